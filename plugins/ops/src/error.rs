@@ -1,0 +1,22 @@
+use crate::Element;
+
+/// A way in which a node or a plugin call breaks its operator's contract.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ContractError {
+    #[error("there is no attribute `{0}`")]
+    UnknownAttribute(String),
+    #[error("attribute `{0}` is given twice")]
+    RepeatedAttribute(&'static str),
+    #[error("attribute `{name}` is {value}, but must be one of {allowed}")]
+    AttributeValue { name: &'static str, value: i64, allowed: String },
+    #[error("it takes {expected} inputs, not {found}")]
+    InputCount { expected: usize, found: usize },
+    #[error("input `{name}` is {found}, but must be {allowed}")]
+    InputElement { name: &'static str, found: Element, allowed: String },
+    #[error("the inputs have ranks {found:?}, but must be {allowed}")]
+    Ranks { found: Vec<usize>, allowed: String },
+    #[error("axis {axis} of `{name}` is {found}, but must be {expected} in {form}")]
+    Extent { name: &'static str, axis: usize, found: i64, expected: i64, form: String },
+    #[error("{0}")]
+    Combination(&'static str),
+}

@@ -1,0 +1,47 @@
+//! Each operator's contract, declared once.
+//!
+//! The rewriter, the plugin library, `trtmend explain` and the reference pages all read these
+//! declarations, so they cannot disagree about a name, an attribute, a type or a shape.
+
+mod attribute;
+mod contract;
+mod error;
+mod shape;
+
+pub mod grid_sampler;
+pub mod three_interpolate;
+
+pub use attribute::{Attribute, Attributes};
+pub use contract::{Element, Input, Operator, Output, OutputElement};
+pub use error::ContractError;
+pub use shape::{Arithmetic, Dimensions, Extent, Form, Known};
+
+/// The ONNX domain of our nodes, and the TensorRT namespace of our plugins.
+pub const NAMESPACE: &str = "trtmend";
+
+/// Every operator.
+pub static OPERATORS: &[&Operator] = &[&grid_sampler::OPERATOR, &three_interpolate::OPERATOR];
+
+/// The operator with this exact name.
+pub fn find(name: &str) -> Option<&'static Operator> {
+    OPERATORS.iter().copied().find(|operator| operator.name == name)
+}
+
+/// The TensorRT interface behind a plugin version. Every operator has both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interface {
+    /// `IPluginV2DynamicExt`.
+    V2,
+    /// `IPluginV3`.
+    V3,
+}
+
+impl Interface {
+    /// The `plugin_version` that selects this interface, numbered as in NVIDIA's own plugins.
+    pub const fn plugin_version(self) -> &'static str {
+        match self {
+            Self::V2 => "1",
+            Self::V3 => "2",
+        }
+    }
+}
