@@ -1,0 +1,111 @@
+"""What each operator must compute, in plain NumPy, written from the contracts' definitions.
+
+Kernels and function bodies are both tested against these functions, which are in turn held to
+PyTorch's recorded answers. Positions are float32, because the contracts say so and the choice of
+pixel depends on it. Sums are float64, so that they are a better answer than the one under test.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+BILINEAR, NEAREST, BICUBIC = range(3)
+ZEROS, BORDER, REFLECTION = range(3)
+
+Taps = list[tuple[np.ndarray, np.ndarray]]
+"""The (coordinate, weight) of each pixel that contributes along one axis."""
+
+
+@np.errstate(all="ignore")
+def three_interpolate(features: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    batches, channels, points = features.shape
+    # One extra point, of zeros, answers for every index that is out of range.
+    padded = np.concatenate([features, np.zeros((batches, channels, 1))], axis=2)
+    safe = np.where((indices >= 0) & (indices < points), indices, points)
+    output = np.empty((batches, channels, indices.shape[1]))
+    for batch in range(batches):
+        output[batch] = (padded[batch][:, safe[batch]] * weights[batch]).sum(axis=-1)
+    return output.astype(features.dtype)
+
+
+@np.errstate(all="ignore")
+def grid_sample(
+    input: np.ndarray,
+    grid: np.ndarray,
+    interpolation_mode: int,
+    padding_mode: int,
+    align_corners: int,
+) -> np.ndarray:
+    batches, channels, *sizes = input.shape
+    output = np.zeros((batches, *grid.shape[1:-1], channels))
+    if math.prod(sizes) > 0:
+        # The grid holds x first, but x is the input's last axis.
+        positions = [
+            _unnormalize(grid[..., -1 - axis].astype(np.float32), size, align_corners)
+            for axis, size in enumerate(sizes)
+        ]
+        taps = [
+            _taps(position, size, interpolation_mode, padding_mode, align_corners)
+            for position, size in zip(positions, sizes, strict=True)
+        ]
+        for corner in itertools.product(*taps):
+            output += _weighted_pixels(input, corner)
+        if interpolation_mode == BICUBIC:
+            output[~np.isfinite(positions).all(axis=0)] = np.nan
+    return np.moveaxis(output, -1, 1).astype(input.dtype, order="C")
+
+
+def _unnormalize(g: np.ndarray, size: int, align_corners: int) -> np.ndarray:
+    if align_corners:
+        return (g + 1) * np.float32((size - 1) / 2)
+    return (g + 1) * np.float32(size / 2) - np.float32(0.5)
+
+
+def _pad(position: np.ndarray, size: int, padding_mode: int, align_corners: int) -> np.ndarray:
+    if padding_mode == ZEROS:
+        return position
+    if padding_mode == REFLECTION:
+        low, span = np.float32((0, size - 1) if align_corners else (-0.5, size))
+        phase = np.fmod(np.abs(position - low), 2 * span)
+        position = np.minimum(phase, 2 * span - phase) + low
+    return np.clip(np.where(np.isnan(position), 0, position), 0, size - 1)
+
+
+def _taps(
+    position: np.ndarray, size: int, interpolation_mode: int, padding_mode: int, align_corners: int
+) -> Taps:
+    if interpolation_mode == BICUBIC:
+        floor = np.floor(position)
+        fraction = position.astype(np.float64) - floor
+        return [
+            (_pad(floor + step, size, padding_mode, align_corners), _cubic(abs(fraction - step)))
+            for step in (-1, 0, 1, 2)
+        ]
+    position = _pad(position, size, padding_mode, align_corners).astype(np.float64)
+    if interpolation_mode == NEAREST:
+        return [(np.rint(position), np.ones_like(position))]
+    floor = np.floor(position)
+    return [(floor, floor + 1 - position), (floor + 1, position - floor)]
+
+
+def _cubic(distance: np.ndarray, a: float = -0.75) -> np.ndarray:
+    """Keys' convolution kernel."""
+    near = (a + 2) * distance**3 - (a + 3) * distance**2 + 1
+    far = a * (distance**3 - 5 * distance**2 + 8 * distance - 4)
+    return np.where(distance <= 1, near, far)
+
+
+def _weighted_pixels(
+    input: np.ndarray, corner: tuple[tuple[np.ndarray, np.ndarray], ...]
+) -> np.ndarray:
+    """One tap's term for every position, with the channels last."""
+    coordinates, weights = zip(*corner, strict=True)
+    inside = np.all(
+        [(at >= 0) & (at < size) for at, size in zip(coordinates, input.shape[2:], strict=True)],
+        axis=0,
+    )
+    batch = np.indices(inside.shape)[0]
+    pixel = [np.where(inside, at, 0).astype(np.int64) for at in coordinates]
+    values = np.moveaxis(input, 1, -1)[(batch, *pixel)]
+    return np.where(inside[..., None], values * np.prod(weights, axis=0)[..., None], 0)
