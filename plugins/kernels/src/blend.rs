@@ -1,0 +1,25 @@
+//! The form that interpolating operators share: each query picks a few weighted places in a
+//! plane, and takes their sum in every channel.
+
+use core::num::NonZeroU32;
+
+use crate::Address;
+
+/// The channels whose loads a thread issues together. Shares of channels are multiples of it.
+pub const CHANNELS_IN_FLIGHT: u32 = 4;
+
+/// A source of (batch, channel, plane) and an output of (batch, channel, query).
+///
+/// The grid's x axis runs over the queries of all batches, and its y axis over shares of the
+/// channels. Every count is below 2^31; their products need not be.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub source: Address,
+    pub output: Address,
+    pub plane: u32,
+    pub channels: u32,
+    pub channels_per_thread: u32,
+    pub queries_per_batch: NonZeroU32,
+    pub queries: u32,
+}

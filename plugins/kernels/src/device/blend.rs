@@ -1,0 +1,82 @@
+use core::array;
+use core::f32::math::mul_add;
+
+use super::memory::Float;
+use super::{block_y, thread_x};
+use crate::Address;
+use crate::blend::{CHANNELS_IN_FLIGHT, Layout};
+
+/// One term of a query's sum.
+#[derive(Clone, Copy)]
+pub struct Tap {
+    /// Where in the plane the value is. It means nothing unless `inside`.
+    pub offset: u32,
+    /// Whether there is a value. If not, 0 stands for it.
+    pub inside: bool,
+    pub weight: f32,
+}
+
+/// Computes this thread's query for its share of the channels, asking for its taps only once.
+///
+/// Neighbouring threads have neighbouring queries, so a warp's stores are contiguous.
+///
+/// # Safety
+/// The layout is true, and every tap that is `inside` has an offset below its plane's size.
+#[inline(always)]
+pub unsafe fn blend<T: Float, const TAPS: usize>(
+    layout: &Layout,
+    taps_of: impl FnOnce(u32) -> [Tap; TAPS],
+) {
+    let query = thread_x();
+    if query >= layout.queries {
+        return;
+    }
+    let taps = taps_of(query);
+
+    let batch = query / layout.queries_per_batch;
+    let query_in_batch = query - batch * layout.queries_per_batch.get();
+    let first_channel = block_y() * layout.channels_per_thread;
+    let first_plane = u64::from(batch) * u64::from(layout.channels) + u64::from(first_channel);
+    let source_step = u64::from(layout.plane) * T::BYTES;
+    let output_step = u64::from(layout.queries_per_batch.get()) * T::BYTES;
+    let mut source = layout.source + first_plane * source_step;
+    let mut output =
+        layout.output + first_plane * output_step + u64::from(query_in_batch) * T::BYTES;
+    let mut remaining = layout.channels_per_thread.min(layout.channels - first_channel);
+
+    let mut next_sum = || {
+        // SAFETY: this is called once for each remaining channel, whose plane is at `source`.
+        let sum = unsafe { weighted_sum::<T, TAPS>(source, &taps) };
+        source += source_step;
+        sum
+    };
+    let mut store_next = |sum| {
+        // SAFETY: likewise, and no other thread has this query and channel.
+        unsafe { T::store(output, sum) };
+        output += output_step;
+    };
+
+    // Loads issued before any store wait for memory together. With more taps, one channel has
+    // enough of them, and several would cost registers.
+    while TAPS <= 4 && remaining >= CHANNELS_IN_FLIGHT {
+        let sums: [f32; CHANNELS_IN_FLIGHT as usize] = array::from_fn(|_| next_sum());
+        sums.into_iter().for_each(&mut store_next);
+        remaining -= CHANNELS_IN_FLIGHT;
+    }
+    for _ in 0..remaining {
+        store_next(next_sum());
+    }
+}
+
+/// # Safety
+/// Every tap that is `inside` has an offset within the plane.
+#[inline(always)]
+unsafe fn weighted_sum<T: Float, const TAPS: usize>(plane: Address, taps: &[Tap; TAPS]) -> f32 {
+    // Adding to -0 changes nothing, not even a zero's sign, so a lone tap is copied exactly.
+    taps.iter().fold(-0.0, |sum, tap| {
+        let address = plane + u64::from(tap.offset) * T::BYTES;
+        // SAFETY: the caller's.
+        let value = if tap.inside { unsafe { T::load(address) } } else { 0.0 };
+        mul_add(tap.weight, value, sum)
+    })
+}

@@ -1,0 +1,124 @@
+//! Loads and stores. They are written in PTX because Rust has no way to ask for the global
+//! address space or for the read-only cache.
+
+use core::arch::asm;
+
+use crate::{Address, Floats, Indices};
+
+/// Reads a `$type`. The address must hold one, and nothing may write it while the kernel runs.
+macro_rules! load_read_only {
+    ($type:ty, $suffix:literal, $class:ident, $address:expr) => {{
+        let value: $type;
+        asm!(
+            concat!("ld.global.nc.", $suffix, " {}, [{}];"),
+            out($class) value,
+            in(reg64) $address,
+            options(pure, readonly, nostack),
+        );
+        value
+    }};
+}
+
+/// A way of storing numbers that are computed in float32.
+pub trait Float {
+    const BYTES: u64;
+
+    /// # Safety
+    /// `address` holds a `Self`, which nothing writes while the kernel runs.
+    unsafe fn load(address: Address) -> f32;
+
+    /// # Safety
+    /// `address` has room for a `Self`, which no other thread touches.
+    unsafe fn store(address: Address, value: f32);
+}
+
+impl Float for f32 {
+    const BYTES: u64 = 4;
+
+    unsafe fn load(address: Address) -> f32 {
+        // SAFETY: the caller's.
+        unsafe { load_read_only!(f32, "f32", reg32, address) }
+    }
+
+    unsafe fn store(address: Address, value: f32) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!("st.global.f32 [{}], {};", in(reg64) address, in(reg32) value, options(nostack));
+        }
+    }
+}
+
+/// IEEE float16.
+pub struct Half;
+
+impl Float for Half {
+    const BYTES: u64 = 2;
+
+    unsafe fn load(address: Address) -> f32 {
+        let value;
+        // SAFETY: the caller's.
+        unsafe {
+            let bits = load_read_only!(u16, "b16", reg16, address);
+            asm!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) bits, options(pure, nomem, nostack));
+        }
+        value
+    }
+
+    unsafe fn store(address: Address, value: f32) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "cvt.rn.f16.f32 {bits}, {value};",
+                "st.global.b16 [{address}], {bits};",
+                bits = out(reg16) _,
+                value = in(reg32) value,
+                address = in(reg64) address,
+                options(nostack),
+            );
+        }
+    }
+}
+
+/// Calls `load` on each address in one row of a matrix of `N` columns.
+#[inline(always)]
+fn load_row<T, const N: usize>(
+    array: Address,
+    row: u32,
+    bytes: u64,
+    load: impl Fn(Address) -> T,
+) -> [T; N] {
+    let first = array + u64::from(row) * N as u64 * bytes;
+    core::array::from_fn(|column| load(first + column as u64 * bytes))
+}
+
+impl Floats {
+    /// # Safety
+    /// This is an input of `N` columns that has this row.
+    #[inline(always)]
+    pub(super) unsafe fn row<const N: usize>(self, row: u32) -> [f32; N] {
+        // SAFETY: the caller's.
+        unsafe {
+            if self.is_half {
+                load_row(self.address, row, Half::BYTES, |at| Half::load(at))
+            } else {
+                load_row(self.address, row, f32::BYTES, |at| f32::load(at))
+            }
+        }
+    }
+}
+
+impl Indices {
+    /// # Safety
+    /// This is an input of `N` columns that has this row.
+    #[inline(always)]
+    pub(super) unsafe fn row<const N: usize>(self, row: u32) -> [i64; N] {
+        // SAFETY: the caller's.
+        unsafe {
+            if self.is_wide {
+                load_row(self.address, row, 8, |at| load_read_only!(i64, "s64", reg64, at))
+            } else {
+                load_row(self.address, row, 4, |at| load_read_only!(i32, "s32", reg32, at).into())
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+use core::array;
+
+use super::blend::{Tap, blend};
+use super::memory::Float;
+use crate::three_interpolate::Parameters;
+
+#[inline(always)]
+pub unsafe fn interpolate<T: Float>(Parameters { layout, indices, weights }: &Parameters) {
+    let taps_of = |query| {
+        // SAFETY: both have a row for every query.
+        let (indices, weights) = unsafe { (indices.row::<3>(query), weights.row::<3>(query)) };
+        array::from_fn(|j| Tap {
+            offset: indices[j] as u32,
+            inside: indices[j].cast_unsigned() < u64::from(layout.plane),
+            weight: weights[j],
+        })
+    };
+    // SAFETY: the whole index, sign included, was compared with the plane's size.
+    unsafe { blend::<T, 3>(layout, taps_of) }
+}

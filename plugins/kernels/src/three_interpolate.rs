@@ -1,0 +1,17 @@
+//! The kernels of `ThreeInterpolate`.
+
+use crate::blend::Layout;
+use crate::kernel::float_kernels;
+use crate::{Floats, Indices};
+
+/// `indices` and `weights` hold three values for each of the layout's queries.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Parameters {
+    pub layout: Layout,
+    pub indices: Indices,
+    pub weights: Floats,
+}
+
+float_kernels!(INTERPOLATE: Parameters = three_interpolate::interpolate
+    as three_interpolate_f32, three_interpolate_f16);
