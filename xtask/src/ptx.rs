@@ -10,7 +10,14 @@ use crate::run;
 
 /// Another compiler would write other PTX, and make the checked-in file look stale.
 const RUST: &str = "1.95.0";
-const OLDEST_GPU: &str = "sm_75";
+
+const RUSTFLAGS: &str = concat!(
+    "-Ctarget-cpu=sm_75",
+    // An array stays in registers only if every loop over it is unrolled in full.
+    " -Cllvm-args=-unroll-threshold=4096",
+    // Loops of unknown length are unrolled in the source where that pays.
+    " -Cllvm-args=-unroll-runtime=false -Cllvm-args=-unroll-allow-partial=false",
+);
 
 pub fn generate(root: &Path) -> Result<String> {
     let version = run(Command::new("rustc").arg("--version"))?;
@@ -29,7 +36,7 @@ pub fn generate(root: &Path) -> Result<String> {
         command.arg("--target-dir").arg(&folder);
         // The GPU target is unstable. This confines that to the one crate whose output is shipped.
         command.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", &library);
-        command.env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu={OLDEST_GPU}"));
+        command.env("RUSTFLAGS", RUSTFLAGS).env_remove("CARGO_ENCODED_RUSTFLAGS");
         command
     };
 

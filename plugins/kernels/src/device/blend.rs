@@ -31,7 +31,9 @@ pub unsafe fn blend<T: Float, const TAPS: usize>(
     if query >= layout.queries {
         return;
     }
-    let taps = taps_of(query);
+    // A sign is cheaper to keep than a flag: there are only seven predicate registers.
+    let terms = taps_of(query)
+        .map(|tap| (if tap.inside { tap.offset.cast_signed() } else { -1 }, tap.weight));
 
     let batch = query / layout.queries_per_batch;
     let query_in_batch = query - batch * layout.queries_per_batch.get();
@@ -46,7 +48,7 @@ pub unsafe fn blend<T: Float, const TAPS: usize>(
 
     let mut next_sum = || {
         // SAFETY: this is called once for each remaining channel, whose plane is at `source`.
-        let sum = unsafe { weighted_sum::<T, TAPS>(source, &taps) };
+        let sum = unsafe { weighted_sum::<T, TAPS>(source, &terms) };
         source += source_step;
         sum
     };
@@ -69,14 +71,15 @@ pub unsafe fn blend<T: Float, const TAPS: usize>(
 }
 
 /// # Safety
-/// Every tap that is `inside` has an offset within the plane.
+/// Every offset is negative or within the plane.
 #[inline(always)]
-unsafe fn weighted_sum<T: Float, const TAPS: usize>(plane: Address, taps: &[Tap; TAPS]) -> f32 {
+unsafe fn weighted_sum<T: Float, const TAPS: usize>(
+    plane: Address,
+    terms: &[(i32, f32); TAPS],
+) -> f32 {
     // Adding to -0 changes nothing, not even a zero's sign, so a lone tap is copied exactly.
-    taps.iter().fold(-0.0, |sum, tap| {
-        let address = plane + u64::from(tap.offset) * T::BYTES;
+    terms.iter().fold(-0.0, |sum, &(offset, weight)| {
         // SAFETY: the caller's.
-        let value = if tap.inside { unsafe { T::load(address) } } else { 0.0 };
-        mul_add(tap.weight, value, sum)
+        mul_add(weight, unsafe { T::load_or_zero(plane, offset) }, sum)
     })
 }

@@ -139,7 +139,12 @@ fn to_pixel(position: f32) -> i32 {
     let pixel;
     // SAFETY: a conversion between registers, defined for every operand.
     unsafe {
-        asm!("cvt.rzi.s32.f32 {}, {};", out(reg32) pixel, in(reg32) position, options(pure, nomem, nostack));
+        asm!(
+            "cvt.rzi.s32.f32 {}, {};",
+            out(reg32) pixel,
+            in(reg32) position,
+            options(pure, nomem, nostack),
+        );
     }
     pixel
 }

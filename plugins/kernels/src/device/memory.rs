@@ -19,6 +19,31 @@ macro_rules! load_read_only {
     }};
 }
 
+/// Reads element `$index` of an array of `$type`, or 0 if the index is negative.
+///
+/// From an `if`, LLVM makes a branch and a 64-bit addition. This assembles to one multiply-add
+/// and one predicated load.
+macro_rules! load_or_zero {
+    ($type:ty, $bits:literal, $class:ident, $array:expr, $index:expr) => {{
+        let value: $type;
+        asm!(
+            "{{ .reg .pred %present;",
+            "setp.ge.s32 %present, {index}, 0;",
+            "mad.wide.s32 {address}, {index}, {bytes}, {array};",
+            "mov.b{bits} {value}, 0;",
+            "@%present ld.global.nc.b{bits} {value}, [{address}]; }}",
+            value = out($class) value,
+            address = out(reg64) _,
+            array = in(reg64) $array,
+            index = in(reg32) $index,
+            bits = const $bits,
+            bytes = const $bits / 8,
+            options(pure, readonly, nostack),
+        );
+        value
+    }};
+}
+
 /// A way of storing numbers that are computed in float32.
 pub trait Float {
     const BYTES: u64;
@@ -26,6 +51,10 @@ pub trait Float {
     /// # Safety
     /// `address` holds a `Self`, which nothing writes while the kernel runs.
     unsafe fn load(address: Address) -> f32;
+
+    /// # Safety
+    /// Either `index` is negative, which gives 0, or that element may be given to `load`.
+    unsafe fn load_or_zero(array: Address, index: i32) -> f32;
 
     /// # Safety
     /// `address` has room for a `Self`, which no other thread touches.
@@ -40,6 +69,11 @@ impl Float for f32 {
         unsafe { load_read_only!(f32, "f32", reg32, address) }
     }
 
+    unsafe fn load_or_zero(array: Address, index: i32) -> f32 {
+        // SAFETY: the caller's.
+        unsafe { load_or_zero!(f32, 32, reg32, array, index) }
+    }
+
     unsafe fn store(address: Address, value: f32) {
         // SAFETY: the caller's.
         unsafe {
@@ -51,17 +85,33 @@ impl Float for f32 {
 /// IEEE float16.
 pub struct Half;
 
+impl Half {
+    fn widen(bits: u16) -> f32 {
+        let value;
+        // SAFETY: a conversion between registers, defined for every operand.
+        unsafe {
+            asm!(
+                "cvt.f32.f16 {}, {};",
+                out(reg32) value,
+                in(reg16) bits,
+                options(pure, nomem, nostack),
+            );
+        }
+        value
+    }
+}
+
 impl Float for Half {
     const BYTES: u64 = 2;
 
     unsafe fn load(address: Address) -> f32 {
-        let value;
         // SAFETY: the caller's.
-        unsafe {
-            let bits = load_read_only!(u16, "b16", reg16, address);
-            asm!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) bits, options(pure, nomem, nostack));
-        }
-        value
+        Self::widen(unsafe { load_read_only!(u16, "b16", reg16, address) })
+    }
+
+    unsafe fn load_or_zero(array: Address, index: i32) -> f32 {
+        // SAFETY: the caller's.
+        Self::widen(unsafe { load_or_zero!(u16, 16, reg16, array, index) })
     }
 
     unsafe fn store(address: Address, value: f32) {

@@ -1,0 +1,44 @@
+//! Compiles the state's schema, the bridge and the C++ adapters.
+
+use std::error::Error;
+
+use trtmend_headers::{RELEASES, Release};
+
+const CPP: &str = "../../cpp/src";
+const PROTO: &str = "../../proto";
+const STATE_SCHEMA: &str = "plugin_state.proto";
+const BRIDGE: &str = "src/bridge.rs";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    for input in [CPP, BRIDGE, &format!("{PROTO}/{STATE_SCHEMA}")] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    prost_build::compile_fds(protox::compile([STATE_SCHEMA], [PROTO])?)?;
+
+    let mut common = cxx_build::bridge(BRIDGE);
+    let generated_headers = format!("{}/cxxbridge/include", std::env::var("OUT_DIR")?);
+    let configure = |build: &mut cc::Build, release: &Release| {
+        release.configure(build).includes([CPP, &generated_headers]);
+        // Hiding the bridge's declarations also hides their Rust definitions, which rustc exports.
+        build.flag("-include").flag(format!("{CPP}/hidden.h"));
+    };
+
+    for release in RELEASES {
+        let mut build = cc::Build::new();
+        configure(&mut build, release);
+        build.out_dir(format!("{}/tensorrt{}", std::env::var("OUT_DIR")?, release.major));
+        common.objects(build.file(format!("{CPP}/release.cpp")).try_compile_intermediates()?);
+    }
+    let majors: Vec<_> = RELEASES.iter().map(|release| release.major.to_string()).collect();
+    let majors = majors.join(",");
+    println!("cargo::rustc-env=TRTMEND_MAJORS={majors}");
+    configure(&mut common, &RELEASES[0]);
+    common.define("TRTMEND_MAJORS", majors.as_str());
+    common.files(["find_release.cpp", "v3_adapter.cpp"].map(|file| format!("{CPP}/{file}")));
+    common.try_compile("trtmend_adapters")?;
+
+    // Registries keep pointers into the library, whoever closes it.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    println!("cargo::rustc-link-arg-cdylib=-Wl,--exclude-libs,ALL");
+    Ok(())
+}

@@ -1,0 +1,159 @@
+//! Everything that crosses between Rust and C++.
+//!
+//! cxx aborts the process on a panic, so a Rust function here either cannot panic or contains its
+//! panics. An `Err` arrives in C++ as an exception, which the adapters log and turn into a status.
+
+// cxx cannot carry the safety sections, which are on the definitions.
+#![allow(clippy::missing_safety_doc)]
+
+use crate::creator::Creator;
+use crate::loader::log_error;
+use crate::nvinfer;
+use crate::plugin::Plugin;
+
+#[cxx::bridge(namespace = "trtmend")]
+pub mod ffi {
+    /// A tensor as TensorRT describes it, not yet checked.
+    struct Descriptor {
+        data_type: DataType,
+        format: TensorFormat,
+        /// Negative where a length is not known yet.
+        shape: Vec<i64>,
+        /// 0 outside `enqueue`.
+        address: u64,
+    }
+
+    extern "Rust" {
+        #[cxx_name = "logError"]
+        fn log_error(message: &[u8]);
+
+        type Creator;
+        fn name(self: &Creator) -> *const c_char;
+        fn version(self: &Creator) -> *const c_char;
+        #[cxx_name = "pluginNamespace"]
+        fn namespace(self: &Creator) -> *const c_char;
+        #[cxx_name = "declaredFields"]
+        fn declared_fields(self: &Creator) -> &[PluginField];
+        unsafe fn create(
+            self: &Creator,
+            layer: *const c_char,
+            fields: &[PluginField],
+            from_engine: bool,
+        ) -> Result<Box<Plugin>>;
+        unsafe fn deserialize(
+            self: &Creator,
+            layer: *const c_char,
+            state: &[u8],
+        ) -> Result<Box<Plugin>>;
+
+        type Plugin;
+        fn duplicate(self: &Plugin) -> Box<Plugin>;
+        fn state(self: &Plugin) -> &[u8];
+        #[cxx_name = "stateField"]
+        fn state_field(self: &Plugin) -> PluginField;
+        #[cxx_name = "inputCount"]
+        fn input_count(self: &Plugin) -> i32;
+        #[cxx_name = "outputCount"]
+        fn output_count(self: &Plugin) -> i32;
+        #[cxx_name = "outputTypes"]
+        fn output_types(self: &Plugin, inputs: &[DataType], outputs: &mut [DataType])
+        -> Result<()>;
+        #[cxx_name = "outputShapes"]
+        unsafe fn output_shapes(
+            self: &Plugin,
+            inputs: &[DimsExprs],
+            outputs: &mut [DimsExprs],
+            builder: Pin<&mut IExprBuilder>,
+        ) -> Result<()>;
+        fn supports(self: &Plugin, tensors: &[Descriptor], input_count: usize) -> Result<bool>;
+        fn configure(self: &Plugin, inputs: &[Descriptor], outputs: &[Descriptor]) -> Result<()>;
+        #[cxx_name = "workspaceBytes"]
+        fn workspace_bytes(self: &Plugin, inputs: &[Descriptor]) -> Result<usize>;
+        fn prepare(self: &mut Plugin) -> Result<()>;
+        unsafe fn enqueue(
+            self: &Plugin,
+            inputs: &[Descriptor],
+            outputs: &[Descriptor],
+            workspace: u64,
+            stream: usize,
+        ) -> Result<()>;
+    }
+
+    unsafe extern "C++" {
+        include!("adapters.h");
+
+        type Registry;
+        type LoggerFinder;
+        type Logger;
+
+        type Release;
+        #[cxx_name = "findRelease"]
+        fn find_release(major: i32) -> *const Release;
+        #[cxx_name = "newV2Creator"]
+        fn new_v2_creator(
+            self: &Release,
+            creator: &'static Creator,
+        ) -> Result<*mut IPluginCreatorInterface>;
+        #[cxx_name = "newV3Creator"]
+        fn new_v3_creator(creator: &'static Creator) -> Result<*mut IPluginCreatorInterface>;
+        unsafe fn add(
+            self: &Release,
+            registry: *mut Registry,
+            creator: &Creator,
+            adapter: *mut IPluginCreatorInterface,
+        ) -> bool;
+        unsafe fn remove(
+            self: &Release,
+            registry: *mut Registry,
+            adapter: *mut IPluginCreatorInterface,
+        );
+        #[cxx_name = "findLogger"]
+        unsafe fn find_logger(self: &Release, finder: *mut LoggerFinder) -> Result<*mut Logger>;
+        #[cxx_name = "logError"]
+        unsafe fn log_error(self: &Release, logger: *mut Logger, message: &CxxString);
+    }
+
+    #[namespace = "nvinfer1"]
+    unsafe extern "C++" {
+        type DataType = crate::nvinfer::DataType;
+        type DimensionOperation = crate::nvinfer::DimensionOperation;
+        type DimsExprs = crate::nvinfer::DimsExprs;
+        type PluginField = crate::nvinfer::PluginField;
+        type TensorFormat = crate::nvinfer::TensorFormat;
+
+        type IPluginCreatorInterface;
+
+        type IDimensionExpr;
+        #[cxx_name = "isConstant"]
+        fn is_constant(self: &IDimensionExpr) -> bool;
+        #[cxx_name = "getConstantValue"]
+        fn constant_value(self: &IDimensionExpr) -> i64;
+
+        type IExprBuilder;
+        fn constant(self: Pin<&mut IExprBuilder>, value: i64) -> *const IDimensionExpr;
+        fn operation(
+            self: Pin<&mut IExprBuilder>,
+            operation: DimensionOperation,
+            left: &IDimensionExpr,
+            right: &IDimensionExpr,
+        ) -> *const IDimensionExpr;
+    }
+}
+
+macro_rules! pass_by_value {
+    ($($name:ident = $cxx_name:tt),* $(,)?) => {$(
+        // SAFETY: bindgen made this type from the C++ type of that name, which is plain data.
+        unsafe impl cxx::ExternType for nvinfer::$name {
+            type Id = cxx::type_id!($cxx_name);
+            type Kind = cxx::kind::Trivial;
+        }
+    )*};
+}
+
+pass_by_value! {
+    DataType = "nvinfer1::DataType",
+    DimensionOperation = "nvinfer1::DimensionOperation",
+    DimsExprs = "nvinfer1::DimsExprs",
+    PluginField = "nvinfer1::PluginField",
+    TensorFormat = "nvinfer1::TensorFormat",
+}

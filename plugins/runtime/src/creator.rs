@@ -1,0 +1,123 @@
+//! Makes plugins, from a node's attributes or from an engine's state.
+
+use std::ffi::{CStr, CString, c_char};
+use std::ptr;
+use std::sync::LazyLock;
+
+use trtmend_ops::{Attribute, Attributes, Interface, NAMESPACE};
+
+use crate::error::{Failure, Result, contain};
+use crate::field::{self, Field};
+use crate::nvinfer::{PluginField, PluginFieldType};
+use crate::plans::{PLANS, Plan};
+use crate::plugin::Plugin;
+use crate::state::{self, StateError};
+
+/// One for each operator and interface.
+pub static CREATORS: LazyLock<Vec<Creator>> = LazyLock::new(|| {
+    let both = |&plan| [Interface::V2, Interface::V3].map(|it| Creator::new(plan, it));
+    PLANS.iter().flat_map(both).collect()
+});
+
+pub struct Creator {
+    pub interface: Interface,
+    plan: &'static Plan,
+    name: &'static CStr,
+    version: &'static CStr,
+    namespace: &'static CStr,
+    declared_fields: Vec<PluginField>,
+}
+
+// SAFETY: the only pointers, those of the declared fields, lead to constant strings.
+unsafe impl Sync for Creator {}
+// SAFETY: as above.
+unsafe impl Send for Creator {}
+
+impl Creator {
+    fn new(plan: &'static Plan, interface: Interface) -> Self {
+        let declare = |attribute: &&Attribute| PluginField {
+            name: lasting_c_string(attribute.name).as_ptr(),
+            data: ptr::null(),
+            type_: PluginFieldType::kINT64,
+            length: 1,
+        };
+        Self {
+            interface,
+            plan,
+            name: lasting_c_string(plan.operator.name),
+            version: lasting_c_string(interface.plugin_version()),
+            namespace: lasting_c_string(NAMESPACE),
+            declared_fields: plan.operator.attributes.iter().map(declare).collect(),
+        }
+    }
+
+    pub fn name(&self) -> *const c_char {
+        self.name.as_ptr()
+    }
+
+    pub fn version(&self) -> *const c_char {
+        self.version.as_ptr()
+    }
+
+    pub fn namespace(&self) -> *const c_char {
+        self.namespace.as_ptr()
+    }
+
+    pub fn declared_fields(&self) -> &[PluginField] {
+        &self.declared_fields
+    }
+
+    /// Makes a plugin from attributes, or from the field that a V3 plugin serialized.
+    ///
+    /// # Safety
+    /// `layer` is null or a C string, and each field may be given to [`Field::new`].
+    pub unsafe fn create(
+        &self,
+        layer: *const c_char,
+        fields: &[PluginField],
+        from_engine: bool,
+    ) -> Result<Box<Plugin>, Failure> {
+        // SAFETY: the caller's.
+        let (layer, fields): (_, Vec<_>) =
+            unsafe { (field::text(layer), fields.iter().map(|it| Field::new(it)).collect()) };
+        let operator = self.plan.operator;
+        self.plugin(&layer, || match &fields[..] {
+            [only] if only.name.as_bytes() == state::FIELD_NAME.to_bytes() => {
+                state::decode(operator, only.bytes()?)
+            }
+            // The defaults would run, and give wrong answers.
+            _ if from_engine => Err(StateError::Missing.into()),
+            fields => {
+                let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.integer()?)));
+                Ok(Attributes::new(operator, given.collect::<Result<Vec<_>>>()?)?)
+            }
+        })
+    }
+
+    /// Makes a plugin from the bytes that a V2 plugin serialized.
+    ///
+    /// # Safety
+    /// `layer` is null or a C string.
+    pub unsafe fn deserialize(
+        &self,
+        layer: *const c_char,
+        state: &[u8],
+    ) -> Result<Box<Plugin>, Failure> {
+        // SAFETY: the caller's.
+        let layer = unsafe { field::text(layer) };
+        self.plugin(&layer, || state::decode(self.plan.operator, state))
+    }
+
+    fn plugin(
+        &self,
+        layer: &str,
+        attributes: impl FnOnce() -> Result<Attributes>,
+    ) -> Result<Box<Plugin>, Failure> {
+        let subject = format!("{} plugin of layer {layer:?}", self.plan.operator.name);
+        contain(&subject, || Ok(Box::new(Plugin::new(self.plan, attributes()?, subject.clone()))))
+    }
+}
+
+fn lasting_c_string(text: &str) -> &'static CStr {
+    Box::leak(CString::new(text).expect("names have no NUL").into_boxed_c_str())
+}

@@ -1,0 +1,67 @@
+use std::panic::{self, AssertUnwindSafe};
+
+use cudarc::driver::DriverError;
+use trtmend_ops::ContractError;
+
+use crate::state::StateError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Contract(#[from] ContractError),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error("field `{name}` must be {expected}")]
+    Field { name: String, expected: &'static str },
+    #[error("TensorRT's data type {0} is not supported")]
+    DataType(i32),
+    #[error("there are too many {what}: the limit is {limit}")]
+    TooLarge { what: &'static str, limit: u32 },
+    /// The caller did not keep to TensorRT's documented interface.
+    #[error("it was called with {0}")]
+    Misuse(&'static str),
+    #[error("there is no CUDA driver: libcuda.so.1 was not found")]
+    NoDriver,
+    #[error("no CUDA context is current")]
+    NoContext,
+    #[error("the CUDA driver failed: {0}")]
+    Driver(#[from] DriverError),
+    #[error(transparent)]
+    Cpp(#[from] cxx::Exception),
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+/// An error and whom it befell, worded for TensorRT's logger.
+#[derive(Debug, thiserror::Error)]
+#[error("{subject}: {error}")]
+pub struct Failure {
+    subject: String,
+    error: Error,
+}
+
+/// Runs `body` on behalf of `subject`. A panic becomes an error, since it must not reach the host.
+pub fn contain<T>(subject: &str, body: impl FnOnce() -> Result<T>) -> Result<T, Failure> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        Err(Error::Internal(message.unwrap_or("a panic").to_owned()))
+    });
+    outcome.map_err(|error| Failure { subject: subject.to_owned(), error })
+}
+
+#[cfg(panic = "abort")]
+compile_error!("the plugin library must unwind, so that a panic cannot end its host");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_message() {
+        let failure = contain::<()>("layer", || panic!("lost {}", "it".to_owned())).unwrap_err();
+        assert_eq!(failure.to_string(), "layer: internal error: lost it");
+    }
+}

@@ -1,0 +1,84 @@
+//! Divides the work of an interpolating kernel among threads.
+
+use std::num::NonZeroU32;
+
+use trtmend_kernels::blend::{CHANNELS_IN_FLIGHT, Layout};
+
+use crate::cuda::Geometry;
+use crate::error::Result;
+use crate::tensor::{Tensor, count};
+
+const THREADS_PER_BLOCK: u32 = 128;
+
+/// Enough for a large GPU to hide the latency of memory: 128 multiprocessors of 1024 threads.
+const THREADS_TO_FILL_A_GPU: u32 = 128 * 1024;
+
+/// A thread finds its taps once for all its channels, and beyond this many that saves little.
+/// Smaller shares also keep the planes that are being read in the cache.
+const AMPLE_CHANNELS_PER_THREAD: u32 = 32;
+
+const MOST_BLOCKS_ALONG_Y: u32 = 65_535;
+
+/// Plans for a source of (batch, channel, plane...) and an output of (batch, channel, query...).
+/// There is nothing to launch for an empty output.
+pub fn divide(source: &Tensor, output: &Tensor) -> Result<Option<(Layout, Geometry)>> {
+    if output.bytes == 0 {
+        return Ok(None);
+    }
+    let plane = count("elements in one channel of the input", &source.shape[2..])?;
+    let channels = count("channels", &output.shape[1..2])?;
+    let queries =
+        count("queries in the batch", &[&output.shape[..1], &output.shape[2..]].concat())?;
+    let queries_per_batch = queries / output.shape[0] as u32;
+
+    let channels_per_thread = channels_per_thread(channels, queries);
+    let layout = Layout {
+        source: source.address,
+        output: output.address,
+        plane,
+        channels,
+        channels_per_thread,
+        queries_per_batch: NonZeroU32::new(queries_per_batch).expect("the output is not empty"),
+        queries,
+    };
+    let blocks = [queries.div_ceil(THREADS_PER_BLOCK), channels.div_ceil(channels_per_thread), 1];
+    Ok(Some((layout, Geometry { blocks, threads_per_block: THREADS_PER_BLOCK })))
+}
+
+/// As many as leave enough threads to fill the GPU.
+fn channels_per_thread(channels: u32, queries: u32) -> u32 {
+    let shares_wanted = THREADS_TO_FILL_A_GPU.div_ceil(queries);
+    (channels / shares_wanted)
+        .min(AMPLE_CHANNELS_PER_THREAD)
+        .max(channels.div_ceil(MOST_BLOCKS_ALONG_Y))
+        .next_multiple_of(CHANNELS_IN_FLIGHT)
+}
+
+#[cfg(test)]
+mod tests {
+    use trtmend_ops::Element;
+
+    use super::*;
+
+    fn blocks(output_shape: [u64; 3]) -> [u32; 3] {
+        let tensor =
+            Tensor { element: Element::Float32, shape: output_shape.into(), address: 1, bytes: 1 };
+        divide(&tensor, &tensor).unwrap().unwrap().1.blocks
+    }
+
+    #[test]
+    fn a_batch_of_one_fills_a_large_gpu() {
+        for shape in [[1, 64, 128 * 256], [1, 128, 16_384], [1, 512, 1024]] {
+            assert!(blocks(shape).iter().product::<u32>() >= 1024, "{shape:?}");
+        }
+    }
+
+    #[test]
+    fn the_largest_counts_stay_within_the_limits_of_a_grid() {
+        let most = i32::MAX as u64;
+        for shape in [[1, most, 1], [most, 1, 1], [1, most, most], [1, 4 * 65_535 + 1, 1]] {
+            let [x, y, _] = blocks(shape);
+            assert!((1..=1 << 24).contains(&x) && (1..=65_535).contains(&y), "{shape:?}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+use trtmend_kernels::ByFloat;
+use trtmend_kernels::grid_sampler::{self as kernels, Axis, Padding, Parameters};
+use trtmend_ops::grid_sampler::{
+    ALIGN_CORNERS, BICUBIC, BILINEAR, BORDER, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
+    REFLECTION, ZEROS,
+};
+
+use super::{Call, Plan, blend, kernel_for};
+use crate::cuda::Stream;
+use crate::error::Result;
+use crate::tensor::count_up_to;
+
+pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
+
+/// Beyond this, a float32 position cannot name every pixel.
+const MOST_PIXELS_ON_AN_AXIS: u32 = 1 << f32::MANTISSA_DIGITS;
+
+fn launch(call: &Call, stream: &Stream) -> Result<()> {
+    let spatial_rank = call.inputs[0].shape.len() - 2;
+    match (spatial_rank, call.attributes.get(&INTERPOLATION_MODE)) {
+        (2, NEAREST) => sample(&kernels::NEAREST_2D, call, stream),
+        (2, BILINEAR) => sample(&kernels::LINEAR_2D, call, stream),
+        (2, BICUBIC) => sample(&kernels::CUBIC_2D, call, stream),
+        (3, NEAREST) => sample(&kernels::NEAREST_3D, call, stream),
+        (3, BILINEAR) => sample(&kernels::LINEAR_3D, call, stream),
+        _ => unreachable!("the contract was checked"),
+    }
+}
+
+fn sample<const RANK: usize>(
+    kernels: &ByFloat<Parameters<RANK>>,
+    call: &Call,
+    stream: &Stream,
+) -> Result<()> {
+    let ([input, grid], [output]) = (call.inputs, call.outputs) else {
+        unreachable!("the contract was checked")
+    };
+    let Some((layout, geometry)) = blend::divide(input, output)? else { return Ok(()) };
+    if layout.plane == 0 {
+        return stream.fill_with_zeros(output);
+    }
+    let padding = match call.attributes.get(&PADDING_MODE) {
+        ZEROS => Padding::Zeros,
+        BORDER => Padding::Border,
+        REFLECTION => Padding::Reflection,
+        _ => unreachable!("the contract was checked"),
+    };
+    let align_corners = call.attributes.get(&ALIGN_CORNERS) != 0;
+    let x_first = input.shape[2..].iter().rev().map(|&length| axis(length, align_corners));
+    let axes = x_first.collect::<Result<Vec<_>>>()?.try_into().expect("the rank chose the kernel");
+    let parameters = Parameters { layout, grid: grid.floats(), padding, axes };
+    stream.launch(kernel_for(kernels, input), geometry, parameters)
+}
+
+fn axis(length: u64, align_corners: bool) -> Result<Axis> {
+    let pixels = count_up_to(MOST_PIXELS_ON_AN_AXIS, "pixels on one axis", &[length])?;
+    let (low, span) = if align_corners { (0.0, pixels - 1) } else { (-0.5, pixels) };
+    Ok(Axis { pixels, low, half_span: span as f32 / 2.0 })
+}

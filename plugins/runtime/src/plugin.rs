@@ -1,0 +1,181 @@
+//! One layer of a network: an operator with its attributes. It answers both interfaces.
+
+use std::pin::Pin;
+
+use trtmend_kernels::Address;
+use trtmend_ops::{Attributes, Element, Known, Operator};
+
+use crate::bridge::ffi::{Descriptor, IExprBuilder};
+use crate::cuda::{self, Kernels};
+use crate::dimensions::Expressions;
+use crate::error::{Error, Failure, Result, contain};
+use crate::nvinfer::{DataType, DimsExprs, PluginField, PluginFieldType};
+use crate::plans::{Call, Plan};
+use crate::state;
+use crate::tensor::{Tensor, data_type_of, element_of};
+
+#[derive(Clone)]
+pub struct Plugin {
+    plan: &'static Plan,
+    attributes: Attributes,
+    /// How messages name this plugin.
+    subject: String,
+    state: Vec<u8>,
+    /// Those of the context in which the plugin was last prepared.
+    kernels: Option<&'static Kernels>,
+}
+
+impl Plugin {
+    /// Touches no GPU, so that a model can be parsed on a machine without one.
+    pub fn new(plan: &'static Plan, attributes: Attributes, subject: String) -> Self {
+        let state = state::encode(plan.operator, &attributes);
+        Self { plan, attributes, subject, state, kernels: None }
+    }
+
+    pub fn duplicate(&self) -> Box<Self> {
+        Box::new(self.clone())
+    }
+
+    pub fn state(&self) -> &[u8] {
+        &self.state
+    }
+
+    /// The state as a V3 field, which lasts as long as this plugin.
+    pub fn state_field(&self) -> PluginField {
+        PluginField {
+            name: state::FIELD_NAME.as_ptr(),
+            data: self.state.as_ptr().cast(),
+            type_: PluginFieldType::kUNKNOWN,
+            length: self.state.len() as i32,
+        }
+    }
+
+    /// TensorRT tells this to `configure`, but not to `enqueue`. An operator with optional inputs
+    /// would have to note it there, and keep it in its state.
+    pub fn input_count(&self) -> i32 {
+        self.operator().inputs.len() as i32
+    }
+
+    pub fn output_count(&self) -> i32 {
+        self.operator().outputs.len() as i32
+    }
+
+    pub fn output_types(
+        &self,
+        inputs: &[DataType],
+        outputs: &mut [DataType],
+    ) -> Result<(), Failure> {
+        contain(&self.subject, || {
+            let inputs = inputs.iter().copied().map(element_of).collect::<Result<Vec<_>>>()?;
+            for (output, element) in pair(outputs, self.operator().output_elements(&inputs)?)? {
+                *output = data_type_of(element);
+            }
+            Ok(())
+        })
+    }
+
+    /// # Safety
+    /// The expressions of `inputs` belong to `builder`.
+    pub unsafe fn output_shapes(
+        &self,
+        inputs: &[DimsExprs],
+        outputs: &mut [DimsExprs],
+        builder: Pin<&mut IExprBuilder>,
+    ) -> Result<(), Failure> {
+        contain(&self.subject, || {
+            // SAFETY: the caller's.
+            let inputs =
+                inputs.iter().map(|it| unsafe { it.read() }).collect::<Result<Vec<_>>>()?;
+            let mut expressions = Expressions(builder);
+            let shapes =
+                self.operator().output_shapes(&self.attributes, &inputs, &mut expressions)?;
+            pair(outputs, shapes)?.try_for_each(|(output, shape)| output.write(&shape))
+        })
+    }
+
+    /// Whether the last of `tensors` may follow the others, which are the inputs and then outputs.
+    pub fn supports(&self, tensors: &[Descriptor], input_count: usize) -> Result<bool, Failure> {
+        contain(&self.subject, || {
+            self.operator().check_input_count(input_count)?;
+            let Ok(elements) = elements(tensors) else { return Ok(false) };
+            Ok(match elements.split_at_checked(input_count) {
+                Some((inputs, outputs)) => (self.operator().output_elements(inputs))
+                    .is_ok_and(|expected| expected.starts_with(outputs)),
+                None => (self.operator().inputs.iter().zip(elements))
+                    .all(|(input, element)| input.check_element(element).is_ok()),
+            })
+        })
+    }
+
+    /// Holds the tensors to the contract, as far as their shapes are known.
+    pub fn configure(&self, inputs: &[Descriptor], outputs: &[Descriptor]) -> Result<(), Failure> {
+        contain(&self.subject, || self.check_contract(inputs, outputs))
+    }
+
+    /// Enough for any call whose inputs are no larger than these.
+    pub fn workspace_bytes(&self, inputs: &[Descriptor]) -> Result<usize, Failure> {
+        contain(&self.subject, || match self.plan.workspace_bytes {
+            Some(bytes_for) => bytes_for(&self.attributes, &Tensor::all(inputs)?),
+            None => Ok(0),
+        })
+    }
+
+    /// Loads the kernels into the current CUDA context, so that `enqueue` need not.
+    pub fn prepare(&mut self) -> Result<(), Failure> {
+        self.kernels = contain(&self.subject, || Kernels::current(self.kernels))?.or(self.kernels);
+        Ok(())
+    }
+
+    /// # Safety
+    /// `stream` is a CUDA stream, and the tensors and the workspace are device memory of its
+    /// context that is the plugin's to use until the work on that stream is done.
+    pub unsafe fn enqueue(
+        &self,
+        inputs: &[Descriptor],
+        outputs: &[Descriptor],
+        workspace: Address,
+        stream: usize,
+    ) -> Result<(), Failure> {
+        contain(&self.subject, || {
+            self.check_contract(inputs, outputs)?;
+            let (inputs, outputs) = (&Tensor::all(inputs)?, &Tensor::all(outputs)?);
+            let call = Call { attributes: &self.attributes, inputs, outputs, workspace };
+            self.plan.check_addresses(&call)?;
+            // SAFETY: the caller's.
+            (self.plan.launch)(&call, &unsafe { cuda::Stream::borrow(stream, self.kernels) }?)
+        })
+    }
+
+    fn operator(&self) -> &'static Operator {
+        self.plan.operator
+    }
+
+    fn check_contract(&self, inputs: &[Descriptor], outputs: &[Descriptor]) -> Result<()> {
+        if elements(outputs)? != self.operator().output_elements(&elements(inputs)?)? {
+            return Err(Error::Misuse("outputs whose types do not follow from the inputs'"));
+        }
+        let inputs: Vec<_> = inputs.iter().map(Descriptor::known_shape).collect();
+        let shapes = self.operator().output_shapes(&self.attributes, &inputs, &mut Known)?;
+        for (output, expected) in outputs.iter().zip(shapes) {
+            let found = output.known_shape();
+            let differ =
+                |(a, b): (&Option<i64>, &Option<i64>)| a.zip(*b).is_some_and(|(a, b)| a != b);
+            if found.len() != expected.len() || found.iter().zip(&expected).any(differ) {
+                return Err(Error::Misuse("outputs whose shapes do not follow from the inputs'"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn elements(tensors: &[Descriptor]) -> Result<Vec<Element>> {
+    tensors.iter().map(Descriptor::element).collect()
+}
+
+/// Pairs each of TensorRT's slots with the answer that belongs in it.
+fn pair<S, A>(slots: &mut [S], answers: Vec<A>) -> Result<impl Iterator<Item = (&mut S, A)>> {
+    if slots.len() != answers.len() {
+        return Err(Error::Misuse("the wrong number of outputs"));
+    }
+    Ok(slots.iter_mut().zip(answers))
+}

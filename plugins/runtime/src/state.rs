@@ -1,0 +1,109 @@
+//! What a plugin stores in an engine. The format is `proto/plugin_state.proto`.
+
+use std::ffi::CStr;
+
+use prost::Message;
+use trtmend_ops::{Attributes, Operator};
+
+use crate::error::Result;
+
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/trtmend.state.rs"));
+}
+use proto::attribute::Value;
+
+/// The one field that a V3 plugin serializes.
+pub const FIELD_NAME: &CStr = c"trtmend_state";
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StateError {
+    #[error("the engine holds no state for it")]
+    Missing,
+    #[error("its state is truncated or corrupt")]
+    Corrupt,
+    #[error(
+        "its state has version {0}, but this library reads up to {VERSION}: \
+         use the library that built the engine, or rebuild the engine"
+    )]
+    Newer(u32),
+    #[error("its state is that of `{0}`")]
+    OtherOperator(String),
+}
+
+pub fn encode(operator: &Operator, attributes: &Attributes) -> Vec<u8> {
+    let attributes = attributes.iter().map(|(attribute, value)| proto::Attribute {
+        name: attribute.name.to_owned(),
+        value: Some(Value::Integer(value)),
+    });
+    let plugin =
+        proto::Plugin { operator: operator.name.to_owned(), attributes: attributes.collect() };
+    let payload = plugin.encode_to_vec();
+    proto::Envelope { version: VERSION, checksum: crc32fast::hash(&payload), payload }
+        .encode_to_vec()
+}
+
+pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<Attributes> {
+    let plugin = open(bytes)?;
+    if plugin.operator != operator.name {
+        return Err(StateError::OtherOperator(plugin.operator).into());
+    }
+    let given = plugin.attributes.iter().map(|attribute| match attribute.value {
+        Some(Value::Integer(value)) => Ok((attribute.name.as_str(), value)),
+        None => Err(StateError::Corrupt),
+    });
+    Ok(Attributes::new(operator, given.collect::<Result<Vec<_>, _>>()?)?)
+}
+
+fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
+    let proto::Envelope { version, payload, checksum } =
+        Message::decode(bytes).map_err(|_| StateError::Corrupt)?;
+    if version > VERSION {
+        return Err(StateError::Newer(version));
+    }
+    // An absent checksum reads as 0, which is also that of an absent payload.
+    if version == 0 || payload.is_empty() || checksum != crc32fast::hash(&payload) {
+        return Err(StateError::Corrupt);
+    }
+    Message::decode(&*payload).map_err(|_| StateError::Corrupt)
+}
+
+#[cfg(test)]
+mod tests {
+    use trtmend_ops::grid_sampler::OPERATOR;
+
+    use super::*;
+
+    fn sample() -> (Attributes, Vec<u8>) {
+        let attributes = Attributes::new(&OPERATOR, [("padding_mode", 2)]).unwrap();
+        let bytes = encode(&OPERATOR, &attributes);
+        (attributes, bytes)
+    }
+
+    #[test]
+    fn state_round_trips() {
+        let (attributes, bytes) = sample();
+        assert_eq!(decode(&OPERATOR, &bytes).unwrap(), attributes);
+    }
+
+    #[test]
+    fn every_truncation_is_refused() {
+        let (_, bytes) = sample();
+        for length in 0..bytes.len() {
+            assert_eq!(open(&bytes[..length]), Err(StateError::Corrupt), "{length} bytes");
+        }
+    }
+
+    #[test]
+    fn every_change_of_one_byte_is_refused() {
+        let (_, bytes) = sample();
+        for position in 0..bytes.len() {
+            for flipped_bits in 1..=u8::MAX {
+                let mut changed = bytes.clone();
+                changed[position] ^= flipped_bits;
+                assert!(open(&changed).is_err(), "byte {position} ^ {flipped_bits}");
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds the TensorRT that is already in the process. The library links none and loads none.
+
+use std::ffi::c_void;
+use std::mem::{self, MaybeUninit};
+
+use libloading::os::unix::Library;
+use trtmend_ops::Interface;
+
+use crate::bridge::ffi::{
+    IPluginCreatorInterface, Logger, LoggerFinder, Registry, Release, find_release, new_v3_creator,
+};
+use crate::creator::{CREATORS, Creator};
+use crate::error::Result;
+
+/// A loaded TensorRT of a major version that the library was compiled for.
+///
+/// TensorRT-RTX, whose major version is 1, is never one. That is as well: it cannot run plugins,
+/// and its parser aborts when it finds one.
+#[derive(Clone, Copy)]
+pub struct TensorRt {
+    pub release: &'static Release,
+    get_registry: extern "C" fn() -> *mut Registry,
+    get_logger: extern "C" fn() -> *mut Logger,
+}
+
+// SAFETY: a Release has no data, and TensorRT's registry and logger are thread-safe.
+unsafe impl Send for TensorRt {}
+
+impl TensorRt {
+    /// Every one in the process. The same one may be listed twice.
+    pub fn all() -> Vec<Self> {
+        // Python loads TensorRT with RTLD_LOCAL, where only its name leads to it.
+        let names = env!("TRTMEND_MAJORS").split(',').flat_map(|major| {
+            ["libnvinfer", "libnvinfer_lean"].map(|stem| format!("{stem}.so.{major}"))
+        });
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+        // SAFETY: with RTLD_NOLOAD no library is loaded, so no initializer runs.
+        let named = names.filter_map(|name| unsafe { Library::open(Some(name), flags) }.ok());
+        named.chain([Library::this()]).filter_map(Self::within).collect()
+    }
+
+    /// The one that implements `finder`, which is the one that is loading this library.
+    ///
+    /// # Safety
+    /// `finder` is an `ILoggerFinder`.
+    pub unsafe fn owning(finder: *mut LoggerFinder) -> Option<Self> {
+        // SAFETY: an object with virtual functions starts with the address of their table.
+        let image = image_holding(unsafe { *finder.cast::<*const c_void>() })?;
+        Self::all().into_iter().find(|it| image_holding(it.get_registry as _) == Some(image))
+    }
+
+    fn within(library: Library) -> Option<Self> {
+        // SAFETY: NvInferRuntime.h declares these functions so, in every version. The library is
+        // never closed, so they and the Release, which is static, stay valid.
+        let found = unsafe {
+            let version = library.get::<extern "C" fn() -> i32>(c"getInferLibVersion").ok()?();
+            Self {
+                release: find_release(version / 10_000).as_ref()?,
+                get_registry: *library.get(c"getPluginRegistry").ok()?,
+                get_logger: *library.get(c"getLogger").ok()?,
+            }
+        };
+        mem::forget(library);
+        Some(found)
+    }
+
+    /// Adds an adapter to the global registry, unless its twin is there. Says whether it did.
+    pub fn register(self, creator: &Creator, adapter: Adapter) -> bool {
+        let registry = (self.get_registry)();
+        // SAFETY: the registry is this release's, and adapters are never deleted.
+        !registry.is_null() && unsafe { self.release.add(registry, creator, adapter.0) }
+    }
+
+    /// Undoes a successful `register`.
+    pub fn deregister(self, adapter: Adapter) {
+        // SAFETY: as above.
+        unsafe { self.release.remove((self.get_registry)(), adapter.0) }
+    }
+
+    /// Logs through the logger of `finder`, or else the global one. Says whether there was one.
+    ///
+    /// # Safety
+    /// `finder` is this TensorRT's.
+    pub unsafe fn log_error(self, finder: Option<*mut LoggerFinder>, message: &str) -> bool {
+        let logger = match finder {
+            // SAFETY: the caller's.
+            Some(finder) => unsafe { self.release.find_logger(finder) }.unwrap_or_default(),
+            None => (self.get_logger)(),
+        };
+        if !logger.is_null() {
+            cxx::let_cxx_string!(message = message);
+            // SAFETY: the logger is this release's.
+            unsafe { self.release.log_error(logger, &message) };
+        }
+        !logger.is_null()
+    }
+}
+
+/// The C++ face of a [`Creator`]. It is never deleted.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Adapter(*mut IPluginCreatorInterface);
+
+// SAFETY: a creator has no tie to the thread that made it.
+unsafe impl Send for Adapter {}
+
+impl Adapter {
+    /// An adapter for each creator. The V2 ones need to know the release, and are left out if not.
+    pub fn all(release: Option<&Release>) -> Result<Vec<(&'static Creator, Self)>> {
+        let mut adapters = Vec::new();
+        for creator in CREATORS.iter() {
+            let adapter = match (creator.interface, release) {
+                (Interface::V2, Some(release)) => release.new_v2_creator(creator)?,
+                (Interface::V2, None) => continue,
+                (Interface::V3, _) => new_v3_creator(creator)?,
+            };
+            adapters.push((creator, Self(adapter)));
+        }
+        Ok(adapters)
+    }
+}
+
+/// The base address of the executable or shared library in which `address` lies.
+fn image_holding(address: *const c_void) -> Option<*mut c_void> {
+    let mut info = MaybeUninit::uninit();
+    // SAFETY: dladdr takes any address, and has filled in `info` when it succeeds.
+    unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init().dli_fbase) }
+}
