@@ -1,1 +1,25 @@
+#![doc = include_str!("../README.md")]
+#![deny(unsafe_code)]
 
+mod counts;
+mod decode;
+#[allow(unsafe_code)]
+mod driver;
+mod error;
+mod kernel;
+mod lanes;
+mod launch;
+mod memory;
+mod module;
+mod order;
+mod run;
+mod syntax;
+mod types;
+
+pub use counts::Counts;
+pub use error::{Access, Cause, Fault, LaunchError, LoadError};
+pub use kernel::Kernel;
+pub use launch::Launch;
+pub use memory::Memory;
+pub use module::Module;
+pub use types::Space;

@@ -1,0 +1,10 @@
+//! Executes a decoded kernel, a warp at a time.
+
+mod access;
+mod block;
+mod collective;
+mod paths;
+mod registers;
+mod warp;
+
+pub use block::Block;
