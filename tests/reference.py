@@ -57,16 +57,20 @@ def grid_sample(
 
 
 def _unnormalize(g: np.ndarray, size: int, align_corners: int) -> np.ndarray:
-    if align_corners:
-        return (g + 1) * np.float32((size - 1) / 2)
-    return (g + 1) * np.float32(size / 2) - np.float32(0.5)
+    low, span = _extent(size, align_corners)
+    return np.asarray((g + 1) * (span / 2) + low, np.float32)
+
+
+def _extent(size: int, align_corners: int) -> tuple[float, int]:
+    """The position of g = -1, and its distance from that of g = 1."""
+    return (0.0, size - 1) if align_corners else (-0.5, size)
 
 
 def _pad(position: np.ndarray, size: int, padding_mode: int, align_corners: int) -> np.ndarray:
     if padding_mode == ZEROS:
         return position
     if padding_mode == REFLECTION:
-        low, span = np.float32((0, size - 1) if align_corners else (-0.5, size))
+        low, span = _extent(size, align_corners)
         phase = np.fmod(np.abs(position - low), 2 * span)
         position = np.minimum(phase, 2 * span - phase) + low
     return np.clip(np.where(np.isnan(position), 0, position), 0, size - 1)

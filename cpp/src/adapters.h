@@ -23,7 +23,7 @@ public:
     // The result is never deleted, and `creator` must last as long.
     virtual nvinfer1::IPluginCreatorInterface* newV2Creator(Creator const& creator) const = 0;
 
-    // Registers `adapter`, unless a creator of the same identity is registered already.
+    // Fails if a creator of the same identity is registered already.
     virtual bool add(Registry* registry, Creator const& creator,
                      nvinfer1::IPluginCreatorInterface* adapter) const = 0;
     virtual void remove(Registry* registry, nvinfer1::IPluginCreatorInterface* adapter) const = 0;

@@ -20,9 +20,8 @@ public:
 
     bool add(Registry* registry, Creator const& creator,
              IPluginCreatorInterface* adapter) const override {
-        auto& real = *reinterpret_cast<IPluginRegistry*>(registry);
-        return !real.getCreator(creator.name(), creator.version(), creator.pluginNamespace()) &&
-               real.registerCreator(*adapter, creator.pluginNamespace());
+        return reinterpret_cast<IPluginRegistry*>(registry)->registerCreator(
+            *adapter, creator.pluginNamespace());
     }
 
     void remove(Registry* registry, IPluginCreatorInterface* adapter) const override {

@@ -16,17 +16,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     prost_build::compile_fds(protox::compile([STATE_SCHEMA], [PROTO])?)?;
 
     let mut common = cxx_build::bridge(BRIDGE);
-    let generated_headers = format!("{}/cxxbridge/include", std::env::var("OUT_DIR")?);
+    let out = std::env::var("OUT_DIR")?;
+    let generated_headers = format!("{out}/cxxbridge/include");
     let configure = |build: &mut cc::Build, release: &Release| {
         release.configure(build).includes([CPP, &generated_headers]);
-        // Hiding the bridge's declarations also hides their Rust definitions, which rustc exports.
         build.flag("-include").flag(format!("{CPP}/hidden.h"));
     };
 
     for release in RELEASES {
         let mut build = cc::Build::new();
         configure(&mut build, release);
-        build.out_dir(format!("{}/tensorrt{}", std::env::var("OUT_DIR")?, release.major));
+        build.out_dir(format!("{out}/tensorrt{}", release.major));
         common.objects(build.file(format!("{CPP}/release.cpp")).try_compile_intermediates()?);
     }
     let majors: Vec<_> = RELEASES.iter().map(|release| release.major.to_string()).collect();
@@ -39,6 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Registries keep pointers into the library, whoever closes it.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    // Otherwise rustc would export the runtime of cxx.
     println!("cargo::rustc-link-arg-cdylib=-Wl,--exclude-libs,ALL");
     Ok(())
 }

@@ -1,4 +1,4 @@
-"""Writes pytorch_answers.npz, which holds the reference to PyTorch where PyTorch is not installed."""
+"""Writes pytorch_answers.npz, which holds the reference to PyTorch without installing it."""
 
 import itertools
 from pathlib import Path
@@ -20,7 +20,9 @@ def grid_sample_answers(rng: np.random.Generator) -> dict[str, np.ndarray]:
         # Multiples of 1/8 land on pixel centres, edges and the ties between two pixels.
         grid[..., 1, :, :] = rng.integers(-10, 11, grid[..., 1, :, :].shape) / 8
         answers |= {f"{name}.input": image, f"{name}.grid": grid}
-        for mode, padding, align in itertools.product(range(3 if rank == 2 else 2), range(3), (0, 1)):
+        for mode, padding, align in itertools.product(
+            range(3 if rank == 2 else 2), range(3), (0, 1)
+        ):
             answers[f"{name}.output.{mode}{padding}{align}"] = torch.nn.functional.grid_sample(
                 torch.from_numpy(image),
                 torch.from_numpy(grid),

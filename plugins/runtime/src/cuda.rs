@@ -43,10 +43,11 @@ impl Kernels {
         }
 
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-        if !loaded.iter().copied().any(|it| is_current(&it)) {
-            loaded.push(Box::leak(Box::new(Self { context, context_id, functions: load()? })));
+        if let Some(kernels) = loaded.iter().copied().find(is_current) {
+            return Ok(Some(kernels));
         }
-        Ok(loaded.iter().copied().find(is_current))
+        let kernels = Box::leak(Box::new(Self { context, context_id, functions: load()? }));
+        Ok(Some(loaded.push_mut(kernels)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! reaches a `Creator` or a `Plugin`. Those answer from the operator's contract, and run it by its
 //! entry in `plans`. The library has no Rust API: it exports only the functions of `loader`.
 
+mod adapter;
 mod bridge;
 mod creator;
 mod cuda;

@@ -5,18 +5,16 @@
 //! fails if any is registered already. So being asked withdraws the first registration.
 
 use std::io::{self, Write};
-use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::adapter::{Adapter, Offer};
 use crate::bridge::ffi::LoggerFinder;
 use crate::error::{Result, contain};
-use crate::tensorrt::{Adapter, TensorRt};
+use crate::tensorrt::TensorRt;
 
 /// The TensorRT that last called `setLoggerFinder`, if it is one that we know.
 static CALLER: Mutex<Option<Caller>> = Mutex::new(None);
 static SELF_REGISTERED: Mutex<Vec<(TensorRt, Adapter)>> = Mutex::new(Vec::new());
-/// The lists that `getCreators` has returned. TensorRT may read one for as long as it likes.
-static HANDED_OUT: Mutex<Vec<Vec<Adapter>>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy)]
 struct Caller {
@@ -34,7 +32,8 @@ static ON_LOAD: extern "C" fn() = register_everywhere;
 extern "C" fn register_everywhere() {
     entry_point(|| {
         for tensorrt in TensorRt::all() {
-            for (creator, adapter) in Adapter::all(Some(tensorrt.release))? {
+            let offer = Offer::to(Some(tensorrt.release))?;
+            for (creator, &adapter) in offer.creators.iter().zip(&offer.adapters) {
                 if tensorrt.register(creator, adapter) {
                     lock(&SELF_REGISTERED).push((tensorrt, adapter));
                 }
@@ -60,14 +59,15 @@ unsafe extern "C" fn set_logger_finder(finder: *mut LoggerFinder) {
 extern "C" fn get_creators(count: &mut i32) -> *const Adapter {
     *count = 0;
     entry_point(|| {
-        let registered = mem::take(&mut *lock(&SELF_REGISTERED));
-        for (tensorrt, adapter) in registered {
+        let caller = lock(&CALLER).map(|caller| caller.tensorrt);
+        let withdrawn: Vec<_> =
+            lock(&SELF_REGISTERED).extract_if(.., |(owner, _)| Some(*owner) == caller).collect();
+        for (tensorrt, adapter) in withdrawn {
             tensorrt.deregister(adapter);
         }
-        let release = lock(&CALLER).map(|caller| caller.tensorrt.release);
-        let adapters: Vec<_> = Adapter::all(release)?.into_iter().map(|(_, it)| it).collect();
+        let adapters = &Offer::to(caller.map(|tensorrt| tensorrt.release))?.adapters;
         *count = adapters.len() as i32;
-        Ok(lock(&HANDED_OUT).push_mut(adapters).as_ptr())
+        Ok(adapters.as_ptr())
     })
 }
 

@@ -2,15 +2,13 @@
 
 use std::ffi::c_void;
 use std::mem::{self, MaybeUninit};
+use std::ptr;
 
 use libloading::os::unix::Library;
-use trtmend_ops::Interface;
 
-use crate::bridge::ffi::{
-    IPluginCreatorInterface, Logger, LoggerFinder, Registry, Release, find_release, new_v3_creator,
-};
-use crate::creator::{CREATORS, Creator};
-use crate::error::Result;
+use crate::adapter::Adapter;
+use crate::bridge::ffi::{Logger, LoggerFinder, Registry, Release, find_release};
+use crate::creator::Creator;
 
 /// A loaded TensorRT of a major version that the library was compiled for.
 ///
@@ -25,6 +23,12 @@ pub struct TensorRt {
 
 // SAFETY: a Release has no data, and TensorRT's registry and logger are thread-safe.
 unsafe impl Send for TensorRt {}
+
+impl PartialEq for TensorRt {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::fn_addr_eq(self.get_registry, other.get_registry)
+    }
+}
 
 impl TensorRt {
     /// Every one in the process. The same one may be listed twice.
@@ -68,13 +72,13 @@ impl TensorRt {
     pub fn register(self, creator: &Creator, adapter: Adapter) -> bool {
         let registry = (self.get_registry)();
         // SAFETY: the registry is this release's, and adapters are never deleted.
-        !registry.is_null() && unsafe { self.release.add(registry, creator, adapter.0) }
+        !registry.is_null() && unsafe { self.release.add(registry, creator, adapter.as_ptr()) }
     }
 
     /// Undoes a successful `register`.
     pub fn deregister(self, adapter: Adapter) {
         // SAFETY: as above.
-        unsafe { self.release.remove((self.get_registry)(), adapter.0) }
+        unsafe { self.release.remove((self.get_registry)(), adapter.as_ptr()) }
     }
 
     /// Logs through the logger of `finder`, or else the global one. Says whether there was one.
@@ -93,30 +97,6 @@ impl TensorRt {
             unsafe { self.release.log_error(logger, &message) };
         }
         !logger.is_null()
-    }
-}
-
-/// The C++ face of a [`Creator`]. It is never deleted.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Adapter(*mut IPluginCreatorInterface);
-
-// SAFETY: a creator has no tie to the thread that made it.
-unsafe impl Send for Adapter {}
-
-impl Adapter {
-    /// An adapter for each creator. The V2 ones need to know the release, and are left out if not.
-    pub fn all(release: Option<&Release>) -> Result<Vec<(&'static Creator, Self)>> {
-        let mut adapters = Vec::new();
-        for creator in CREATORS.iter() {
-            let adapter = match (creator.interface, release) {
-                (Interface::V2, Some(release)) => release.new_v2_creator(creator)?,
-                (Interface::V2, None) => continue,
-                (Interface::V3, _) => new_v3_creator(creator)?,
-            };
-            adapters.push((creator, Self(adapter)));
-        }
-        Ok(adapters)
     }
 }
 

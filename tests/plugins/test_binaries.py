@@ -1,0 +1,41 @@
+"""What the shipped files are made of."""
+
+import re
+import subprocess
+from importlib.metadata import files
+
+import pytest
+from plugin_build import ROOT, binaries
+
+PTX = ROOT / "plugins/kernels/kernels.ptx"
+GPUS = [75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121]
+
+
+def output_of(*command):
+    return subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+
+
+@pytest.mark.parametrize("gpu", GPUS, ids="sm_{}".format)
+def test_every_kernel_assembles_into_registers_alone(gpu, tmp_path):
+    [ptxas] = [file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas"]
+    report = output_of(ptxas, "-v", "-Werror", f"-arch=sm_{gpu}", PTX, "-o", tmp_path / "cubin")
+    kernels = PTX.read_text().count(".entry ")
+    assert kernels > 0
+    local_memory = r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
+    assert re.findall(local_memory, report) == [("0", "0", "0")] * kernels
+    # With more, fewer than 1024 threads fit on a multiprocessor.
+    assert max(map(int, re.findall(r"Used (\d+) registers", report))) <= 64
+
+
+def test_the_library_links_neither_tensorrt_nor_cuda():
+    needed = re.findall(r"NEEDED.*\[(.*?)\.so", output_of("readelf", "-d", binaries().library))
+    system = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}
+    assert "libc" in needed
+    assert [name for name in needed if name not in system and not name.startswith("ld-")] == []
+    undefined = output_of("nm", "-D", "--undefined-only", binaries().library)
+    assert not re.findall(r" (cu[A-Z]|cuda|getInferLib|getPluginRegistry|\w*nvinfer).*", undefined)
+
+
+def test_the_library_exports_only_tensorrts_two_entry_points():
+    defined = output_of("nm", "-D", "--defined-only", binaries().library)
+    assert [line.split()[-1] for line in defined.splitlines()] == ["getCreators", "setLoggerFinder"]

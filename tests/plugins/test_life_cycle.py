@@ -1,0 +1,116 @@
+"""Both interfaces, called as TensorRT 10 and 11 document, through their real headers."""
+
+import itertools
+
+import numpy as np
+import pytest
+from plugin_host import DATA_TYPES, Driver, Host, HostError
+from samples import assert_close, example
+
+LINEAR = 0
+every_operator = pytest.mark.parametrize("name", ["GridSampler", "ThreeInterpolate"])
+
+
+def run_example(host, version, name="GridSampler"):
+    attributes, inputs, expected = example(name)
+    execution = host.call(name, version, attributes, inputs)
+    assert_close(execution.outputs[0], expected)
+    return execution
+
+
+@every_operator
+def test_one_engine_serves_every_smaller_shape(host, version, name):
+    attributes, largest, _ = example(name, scale=3)
+    engine = host.build(name, version, attributes, largest)
+    assert engine.workspace == 0
+    host.deserialize(engine.state)
+    for scale in (2, 1, 3):
+        _, inputs, expected = example(name, scale)
+        assert_close(host.run(inputs).outputs[0], expected)
+
+
+@every_operator
+def test_static_shapes_stay_static_and_dynamic_ones_dynamic(host, version, name):
+    attributes, inputs, expected = example(name, scale=2)
+    static = host.build(name, version, attributes, inputs, dynamic=False)
+    assert static.outputs == [(expected.dtype, list(expected.shape))]
+    dynamic = host.build(name, version, attributes, inputs)
+    assert dynamic.outputs == [(expected.dtype, [-1] * expected.ndim)]
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("GridSampler", [("float32", "float16")] * 2),
+        ("ThreeInterpolate", [("float32", "float16"), ("int32", "int64"), ("float32", "float16")]),
+    ],
+)
+def test_formats_are_linear_with_the_output_like_the_first_input(host, version, name, choices):
+    attributes, inputs, _ = example(name)
+    assert sorted(host.build(name, version, attributes, inputs).formats) == sorted(
+        [(DATA_TYPES[it], LINEAR) for it in (*types, types[0])]
+        for types in itertools.product(*choices)
+    )
+
+
+@every_operator
+def test_enqueue_only_launches_on_the_callers_stream(host, version, name):
+    counts = run_example(host, version, name).counts
+    assert counts["launches"] == 1
+    for forbidden in ("module_loads", "allocations", "synchronizations", "default_stream_uses"):
+        assert counts[forbidden] == 0, forbidden
+
+
+def test_the_builder_can_time_a_plugin_that_it_never_attached(host, version):
+    attributes, inputs, expected = example("GridSampler")
+    host.build("GridSampler", version, attributes, inputs)
+    assert host.counters()["module_loads"] == 0
+    host.initialize()
+    execution = host.run(inputs)
+    assert_close(execution.outputs[0], expected)
+    assert execution.counts["module_loads"] == 0
+
+
+def test_kernels_load_once_in_each_context(host, version):
+    for context, device in [("main", 0), ("second", 0), ("other-device", 1), ("main", 0)]:
+        host.use_context(context, device)
+        for name in ("GridSampler", "ThreeInterpolate"):
+            assert run_example(host, version, name).counts["module_loads"] == 0
+    assert host.counters()["module_loads"] == 3
+
+
+def test_a_context_with_a_destroyed_ones_handle_gets_its_own_kernels(host, version):
+    run_example(host, version)
+    host.destroy_contexts()
+    host.use_context()
+    run_example(host, version)
+    assert host.counters()["module_loads"] == 2
+
+
+def test_a_thread_without_a_context_borrows_the_plugins(host, version):
+    attributes, inputs, expected = example("GridSampler")
+    host.deserialize(host.build("GridSampler", version, attributes, inputs).state)
+    assert_close(host.run(inputs, on_bare_thread=True).outputs[0], expected)
+
+
+def test_without_a_driver_a_plugin_builds_but_says_why_it_cannot_run(major, version):
+    attributes, inputs, _ = example("GridSampler")
+    with Host(major, Driver.NONE) as host:
+        host.load()
+        state = host.build("GridSampler", version, attributes, inputs).state
+        with pytest.raises(HostError, match="there is no CUDA driver") as failure:
+            host.deserialize(state)
+    assert failure.value.call == {"1": "initialize", "2": "attachToContext"}[version]
+
+
+def test_an_unknown_caller_is_offered_only_v3_and_errors_go_to_the_global_logger(major):
+    with Host(major, Driver.NONE) as host:
+        assert {version for _, version, _ in host.load(with_finder=False)} == {"2"}
+        with pytest.raises(HostError, match="there is no attribute `mode`"):
+            host.build("GridSampler", "2", {"mode": 1}, [])
+
+
+def test_an_attribute_may_be_int32_or_int64(host, version):
+    attributes, inputs, expected = example("GridSampler")
+    wide = {name: np.array([value], np.int64) for name, value in attributes.items()}
+    assert_close(host.call("GridSampler", version, wide, inputs).outputs[0], expected)
