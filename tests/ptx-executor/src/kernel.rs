@@ -1,5 +1,6 @@
 //! A decoded kernel: what `decode` writes once and `run` executes.
 
+use crate::error::Access;
 use crate::lanes::Formula;
 use crate::memory::Layout;
 use crate::order::Order;
@@ -112,7 +113,17 @@ pub struct MemoryAccess {
 }
 
 impl MemoryAccess {
+    #[inline]
+    pub fn kind(&self) -> Access {
+        match self.transfer {
+            Transfer::Load(_) => Access::Read,
+            Transfer::Store(_) => Access::Write,
+            Transfer::Atomic { .. } => Access::Atomic,
+        }
+    }
+
     /// The bytes that one lane touches.
+    #[inline]
     pub fn size(&self) -> usize {
         match &self.transfer {
             Transfer::Load(vector) | Transfer::Store(vector) => vector.len() * self.element.bytes(),

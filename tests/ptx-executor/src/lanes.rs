@@ -1,5 +1,7 @@
 //! A warp's values side by side, and sets of its lanes.
 
+use crate::simd::vectorized;
+
 pub const WARP_SIZE: usize = 32;
 
 /// One value per lane, zero-extended from its register's width.
@@ -24,9 +26,13 @@ pub fn first_lane(lanes: LaneMask) -> usize {
     lanes.trailing_zeros() as usize % WARP_SIZE
 }
 
-#[inline]
+#[inline(always)]
 pub fn lanes_where(values: &Lanes, test: impl Fn(u64) -> bool) -> LaneMask {
-    (0..WARP_SIZE).fold(0, |lanes, lane| lanes | LaneMask::from(test(values[lane])) << lane)
+    let mut lanes = 0;
+    for (lane, &value) in values.iter().enumerate() {
+        lanes |= if test(value) { 1_u64 << lane } else { 0 };
+    }
+    lanes as LaneMask
 }
 
 /// An instruction's arithmetic, from its sources to one result. It runs on inactive lanes too, so
@@ -34,9 +40,17 @@ pub fn lanes_where(values: &Lanes, test: impl Fn(u64) -> bool) -> LaneMask {
 pub type Formula = Box<dyn Fn(&[&Lanes; 4], &mut Lanes) + Send + Sync>;
 
 pub fn lanewise(scalar: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Formula {
-    Box::new(move |[a, b, c, d], result| {
-        for lane in 0..WARP_SIZE {
-            result[lane] = scalar([a[lane], b[lane], c[lane], d[lane]]);
-        }
+    Box::new(move |sources, result| {
+        vectorized(
+            #[inline(always)]
+            || apply(&scalar, *sources, result),
+        )
     })
+}
+
+#[inline(always)]
+fn apply(scalar: &impl Fn([u64; 4]) -> u64, [a, b, c, d]: [&Lanes; 4], result: &mut Lanes) {
+    for lane in 0..WARP_SIZE {
+        result[lane] = scalar([a[lane], b[lane], c[lane], d[lane]]);
+    }
 }

@@ -11,6 +11,7 @@ pub mod limits {
     pub const BLOCK_THREADS: u32 = 1024;
     pub const BLOCK: [u32; 3] = [1024, 1024, 64];
     pub const GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+    pub const LOCAL_BYTES: usize = 512 << 10;
     pub const SHARED_BYTES: usize = 48 << 10;
     /// For a kernel that asks for more.
     pub const OPT_IN_SHARED_BYTES: usize = 64 << 10;

@@ -13,6 +13,8 @@ mod memory;
 mod module;
 mod order;
 mod run;
+#[allow(unsafe_code)]
+mod simd;
 mod syntax;
 mod types;
 

@@ -1,8 +1,10 @@
 //! Decides which lanes of a diverged warp go first, so that they meet again as early as possible.
 //!
 //! Instructions are ranked in topological order, with each loop kept together, and the lowest rank
-//! runs first. Lanes that are ahead therefore wait for every lane that can still reach them, however
-//! the compiler laid out the text.
+//! runs first. Lanes that are ahead therefore wait for every lane that can still reach them,
+//! however the compiler laid out the text.
+
+use std::collections::HashSet;
 
 use crate::kernel::{Instruction, Operation};
 
@@ -44,7 +46,7 @@ impl Order {
             self.rank[head] = *next_rank;
             *next_rank += 1;
 
-            let mut body = std::collections::HashSet::new();
+            let mut body = HashSet::new();
             let mut pending = predecessors[head].clone();
             while let Some(at) = pending.pop() {
                 if self.rank[at] == UNRANKED && body.insert(at) {

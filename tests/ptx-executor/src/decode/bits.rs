@@ -50,19 +50,26 @@ pub fn shift(reader: &mut Reader) -> Decoded {
 fn funnel_shift(reader: &mut Reader) -> Decoded {
     let ty = reader.type_among(&["b32"])?;
     let goes_left = reader.require(&["l", "r"])? == "l";
-    let clamps = reader.require(&["clamp", "wrap"])? == "clamp";
+    let limit = count_limit(reader)?;
     let formula = lanewise(move |[low, high, count, _]| {
-        let count = if clamps { count.min(32) } else { count % 32 };
+        let count = limit(count);
         (high << 32 | low) >> if goes_left { 32 - count } else { count }
     });
     reader.compute(ty, &[ty; 3], formula)
+}
+
+/// What `.clamp` or `.wrap` makes of a count of bits.
+fn count_limit(reader: &mut Reader) -> Decoded<impl Fn(u64) -> u64 + use<>> {
+    let clamps = reader.require(&["clamp", "wrap"])? == "clamp";
+    Ok(move |count: u64| if clamps { count.min(32) } else { count % 32 })
 }
 
 pub fn field(reader: &mut Reader) -> Decoded {
     const U32: Type = Type::U32;
     let ty = reader.type_among(match reader.opcode {
         "bfe" | "bfind" => &["u32", "u64", "s32", "s64"],
-        "prmt" => &["b32"],
+        "prmt" | "bmsk" => &["b32"],
+        "szext" => &["u32", "s32"],
         _ => &["b32", "b64"],
     })?;
     let unused_bits = 64 - ty.bits;
@@ -71,8 +78,24 @@ pub fn field(reader: &mut Reader) -> Decoded {
         "clz" => (U32, &[ty], lanewise(move |[a, ..]| (a.leading_zeros() - unused_bits).into())),
         "brev" => (ty, &[ty], lanewise(move |[a, ..]| a.reverse_bits() >> unused_bits)),
         "bfind" => (U32, &[ty], find_highest_bit(ty, reader.flag("shiftamt"))),
-        "bfe" => (ty, &[ty, U32, U32], extract_field(ty)),
+        "bfe" => (
+            ty,
+            &[ty, U32, U32],
+            lanewise(move |[a, start, length, _]| extract_field(ty, a, start, length)),
+        ),
         "bfi" => (ty, &[ty, ty, U32, U32], lanewise(insert_field)),
+        "bmsk" => {
+            let limit = count_limit(reader)?;
+            (
+                ty,
+                &[ty; 2],
+                lanewise(move |[start, length, ..]| ((1 << limit(length)) - 1) << limit(start)),
+            )
+        }
+        "szext" => {
+            let limit = count_limit(reader)?;
+            (ty, &[ty; 2], lanewise(move |[a, length, ..]| extract_field(ty, a, 0, limit(length))))
+        }
         _prmt => (ty, &[ty; 3], lanewise(permute_bytes)),
     };
     reader.compute(result, sources, formula)
@@ -86,14 +109,12 @@ fn find_highest_bit(ty: Type, as_shift: bool) -> Formula {
     })
 }
 
-fn extract_field(ty: Type) -> Formula {
-    lanewise(move |[a, position, length, _]| match length & 0xff {
+fn extract_field(ty: Type, value: u64, position: u64, length: u64) -> u64 {
+    let shifted = (ty.integer(value) >> (position & 0xff).min(64)) as u64;
+    match length & 0xff {
         0 => 0,
-        length => {
-            let shifted = ty.integer(a) >> (position & 0xff).min(64);
-            Type { bits: length.min(64) as u32, ..ty }.extend(shifted as u64)
-        }
-    })
+        length => Type { bits: length.min(64) as u32, ..ty }.extend(shifted),
+    }
 }
 
 fn insert_field([field, base, position, length]: [u64; 4]) -> u64 {

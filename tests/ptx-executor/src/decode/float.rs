@@ -28,7 +28,7 @@ pub fn arithmetic<F: Format>(reader: &mut Reader) -> Decoded {
         "abs" => bitwise::<F>(move |[a, ..]| mode.flush::<F>(a) & !F::SIGN),
         "neg" => bitwise::<F>(move |[a, ..]| mode.flush::<F>(a) ^ F::SIGN),
         "copysign" => bitwise::<F>(|[sign, magnitude, ..]| sign & F::SIGN | magnitude & !F::SIGN),
-        "min" | "max" => extremum::<F>(mode, opcode == "max", reader.flag("NaN")),
+        "min" | "max" => extremum::<F>(mode, opcode == "max"),
         _ if reader.flag("approx") => approximate::<F>(reader, mode)?,
         "div" if F::TYPE == Type::F32 && reader.flag("full") => nearest::<F>(opcode, mode)?,
         _ => match reader.modifier(rounding) {
@@ -109,13 +109,10 @@ fn approximate<F: Format>(reader: &mut Reader, mut mode: Mode) -> Decoded<Formul
 }
 
 /// Unlike Rust's `min` and `max`, these put -0 below +0.
-fn extremum<F: Format>(mode: Mode, wants_larger: bool, propagates_nan: bool) -> Formula {
+fn extremum<F: Format>(mode: Mode, wants_larger: bool) -> Formula {
     numeric::<F>(mode, move |a, b, _| {
         let a_is_larger = a > b || a == b && b.is_sign_negative();
-        let picks_a = match a.is_nan() || b.is_nan() {
-            true => a.is_nan() == propagates_nan,
-            false => a_is_larger == wants_larger,
-        };
+        let picks_a = b.is_nan() || !a.is_nan() && a_is_larger == wants_larger;
         if picks_a { a } else { b }
     })
 }

@@ -17,6 +17,7 @@ use self::names::{Binding, Names};
 use self::reader::Reader;
 use crate::error::LoadError;
 use crate::kernel::{Instruction, Kernel, Operation};
+use crate::launch::limits;
 use crate::module::Module;
 use crate::order::Order;
 use crate::syntax::{self, Function, Operand, Statement};
@@ -40,6 +41,15 @@ pub fn decode_kernel(
     decoder.scope(&function.body, scope)?;
 
     let Decoder { mut code, labels, names, .. } = decoder;
+    for (layout, limit) in
+        [(&names.shared, limits::SHARED_BYTES), (&names.local, limits::LOCAL_BYTES)]
+    {
+        if layout.size() > limit {
+            let message =
+                format!("`{}` declares {} bytes where {limit} fit", function.name, layout.size());
+            return Err(LoadError { line: function.last_line, message });
+        }
+    }
     code.push(Instruction { line: function.last_line, guard: None, operation: Operation::Exit });
     for instruction in &mut code {
         if let Operation::Branch { targets, .. } = &mut instruction.operation {
@@ -188,7 +198,9 @@ fn operation(reader: &mut Reader, return_label: Option<usize>) -> Decoded {
         "cvt" => convert::cvt(reader),
         "and" | "or" | "xor" | "not" | "cnot" | "lop3" => bits::logic(reader),
         "shl" | "shr" | "shf" => bits::shift(reader),
-        "popc" | "clz" | "bfind" | "brev" | "bfe" | "bfi" | "prmt" => bits::field(reader),
+        "popc" | "clz" | "bfind" | "brev" | "bfe" | "bfi" | "prmt" | "bmsk" | "szext" => {
+            bits::field(reader)
+        }
         "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" | "addc" | "subc"
         | "madc" | "mul24" | "mad24" | "sad" | "rem" | "fma" | "rcp" | "sqrt" | "rsqrt" | "sin"
         | "cos" | "lg2" | "ex2" | "tanh" | "copysign" | "testp" => match reader.ty()? {

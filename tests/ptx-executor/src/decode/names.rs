@@ -44,9 +44,9 @@ impl<'a> Names<'a> {
             carry: None,
             register_count: 0,
             presets: HashMap::new(),
-            parameters: Layout::default(),
-            shared: Layout::default(),
-            local: Layout::default(),
+            parameters: Layout::new(Space::Param),
+            shared: Layout::new(Space::Shared),
+            local: Layout::new(Space::Local),
         }
     }
 

@@ -36,7 +36,7 @@ unsafe fn upload(
         return Status::INVALID_VALUE;
     }
     transfer(stream, size, |memory| {
-        // SAFETY: the pointer is not null, as `size` is not zero here, and the caller vouches for it.
+        // SAFETY: `size` is not zero here, so the pointer is not null; the caller vouches for it.
         memory.write(destination, unsafe { std::slice::from_raw_parts(source.cast(), size) })
     })
 }

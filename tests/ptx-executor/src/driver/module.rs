@@ -91,7 +91,7 @@ unsafe extern "C" fn cuModuleGetFunction(
         let kernel = kernels.iter().find(|kernel| kernel.name == name).ok_or(Status::NOT_FOUND)?;
         let known = functions.iter().find(|(_, known)| Arc::ptr_eq(&known.kernel, kernel));
         let handle = known.map_or(new_handle, |(&handle, _)| handle);
-        let max_dynamic_shared_bytes = limits::SHARED_BYTES.saturating_sub(kernel.shared.size());
+        let max_dynamic_shared_bytes = limits::SHARED_BYTES - kernel.shared.size();
         functions.entry(handle).or_insert(Function {
             module,
             kernel: kernel.clone(),
@@ -123,7 +123,7 @@ extern "C" fn cuFuncGetAttribute(value: Out<c_int>, attribute: u32, function: Ha
 extern "C" fn cuFuncSetAttribute(function: Handle, attribute: u32, value: c_int) -> Status {
     call(|driver| {
         let function = find_function(driver.healthy()?, function)?;
-        let available = limits::OPT_IN_SHARED_BYTES.saturating_sub(function.kernel.shared.size());
+        let available = limits::OPT_IN_SHARED_BYTES - function.kernel.shared.size();
         match attribute {
             MAX_DYNAMIC_SHARED_SIZE_BYTES if (0..=available as c_int).contains(&value) => {
                 function.max_dynamic_shared_bytes = value as usize;

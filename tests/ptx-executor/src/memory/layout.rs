@@ -1,9 +1,14 @@
 //! The variables of a kernel's shared, local or parameter space.
 
 use super::Extent;
+use crate::types::Space;
 
-#[derive(Clone, Default)]
+/// The spaces take turns at the slots, so an address of one is never valid in another.
+const SPACES: usize = 4;
+
+#[derive(Clone)]
 pub struct Layout {
+    space: Space,
     variables: Vec<Extent>,
     size: usize,
     /// All unsized variables are one, and it comes last in the storage.
@@ -12,8 +17,13 @@ pub struct Layout {
 
 impl Layout {
     /// Addresses that agree above this bit are in the same variable. Shared ones fit in 32 bits.
-    pub const SLOT_BITS: u32 = 22;
-    const DYNAMIC_ALIGNMENT: usize = 16;
+    pub const SLOT_BITS: u32 = 21;
+    /// Enough for any access.
+    const FULL_ALIGNMENT: usize = 16;
+
+    pub fn new(space: Space) -> Self {
+        Self { space, variables: Vec::new(), size: 0, dynamic: None }
+    }
 
     /// The address of a new variable.
     pub fn add(&mut self, size: usize, alignment: usize) -> u64 {
@@ -37,7 +47,7 @@ impl Layout {
     pub fn with_dynamic_size(&self, size: usize) -> Self {
         let mut layout = self.clone();
         if let Some(index) = self.dynamic {
-            let start = self.size.next_multiple_of(Self::DYNAMIC_ALIGNMENT);
+            let start = self.size.next_multiple_of(Self::FULL_ALIGNMENT);
             layout.variables[index] = Extent { start, size, ..self.variables[index] };
             layout.size = start + size;
         }
@@ -48,6 +58,11 @@ impl Layout {
         self.size
     }
 
+    /// The distance between copies that follow each other in one storage.
+    pub fn stride(&self) -> usize {
+        self.size.next_multiple_of(Self::FULL_ALIGNMENT)
+    }
+
     pub fn variables(&self) -> &[Extent] {
         &self.variables
     }
@@ -55,12 +70,11 @@ impl Layout {
     /// The variable in the slot of `address`, which may be outside its bounds.
     pub fn variable(&self, address: u64) -> Option<Extent> {
         let slot = (address >> Self::SLOT_BITS) as usize;
-        self.variables.get(slot.checked_sub(1)?).copied()
+        self.variables.get(slot / SPACES).copied().filter(|_| slot % SPACES == self.space as usize)
     }
 
-    /// Slot 0 stays empty, for null pointers.
     fn next_address(&self) -> u64 {
-        let slot = self.variables.len() as u64 + 1;
+        let slot = (self.variables.len() * SPACES + self.space as usize) as u64;
         (slot << Self::SLOT_BITS) + (1 << (Self::SLOT_BITS - 1))
     }
 }

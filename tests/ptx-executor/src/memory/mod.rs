@@ -14,7 +14,8 @@ pub use layout::Layout;
 pub use races::RaceDetector;
 pub use storage::Storage;
 
-use crate::error::Cause;
+use crate::error::{Access, Cause};
+use crate::lanes::{LaneMask, WARP_SIZE};
 use crate::types::Space;
 
 /// Generic addresses that agree above this bit are in the same allocation or the same window.
@@ -51,4 +52,17 @@ impl Extent {
             Err(Cause::OutOfBounds { space, size, offset: offset as i64, extent: self.size })
         }
     }
+}
+
+/// The lanes of one instruction that access the same allocation or variable.
+#[derive(Clone)]
+pub struct Request {
+    pub space: Space,
+    pub kind: Access,
+    pub warp: usize,
+    pub lanes: LaneMask,
+    /// The bytes that each lane touches.
+    pub size: usize,
+    /// In the storage. Other lanes repeat the first of `lanes`, so loops need not skip them.
+    pub positions: [usize; WARP_SIZE],
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::lanes::{ALL_LANES, LaneMask, Lanes, WARP_SIZE};
+
 pub struct Storage {
     bytes: Vec<u8>,
     initialized: Vec<bool>,
@@ -21,14 +23,41 @@ impl Storage {
     }
 
     /// A little-endian value of `N` bytes, and whether all of them are initialized.
-    #[inline]
+    #[inline(always)]
     pub fn load<const N: usize>(&self, start: usize) -> (u64, bool) {
-        let mut value = [0; 8];
-        value[..N].copy_from_slice(&self.bytes[start..][..N]);
-        (u64::from_le_bytes(value), self.initialized[start..][..N] == [true; N])
+        (little_endian(&self.bytes[start..][..N]), self.initialized[start..][..N] == [true; N])
     }
 
-    #[inline]
+    /// Loads each lane's value from `skipped` bytes past its position. Gives the initialized lanes.
+    #[inline(always)]
+    pub fn gather<const N: usize>(
+        &self,
+        positions: &[usize; WARP_SIZE],
+        skipped: usize,
+        values: &mut Lanes,
+    ) -> LaneMask {
+        if positions.iter().fold(0, |differences, position| differences | position ^ positions[0])
+            == 0
+        {
+            let (value, is_initialized) = self.load::<N>(positions[0] + skipped);
+            values.fill(value);
+            return if is_initialized { ALL_LANES } else { 0 };
+        }
+        // Positions are aligned, so whole elements can be indexed, with one check of bounds.
+        let (elements, _) = self.bytes[skipped..].as_chunks::<N>();
+        let initialized = &self.initialized[skipped..].as_chunks::<N>().0[..elements.len()];
+        let mut lanes = ALL_LANES;
+        for (lane, position) in positions.iter().enumerate() {
+            values[lane] = little_endian(&elements[position / N]);
+            if initialized[position / N] != [true; N] {
+                std::hint::cold_path();
+                lanes &= !(1 << lane);
+            }
+        }
+        lanes
+    }
+
+    #[inline(always)]
     pub fn store<const N: usize>(&mut self, start: usize, value: u64, is_defined: bool) {
         self.bytes[start..][..N].copy_from_slice(&value.to_le_bytes()[..N]);
         self.initialized[start..][..N].fill(is_defined);
@@ -58,4 +87,13 @@ impl Storage {
         self.bytes[start..][..part.len()].copy_from_slice(&part.bytes);
         self.initialized[start..][..part.len()].copy_from_slice(&part.initialized);
     }
+}
+
+#[inline(always)]
+fn little_endian(bytes: &[u8]) -> u64 {
+    let mut value = 0;
+    for (index, &byte) in bytes.iter().enumerate() {
+        value |= u64::from(byte) << (8 * index);
+    }
+    value
 }

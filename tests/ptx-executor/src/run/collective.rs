@@ -8,6 +8,7 @@ use crate::memory::RaceDetector;
 
 /// Splits the arriving lanes by member mask. Each mask must name exactly the lanes that arrive with
 /// it, apart from lanes that the block does not have.
+#[inline(always)]
 pub fn check_members(
     masks: &Lanes,
     arriving: LaneMask,

@@ -5,6 +5,7 @@ mod block;
 mod collective;
 mod paths;
 mod registers;
+mod transfer;
 mod warp;
 
 pub use block::Block;

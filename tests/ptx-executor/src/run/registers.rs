@@ -1,10 +1,10 @@
 //! A warp's registers, and which of their lanes hold a defined value.
 //!
-//! An undefined value spreads through arithmetic, and is a fault only where it would have an effect.
+//! An undefined value spreads through arithmetic, and is a fault only where it has an effect.
 
 use crate::error::{Cause, LaneResult};
 use crate::kernel::{Compute, Definedness, Predicate, Register};
-use crate::lanes::{ALL_LANES, LaneMask, Lanes, WARP_SIZE, each_lane, first_lane, lanes_where};
+use crate::lanes::{ALL_LANES, LaneMask, Lanes, WARP_SIZE, first_lane, lanes_where};
 
 pub struct Registers {
     values: Vec<Lanes>,
@@ -25,18 +25,18 @@ impl Registers {
         kept.for_each(|register| self.defined[register.index as usize] = ALL_LANES);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn values(&self, register: Register) -> &Lanes {
         &self.values[register.index as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn defined(&self, register: Register) -> LaneMask {
         self.defined[register.index as usize]
     }
 
     /// The values, which must be defined in `lanes` because they serve as `role`.
-    #[inline]
+    #[inline(always)]
     pub fn require(
         &self,
         register: Register,
@@ -50,14 +50,14 @@ impl Registers {
     }
 
     /// Those of `lanes` in which the predicate holds.
-    #[inline]
+    #[inline(always)]
     pub fn test(&self, predicate: Predicate, lanes: LaneMask) -> LaneResult<LaneMask> {
         let values = self.require(predicate.register, lanes, "a condition")?;
         let set = lanes_where(values, |value| value != 0);
         Ok(lanes & if predicate.negated { !set } else { set })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         register: Register,
@@ -74,7 +74,7 @@ impl Registers {
         self.write(register, lanes, &[value; WARP_SIZE], ALL_LANES);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compute(&mut self, compute: &Compute, lanes: LaneMask) {
         let defined = self.result_defined(compute, lanes);
         let sources = compute.sources.map(|source| &self.values[source.index as usize]);
@@ -88,7 +88,7 @@ impl Registers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn result_defined(&self, compute: &Compute, lanes: LaneMask) -> LaneMask {
         let [a, b, c, d] = compute.sources.map(|source| self.defined(source));
         let all = a & b & c & d;
@@ -108,11 +108,14 @@ impl Registers {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn blend(target: &mut Lanes, values: &Lanes, width_mask: u64, lanes: LaneMask) {
     if lanes == ALL_LANES {
         target.iter_mut().zip(values).for_each(|(target, value)| *target = value & width_mask);
     } else {
-        each_lane(lanes).for_each(|lane| target[lane] = values[lane] & width_mask);
+        for lane in 0..WARP_SIZE {
+            let written = if u64::from(lanes) & 1 << lane != 0 { u64::MAX } else { 0 };
+            target[lane] = target[lane] & !written | values[lane] & width_mask & written;
+        }
     }
 }

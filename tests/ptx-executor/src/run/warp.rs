@@ -7,6 +7,7 @@ use super::registers::Registers;
 use crate::error::{Cause, LaneFault, LaneResult};
 use crate::kernel::{Kernel, Operation, Register};
 use crate::lanes::{ALL_LANES, LaneMask, WARP_SIZE, each_lane, first_lane};
+use crate::simd::vectorized;
 
 /// A warp yields after about this many instructions, so one that polls lets the others run.
 const TIME_SLICE: u64 = 1 << 14;
@@ -67,7 +68,10 @@ impl Warp {
     pub fn run(&mut self, kernel: &Kernel, spaces: &mut Spaces) -> Result<(), WarpFault> {
         let deadline = spaces.counts.warp_instructions + TIME_SLICE;
         while let Some(path) = self.paths.take_first() {
-            self.state = self.follow(path, kernel, spaces)?;
+            self.state = vectorized(
+                #[inline(always)]
+                || self.follow(path, kernel, spaces),
+            )?;
             if matches!(self.state, State::AtBarrier(_))
                 || spaces.counts.warp_instructions > deadline
             {
@@ -83,6 +87,7 @@ impl Warp {
     }
 
     /// Runs one path until it branches, waits or catches up with another.
+    #[inline(always)]
     fn follow(
         &mut self,
         path: Path,
@@ -119,7 +124,7 @@ impl Warp {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(
         &mut self,
         at: usize,

@@ -292,6 +292,25 @@ fn launches_keep_to_the_limits_that_the_device_reports() {
 }
 
 #[test]
+fn a_module_describes_its_functions_until_it_is_unloaded() {
+    use sys::CUfunction_attribute::*;
+    with_fresh_driver(|| {
+        new_context(0);
+        let ptx = CString::new(module_around(".shared .b8 a[24]; .local .b8 b[40];")).unwrap();
+        let module = ok!(cuModuleLoadDataEx(_, ptx.as_ptr().cast(), 0, null_mut(), null_mut()));
+        let [function, again] =
+            [(); 2].map(|()| ok!(cuModuleGetFunction(_, module, c"test".as_ptr())));
+        assert_eq!(function, again);
+        let missing = status!(cuModuleGetFunction(&mut null_mut(), module, c"other".as_ptr()));
+        assert_eq!(missing, CUDA_ERROR_NOT_FOUND);
+        assert_eq!(ok!(cuFuncGetAttribute(_, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function)), 24);
+        assert_eq!(ok!(cuFuncGetAttribute(_, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function)), 40);
+        ok!(cuModuleUnload(module));
+        assert_eq!(launch(function, ONE_WARP, DEFAULT_STREAM, 0), CUDA_ERROR_INVALID_HANDLE);
+    });
+}
+
+#[test]
 fn copies_are_checked_like_kernels() {
     with_fresh_driver(|| {
         new_context(0);

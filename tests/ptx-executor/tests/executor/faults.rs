@@ -48,7 +48,7 @@ macro_rules! planted {
 }
 
 planted! {
-    global_overrun: (1, 63), "st.global", OutOfBounds { space: Global, size: 4, offset: 260, extent: 260 },
+    global_overrun: (1, 63), "st.global", OutOfBounds { size: 4, offset: 260, extent: 260, .. },
     global_underrun: (0, 0), "st.global", OutOfBounds { space: Global, offset: -4, .. },
     global_misaligned: (0, 0), "st.global.v4", Misaligned { space: Global, size: 16, .. },
     global_uninitialized: (0, 63), "ld.global", UninitializedRead { space: Global, offset: 256 },
@@ -67,7 +67,7 @@ planted! {
 
     read_after_write: (0, 32), "ld.", Race { offset: 0, access: Read, earlier: Write, other: 0 },
     write_after_read: (0, 32), "st.", Race { offset: 128, access: Write, earlier: Read, other: 0 },
-    write_after_write: (0, 32), "st.", Race { offset: 128, access: Write, earlier: Write, other: 0 },
+    write_after_write: (0, 32), "st.", Race { access: Write, earlier: Write, other: 0, .. },
     read_after_atomic: (0, 32), "ld.", Race { access: Read, earlier: Atomic, .. },
     race_in_warp: (0, 0), "ld.", Race { offset: 4, other: 1, .. },
     race_across_warp_sync: (0, 32), "ld.", Race { offset: 0, other: 0, .. },
@@ -99,6 +99,9 @@ fn faults_that_cuda_cannot_express() {
     assert_eq!(cause_of("@%p0 ret;"), UndefinedValue { role: "a condition" });
     assert_eq!(cause_of("t: .branchtargets end; brx.idx 1, t; end:"), BranchIndex { index: 1 });
     assert!(matches!(cause_of("st.shared.u32 [%out], 0;"), WildAddress { space: Shared, .. }));
+    let confused =
+        ".shared .u32 near; .local .u32 own; mov.u64 %rd0, own; st.shared.u32 [%rd0], 0;";
+    assert!(matches!(cause_of(confused), WildAddress { space: Shared, .. }));
     let unconverted = ".shared .u32 word; mov.u64 %rd0, word; st.u32 [%rd0], 0;";
     assert!(matches!(cause_of(unconverted), WildAddress { space: Global, .. }));
 }

@@ -32,6 +32,7 @@ fn a_refusal_gives_the_line_and_the_reason() {
         ("bra nowhere;", "`nowhere` is undeclared"),
         ("ld.shared.u64 %rd0, [out];", "`out` is in parameter memory"),
         ("call.uni panic, ();", "`panic` is not defined in this module"),
+        (".shared .b8 big[49153];", "declares 49153 bytes where 49152 fit"),
         ("mov.u32 %r0 0;", "expected `,`, found `0`"),
     ] {
         let error = load(&module_around(body)).err().unwrap_or_else(|| panic!("{body} loads"));

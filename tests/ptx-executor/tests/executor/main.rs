@@ -6,4 +6,5 @@ mod faults;
 mod instructions;
 mod loading;
 mod programs;
+mod races;
 mod support;

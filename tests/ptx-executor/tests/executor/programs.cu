@@ -6,7 +6,8 @@ constexpr unsigned ALL = ~0u;
 
 KERNEL block_scan(int const* in, int* out) {
     __shared__ int totals[32];
-    int const i = blockIdx.x * blockDim.x + threadIdx.x, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    int const i = blockIdx.x * blockDim.x + threadIdx.x, lane = threadIdx.x % 32,
+              warp = threadIdx.x / 32;
     int sum = in[i];
     for (int distance = 1; distance < 32; distance *= 2) {
         int const lower = __shfl_up_sync(ALL, sum, distance);
@@ -102,7 +103,8 @@ KERNEL warp_exchanges(unsigned const* in, unsigned (*out)[12]) {
 
 KERNEL block_votes(int const* in, int4* out) {
     int const value = in[threadIdx.x];
-    out[threadIdx.x] = {__syncthreads_count(value & 1), __syncthreads_and(value >= 0) + 2 * __syncthreads_and(value > 0),
+    out[threadIdx.x] = {__syncthreads_count(value & 1),
+                        __syncthreads_and(value >= 0) + 2 * __syncthreads_and(value > 0),
                         __syncthreads_or(value == 69), __syncthreads_or(value == 70)};
 }
 
@@ -110,7 +112,7 @@ KERNEL block_votes(int const* in, int4* out) {
 KERNEL collatz(unsigned const* in, uint2* out) {
     unsigned steps = 0, ballots = 0;
     for (unsigned round = 0; round < 3; ++round) {
-        for (unsigned n = in[threadIdx.x] + round; n != 1; ++steps) {
+        for (unsigned n = in [threadIdx.x] + round; n != 1; ++steps) {
             if (n % 2 == 0) {
                 n /= 2;
                 continue;
@@ -199,7 +201,8 @@ KERNEL coordinates(int const*, uint4* out) {
 
 KERNEL math_library(float const* in, double (*out)[12]) {
     float const x = in[threadIdx.x];
-    double const results[] = {sinf(x), expf(x), logf(x), powf(x, 1.7f), tanhf(x), sin(x * 1e12),
-                              __sinf(x), __cosf(x), __log2f(x), rsqrtf(x), __fdividef(3, x), rsqrt(double(x))};
+    double const results[] = {sinf(x),    expf(x),       logf(x),          powf(x, 1.7f),
+                              tanhf(x),   sin(x * 1e12), __sinf(x),        __cosf(x),
+                              __log2f(x), rsqrtf(x),     __fdividef(3, x), rsqrt(double(x))};
     memcpy(out[threadIdx.x], results, sizeof results);
 }

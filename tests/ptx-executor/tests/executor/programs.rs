@@ -39,6 +39,18 @@ fn a_sorting_network_in_dynamic_shared_memory_sorts() {
 }
 
 #[test]
+fn cub_sorts_and_scans_a_block() {
+    let mut device = Device::new(&compile("cub.cu"));
+    let mut keys = random(1024, |rng| rng.i32(-99_999..99_999));
+    let sums: Vec<i32> = (0..1024).map(|end| keys[..end].iter().sum()).collect();
+    let mut run = |kernel| device.map::<_, i32>(kernel, Launch::linear(1, 256), &keys, 1024);
+    let [scanned, sorted] = ["exclusive_sum", "radix_sort"].map(&mut run);
+    keys.sort();
+    assert_eq!(scanned, sums);
+    assert_eq!(sorted, keys);
+}
+
+#[test]
 fn shared_and_global_atomics_make_a_histogram() {
     let bytes = random(5 * 1024, |rng| rng.u8(..) & rng.u8(..));
     let mut expected = [0_u32; 256];
@@ -245,6 +257,31 @@ fn a_vote_waits_for_lanes_in_a_loop_that_shares_its_head() {
         @%p1 bra head;",
     );
     assert_eq!(results, [3 * 32; 32]);
+}
+
+#[test]
+fn an_exchange_gives_each_lane_what_another_left() {
+    let mut results = lane_results(
+        ".shared .u32 word;
+        setp.eq.u32 %p0, %tid32, 0; @%p0 st.shared.u32 [word], 32; bar.warp.sync -1;
+        atom.shared.exch.b32 %r0, [word], %tid32;",
+    );
+    results.sort();
+    results.dedup();
+    assert_eq!((results.len(), results[31]), (32, 32));
+}
+
+#[test]
+fn atomic_sums_flush_subnormals_in_global_memory_only() {
+    let sum_of_two_smallest = |space: &str, base: &str| {
+        lane_results(&format!(
+            ".shared .u32 words[32]; mov.u64 %rd1, {base}; mad.wide.u32 %rd1, %tid32, 4, %rd1;
+            st.{space}.u32 [%rd1], 1; red.{space}.add.f32 [%rd1], 0f00000001;
+            ld.{space}.u32 %r0, [%rd1];"
+        ))
+    };
+    assert_eq!(sum_of_two_smallest("global", "%out"), [0; 32]);
+    assert_eq!(sum_of_two_smallest("shared", "words"), [2; 32]);
 }
 
 #[test]

@@ -35,8 +35,7 @@ pub fn module_around(body: &str) -> String {
         .reg .b64 %out, %rd<4>;
         ld.param.u64 %out, [out];
         mov.u32 %tid32, %tid.x;
-        {body}
-        }}"
+        {body} }}"
     )
 }
 
