@@ -97,7 +97,7 @@ def _cubic(distance: np.ndarray, a: float = -0.75) -> np.ndarray:
     """Keys' convolution kernel."""
     near = (a + 2) * distance**3 - (a + 3) * distance**2 + 1
     far = a * (distance**3 - 5 * distance**2 + 8 * distance - 4)
-    return np.where(distance <= 1, near, far)
+    return np.asarray(np.where(distance <= 1, near, far))
 
 
 def _weighted_pixels(

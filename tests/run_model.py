@@ -79,7 +79,7 @@ def expose_plugins(model: ModelProto) -> ModelProto:
     for function in model.functions:
         if has_plugin(function.node):
             raise UnreachableError(
-                f"function {function.name} has a plugin node but cannot be inlined"
+                f"{function.name} has a plugin node but cannot be inlined"
             )
     return model
 

@@ -11,7 +11,7 @@ PADDINGS = ["zeros", "border", "reflection"]
 
 
 def grid_sample_answers(rng: np.random.Generator) -> dict[str, np.ndarray]:
-    answers = {}
+    answers: dict[str, np.ndarray] = {}
     for name, sizes in {"image": (5, 8), "column": (4, 1), "volume": (3, 4, 5)}.items():
         rank = len(sizes)
         image = rng.standard_normal((2, 2, *sizes), np.float32)

@@ -17,7 +17,7 @@ pub const CHANNELS_IN_FLIGHT: u32 = 4;
 pub struct Layout {
     pub source: Address,
     pub output: Address,
-    pub plane: u32,
+    pub plane: u64,
     pub channels: u32,
     pub channels_per_thread: u32,
     pub queries_per_batch: NonZeroU32,

@@ -5,7 +5,7 @@ use crate::blend::Layout;
 use crate::kernel::float_kernels;
 
 /// What lies outside the input.
-#[repr(u32)]
+#[repr(u64)]
 #[derive(Clone, Copy, Debug)]
 pub enum Padding {
     Zeros,
@@ -19,6 +19,8 @@ pub enum Padding {
 pub struct Axis {
     /// From 1 to 2^24.
     pub pixels: u32,
+    /// The position of the last pixel: `pixels - 1`.
+    pub last: f32,
     pub low: f32,
     pub half_span: f32,
 }

@@ -39,7 +39,7 @@ pub unsafe fn blend<T: Float, const TAPS: usize>(
     let query_in_batch = query - batch * layout.queries_per_batch.get();
     let first_channel = block_y() * layout.channels_per_thread;
     let first_plane = u64::from(batch) * u64::from(layout.channels) + u64::from(first_channel);
-    let source_step = u64::from(layout.plane) * T::BYTES;
+    let source_step = layout.plane * T::BYTES;
     let output_step = u64::from(layout.queries_per_batch.get()) * T::BYTES;
     let mut source = layout.source + first_plane * source_step;
     let mut output =

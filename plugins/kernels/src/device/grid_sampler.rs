@@ -94,7 +94,7 @@ impl Axis {
     fn pad(self, position: f32, padding: Padding) -> f32 {
         // Far enough out on either side that no tap is inside.
         const OUTSIDE: (f32, f32) = (-2.0, (1 << 25) as f32);
-        let inside = (0.0, (self.pixels - 1) as f32);
+        let inside = (0.0, self.last);
         let (position, (least, greatest)) = match padding {
             Padding::Zeros => (position, OUTSIDE),
             Padding::Border => (position, inside),

@@ -11,7 +11,7 @@ pub unsafe fn interpolate<T: Float>(Parameters { layout, indices, weights }: &Pa
         let (indices, weights) = unsafe { (indices.row::<3>(query), weights.row::<3>(query)) };
         array::from_fn(|j| Tap {
             offset: indices[j] as u32,
-            inside: indices[j].cast_unsigned() < u64::from(layout.plane),
+            inside: indices[j].cast_unsigned() < layout.plane,
             weight: weights[j],
         })
     };

@@ -35,7 +35,7 @@ pub fn divide(source: &Tensor, output: &Tensor) -> Result<Option<(Layout, Geomet
     let layout = Layout {
         source: source.address,
         output: output.address,
-        plane,
+        plane: plane.into(),
         channels,
         channels_per_thread,
         queries_per_batch: NonZeroU32::new(queries_per_batch).expect("the output is not empty"),

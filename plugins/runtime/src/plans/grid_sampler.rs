@@ -55,5 +55,5 @@ fn sample<const RANK: usize>(
 fn axis(length: u64, align_corners: bool) -> Result<Axis> {
     let pixels = count_up_to(MOST_PIXELS_ON_AN_AXIS, "pixels on one axis", &[length])?;
     let (low, span) = if align_corners { (0.0, pixels - 1) } else { (-0.5, pixels) };
-    Ok(Axis { pixels, low, half_span: span as f32 / 2.0 })
+    Ok(Axis { pixels, last: (pixels - 1) as f32, low, half_span: span as f32 / 2.0 })
 }
