@@ -1,1 +1,68 @@
+//! Rewrites ONNX models that TensorRT rejects so that they build, with the same answers.
+//!
+//! ```no_run
+//! let mut options = trtmend::Options::default();
+//! options.target = "trt10.7".parse()?;
+//! let report = trtmend::fix("model.onnx", "fixed.onnx", &options)?;
+//! for blocker in &report.blockers {
+//!     eprintln!("{}: {}", blocker.cause, blocker.remedy);
+//! }
+//! # Ok::<(), trtmend::Error>(())
+//! ```
+//!
+//! The model and its weights are mapped into memory, so they must not be modified during a call.
 
+#![warn(missing_docs)]
+
+mod builder;
+mod checks;
+mod driver;
+mod error;
+mod explain;
+mod graph;
+mod infer;
+mod onnx;
+mod operators;
+mod options;
+mod report;
+mod rules;
+mod shapes;
+mod target;
+
+use std::path::Path;
+
+pub use error::Error;
+pub use explain::explain;
+pub use options::{Mapping, Options, Plugins};
+use report::Subject;
+pub use report::{Change, Edit, Finding, Grade, Report};
+pub use shapes::Shapes;
+pub use target::Target;
+
+/// The file name of the plugin library.
+pub const PLUGIN_LIBRARY: &str = "libtrtmend_plugins.so";
+
+/// Judges the model as it stands, and says which findings [`fix`] repairs. Nothing is written.
+pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error> {
+    options.validate()?;
+    let path = model.as_ref();
+    let (mut model, _) = onnx::read(path)?;
+    let subject = Subject::new(&model, path, options)?;
+    Ok(Report::of_check(driver::run(&mut model, options)?, &subject))
+}
+
+/// Writes the fixed model to `output`, even if blockers remain, and judges it.
+///
+/// External weights go to `<output>.data`. On an error, nothing has been written.
+pub fn fix(
+    model: impl AsRef<Path>,
+    output: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Report, Error> {
+    options.validate()?;
+    let (mut model, source) = onnx::read(model.as_ref())?;
+    let run = driver::run(&mut model, options)?;
+    let report = Report::of_fix(run, &Subject::new(&model, output.as_ref(), options)?);
+    onnx::write(model, &source, output.as_ref())?;
+    Ok(report)
+}

@@ -1,0 +1,216 @@
+//! Writes replacement subgraphs as formulas. Each node is inferred as it is added.
+
+mod expr;
+
+use std::cell::{Cell, RefCell};
+use std::mem::take;
+
+use rustc_hash::FxHashMap;
+
+pub use expr::{Expr, Operand};
+
+use crate::graph::{Attribute, Graph, Node, Tensor, ValueId, Values};
+use crate::infer::{Fact, Facts};
+
+pub struct Builder<'m> {
+    values: RefCell<Values>,
+    facts: RefCell<Facts>,
+    nodes: RefCell<Vec<Node>>,
+    opset: Cell<i64>,
+    /// New names start with this one's, so that they show which node they stand for.
+    anchor: &'m Node,
+}
+
+impl<'m> Builder<'m> {
+    /// Gives what `write` returns, and the nodes that it added.
+    pub fn run<T>(
+        values: &mut Values,
+        facts: &mut Facts,
+        opset: i64,
+        anchor: &'m Node,
+        write: impl FnOnce(&Self) -> T,
+    ) -> (T, Vec<Node>) {
+        // Holding the tables, not borrowing them, leaves `Expr` with one lifetime.
+        let (held_values, held_facts) = (take(values).into(), take(facts).into());
+        let builder = Self {
+            values: held_values,
+            facts: held_facts,
+            nodes: RefCell::default(),
+            opset: opset.into(),
+            anchor,
+        };
+        let result = write(&builder);
+        (*values, *facts) = (builder.values.into_inner(), builder.facts.into_inner());
+        (result, builder.nodes.into_inner())
+    }
+
+    pub fn last_added(&self) -> Option<Node> {
+        self.nodes.borrow().last().cloned()
+    }
+
+    pub fn opset(&self) -> i64 {
+        self.opset.get()
+    }
+
+    /// Writes what follows at `opset` or later. The driver raises the model's to match.
+    pub fn require_opset(&self, opset: i64) {
+        self.opset.set(self.opset().max(opset));
+    }
+
+    /// A value that the graph already has.
+    pub fn value(&self, id: ValueId) -> Expr<'_> {
+        Expr { builder: self, id }
+    }
+
+    /// The input at `position` of the node being replaced.
+    pub fn input(&self, position: usize) -> Option<Expr<'_>> {
+        Some(self.value(self.anchor.input(position)?))
+    }
+
+    pub fn fact(&self, value: ValueId) -> Fact {
+        self.facts.borrow().get(value).clone()
+    }
+
+    pub fn constant(&self, tensor: Tensor) -> Expr<'_> {
+        let is_equal = |node: &&Node| {
+            node.op == "Constant"
+                && node.tensor("value").is_some_and(|it| {
+                    (it.element, &it.dims) == (tensor.element, &tensor.dims)
+                        && it.bytes.is_some()
+                        && it.bytes == tensor.bytes
+                })
+        };
+        let existing = self.nodes.borrow().iter().find(is_equal).and_then(|node| node.output(0));
+        existing.map_or_else(
+            || self.op("Constant", &[], [Attribute::new("value", tensor)]),
+            |id| self.value(id),
+        )
+    }
+
+    pub fn scalar<'b>(&'b self, value: impl Operand<'b>) -> Expr<'b> {
+        value.expr(self)
+    }
+
+    /// An int64 vector.
+    pub fn ints(&self, values: &[i64]) -> Expr<'_> {
+        self.constant(Tensor::int64(&[values.len() as i64], values))
+    }
+
+    /// A float32 vector.
+    pub fn floats(&self, values: &[f32]) -> Expr<'_> {
+        self.constant(Tensor::float32(&[values.len() as i64], values))
+    }
+
+    /// A standard operator with one output.
+    pub fn op(
+        &self,
+        op: &str,
+        inputs: &[Expr],
+        attributes: impl IntoIterator<Item = Attribute>,
+    ) -> Expr<'_> {
+        let node = Node {
+            op: op.to_owned(),
+            opset: self.opset(),
+            inputs: inputs.iter().map(|input| Some(input.id)).collect(),
+            attributes: attributes.into_iter().collect(),
+            ..Node::default()
+        };
+        self.node(node, 1)[0]
+    }
+
+    /// Adds `node` with `count` new outputs.
+    pub fn node(&self, mut node: Node, count: usize) -> Vec<Expr<'_>> {
+        let name = self.scoped(&format!("{}_{}", node.op, self.nodes.borrow().len()));
+        let outputs: Vec<_> = (0..count).map(|_| self.new_value(name.clone())).collect();
+        node.outputs = outputs.iter().copied().map(Some).collect();
+        (node.name, node.origin) = (name, self.anchor.origin);
+        self.push(node);
+        outputs.into_iter().map(|id| self.value(id)).collect()
+    }
+
+    /// Adds an edited copy of the node being replaced, which keeps its name and documentation.
+    pub fn edited(&self, edit: impl FnOnce(&mut Node)) -> Vec<Option<ValueId>> {
+        let mut node = self.anchor.clone();
+        edit(&mut node);
+        node.outputs
+            .iter_mut()
+            .flatten()
+            .for_each(|it| *it = self.new_value(self.scoped(&node.op)));
+        let outputs = node.outputs.clone();
+        self.push(node);
+        outputs
+    }
+
+    /// Adds the contents of a graph whose values nothing else defines.
+    pub fn splice(&self, graph: Graph) {
+        for (value, tensor) in graph.initializers {
+            self.push(Node::constant(tensor, self.opset(), value));
+        }
+        graph.nodes.into_iter().for_each(|node| self.push(node));
+    }
+
+    /// A copy of `graph` with a new value for each that it defines, however deep.
+    pub fn copy(&self, graph: &Graph) -> Graph {
+        let mut renewed = FxHashMap::default();
+        let mut renew = |graph: &Graph| {
+            for value in graph.definitions() {
+                let name = self.scoped(&self.values.borrow()[value].name);
+                renewed
+                    .entry(value)
+                    .or_insert_with(|| self.values.borrow_mut().add_like(value, name));
+            }
+        };
+        renew(graph);
+        graph.walk(&mut |node| node.subgraphs().for_each(&mut renew));
+        let mut copy = graph.clone();
+        copy.substitute(&mut |value| renewed.get(&value).copied().unwrap_or(value));
+        copy.walk_mut(&mut |node| {
+            node.name = self.scoped(if node.name.is_empty() { &node.op } else { &node.name });
+        });
+        copy
+    }
+
+    /// `then` where `condition` holds, else `otherwise`.
+    pub fn select<'b>(
+        &'b self,
+        condition: Expr<'b>,
+        then: impl Operand<'b>,
+        otherwise: impl Operand<'b>,
+    ) -> Expr<'b> {
+        self.require_opset(9);
+        self.op("Where", &[condition, then.expr(self), otherwise.expr(self)], [])
+    }
+
+    /// `options[choice]`, where `choice` is one integer: decided now if it is constant.
+    pub fn choose<'b, T: Operand<'b>, const N: usize>(
+        &'b self,
+        choice: Expr<'b>,
+        options: [T; N],
+    ) -> Expr<'b> {
+        let options = options.map(|option| option.expr(self));
+        let decided = choice.fact().int().and_then(|it| options.get(usize::try_from(it).ok()?));
+        let undecided = || {
+            let others = (1..).zip(&options[1..]).filter(|(_, option)| option.id != options[0].id);
+            others.fold(options[0], |rest, (value, &it)| self.select(choice.equal(value), it, rest))
+        };
+        decided.copied().unwrap_or_else(undecided)
+    }
+
+    /// Joins tensors along their first axis.
+    pub fn concat<'b>(&'b self, parts: &[Expr<'b>]) -> Expr<'b> {
+        self.op("Concat", parts, [Attribute::new("axis", 0)])
+    }
+
+    fn push(&self, node: Node) {
+        self.facts.borrow_mut().infer_node(&node, &self.values.borrow());
+        self.nodes.borrow_mut().push(node);
+    }
+
+    fn new_value(&self, name: String) -> ValueId {
+        self.values.borrow_mut().add(name)
+    }
+
+    fn scoped(&self, name: &str) -> String {
+        format!("{}/{}", self.anchor.label(&self.values.borrow()), name.trim_start_matches('/'))
+    }
+}

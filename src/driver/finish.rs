@@ -1,0 +1,161 @@
+//! Brings the model's header in line with its nodes: imports, IR version and our functions.
+
+use std::collections::BTreeSet;
+
+use trtmend_ops::NAMESPACE;
+
+use super::Journal;
+use crate::Options;
+use crate::graph::{Graph, Model, Opsets};
+use crate::infer::operator_of;
+use crate::operators::{self, Route};
+use crate::report::Grade;
+use crate::rules::About;
+
+pub static OPSET_IMPORTS: About = About {
+    name: "opset-import",
+    grade: Grade::Exact,
+    why: "A model must import a version of each domain that its nodes use.",
+    doc: "\
+The standard opset is raised when a change needs it, and the IR version with it. A custom domain
+that is not imported gets version 1.
+
+If the file names no standard opset, the one usual for its IR version is taken, as far as the forms
+of its nodes allow, and the report states that as an assumption.",
+};
+
+pub static FALLBACK_FUNCTION: About = About {
+    name: "fallback-function",
+    grade: Grade::Exact,
+    why: "A plugin node runs without the library only if the model has a function of its name.",
+    doc: "\
+With `--plugins prefer`, from trt10.7, each operator that the model calls gets one function in
+standard operators. Otherwise such functions are removed: before 10.7 they would win over the plugin.",
+};
+
+/// The first IR version that goes with each opset, from ONNX's releases.
+const IR_VERSIONS: &[(i64, i64)] = &[
+    (9, 4),
+    (10, 5),
+    (11, 6),
+    (12, 7),
+    (15, 8),
+    (19, 9),
+    (21, 10),
+    (23, 11),
+    (24, 12),
+    (25, 13),
+    (28, 14),
+];
+
+/// Before this IR version, every initializer is also an input.
+const IR_WITH_CONSTANTS: i64 = 4;
+const IR_WITH_FUNCTIONS: i64 = 8;
+
+/// The parts of the header that are made anew, as they came.
+pub struct Original {
+    opset: i64,
+    /// Our operators that had a function.
+    pub fallbacks: Vec<String>,
+}
+
+/// Our operators that need a function now.
+pub fn fallbacks(model: &Model, options: &Options) -> Vec<String> {
+    let mut names = BTreeSet::new();
+    if Route::of(options) == Route::PluginAndFunction
+        && model.opset() >= operators::OLDEST_FUNCTION_OPSET
+    {
+        for graph in model.graphs() {
+            graph.walk(&mut |node| names.extend(operator_of(node).map(|it| it.name.to_owned())));
+        }
+    }
+    names.into_iter().collect()
+}
+
+impl Original {
+    /// Takes out our functions, whose bodies depend on the final opset, and settles that opset.
+    pub fn take_from(model: &mut Model, journal: &mut Journal) -> Self {
+        if let Some(opset) = model.guessed_opset {
+            journal
+                .assume(&format!("The file names no opset. Its nodes were read as opset {opset}."));
+            journal.note(&OPSET_IMPORTS, format!("opset {opset} is now imported"));
+        }
+        let is_ours =
+            |domain: &str, name: &str| domain == NAMESPACE && trtmend_ops::find(name).is_some();
+        let ours =
+            model.functions.extract_if(.., |function| is_ours(&function.domain, &function.name));
+        let fallbacks = ours.map(|function| function.name).collect();
+        Self { opset: model.opset(), fallbacks }
+    }
+
+    pub fn complete(self, model: &mut Model, fallbacks: &[String], journal: &mut Journal) {
+        let opset = model.opset();
+        if opset > self.opset {
+            journal.note(
+                &OPSET_IMPORTS,
+                format!("the opset was raised from {} to {opset}", self.opset),
+            );
+            let versions = IR_VERSIONS.iter().filter(|(since, _)| *since <= opset).map(|it| it.1);
+            model.ir_version = versions.fold(model.ir_version, i64::max);
+        }
+        self.attach_fallbacks(model, fallbacks, journal);
+        import_used_domains(model, journal);
+
+        if !journal.changes.is_empty() && model.ir_version >= IR_WITH_CONSTANTS {
+            if model.fed_inputs() != model.graph.inputs {
+                journal.assume(
+                    "Inputs that have an initializer are constants, as they are to TensorRT.",
+                );
+            }
+            store_new_constants(&mut model.graph);
+        }
+    }
+
+    fn attach_fallbacks(&self, model: &mut Model, fallbacks: &[String], journal: &mut Journal) {
+        for name in self.fallbacks.iter().filter(|name| !fallbacks.contains(name)) {
+            journal.note(&FALLBACK_FUNCTION, format!("the function {name} was removed"));
+        }
+        for implementation in fallbacks.iter().filter_map(|name| operators::implementation(name)) {
+            let function = operators::function(implementation, model.opset(), &mut model.values);
+            if !self.fallbacks.contains(&function.name) {
+                journal
+                    .note(&FALLBACK_FUNCTION, format!("the function {} was added", function.name));
+            }
+            model.functions.push(function);
+            model.ir_version = model.ir_version.max(IR_WITH_FUNCTIONS);
+        }
+    }
+}
+
+fn import_used_domains(model: &mut Model, journal: &mut Journal) {
+    let used = |graph: &Graph| {
+        let mut used = Opsets::new();
+        graph.walk(&mut |node| {
+            if !used.contains_key(&node.domain) {
+                used.insert(node.domain.clone(), node.opset);
+            }
+        });
+        used
+    };
+    for (domain, version) in model.graphs().flat_map(used).collect::<Opsets>() {
+        model.opsets.entry(domain).or_insert_with_key(|domain| {
+            journal.note(&OPSET_IMPORTS, format!("the domain {domain} is now imported"));
+            version
+        });
+    }
+    for function in &mut model.functions {
+        let domains = used(&function.body).into_keys();
+        function.opsets.extend(domains.map(|domain| (domain.clone(), model.opsets[&domain])));
+    }
+}
+
+/// Turns the Constant nodes that rules made into initializers, as exporters write constants.
+fn store_new_constants(graph: &mut Graph) {
+    let Graph { nodes, initializers, outputs, .. } = graph;
+    nodes.retain(|node| {
+        let is_new = node.standard_op() == "Constant" && node.extras.is_none();
+        let value = node.output(0).filter(|value| is_new && !outputs.contains(value));
+        let stored = value.zip(node.tensor("value")).map(|(value, tensor)| (value, tensor.clone()));
+        stored.map(|initializer| initializers.push(initializer)).is_none()
+    });
+}

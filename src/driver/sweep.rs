@@ -1,0 +1,167 @@
+//! One pass over a graph, in order, in time proportional to its size.
+//!
+//! Each node is inferred and then offered to the rules. A patch's nodes take its place in the queue
+//! and are treated the same way, so later nodes see the facts of the patched graph.
+
+use std::mem::take;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Journal, Uses};
+use crate::Options;
+use crate::builder::Builder;
+use crate::error::{Error, Result};
+use crate::graph::{Function, Graph, Node, ValueId, Values};
+use crate::infer::{Facts, Site};
+use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
+
+/// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
+const MOST_GENERATIONS: usize = 256;
+
+pub struct Sweep<'a> {
+    pub rules: &'a [&'static Rule],
+    pub options: &'a Options,
+    pub functions: &'a [Function],
+    pub values: &'a mut Values,
+    pub facts: &'a mut Facts,
+    pub journal: &'a mut Journal,
+    /// The model's opset: the highest that any node is written at.
+    pub opset: i64,
+    pub changed: bool,
+    pub uses: Uses,
+    /// Values whose readers, as they come up, are pointed at another.
+    pub aliases: FxHashMap<ValueId, ValueId>,
+}
+
+impl Sweep<'_> {
+    pub fn run(&mut self, graph: &mut Graph) -> Result<()> {
+        self.uses = Uses::of(graph);
+        self.graph(graph)
+    }
+
+    fn graph(&mut self, graph: &mut Graph) -> Result<()> {
+        self.facts.declare_initializers(graph);
+        let named: FxHashSet<_> = graph.outputs.iter().chain(&graph.pinned).copied().collect();
+        let mut queue: Vec<_> =
+            take(&mut graph.nodes).into_iter().rev().map(|node| (node, 0)).collect();
+        while let Some((mut node, generation)) = queue.pop() {
+            if generation > MOST_GENERATIONS {
+                let name = node.label(self.values);
+                return Err(Error::Limit(format!("the rules do not settle on node {name:?}")));
+            }
+            self.resolve_aliases(&mut node);
+            self.facts.infer_node(&node, self.values);
+            if node.domain.is_empty() && node.opset > self.opset {
+                (self.opset, self.changed) = (node.opset, true);
+            }
+            if let Some((outputs, nodes)) = self.first_patch(&node) {
+                let nodes = self.join(&node, &outputs, nodes, &named);
+                queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
+                self.changed = true;
+                continue;
+            }
+            node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph))?;
+            graph.nodes.push(node);
+        }
+        Ok(())
+    }
+
+    fn resolve_aliases(&self, node: &mut Node) {
+        node.walk_mut(&mut |node| {
+            for input in node.inputs.iter_mut().flatten() {
+                while let Some(&alias) = self.aliases.get(input) {
+                    *input = alias;
+                }
+            }
+        });
+    }
+
+    /// The replacement for each output, and the nodes that compute them.
+    fn first_patch(&mut self, node: &Node) -> Option<(Vec<Option<ValueId>>, Vec<Node>)> {
+        let first_output = node.defined().next().filter(|_| !node.has_references())?;
+        let site = Site::new(node, self.facts);
+        let context =
+            Context { options: self.options, functions: self.functions, uses: &self.uses };
+        for rule in self.rules {
+            let apply = |b: &Builder| (rule.apply)(&site, b, &context);
+            let (outcome, nodes) = Builder::run(self.values, self.facts, self.opset, node, apply);
+            match outcome
+                .and_then(|patch| self.verify(&site, patch, rule).map_err(NoPatch::Declined))
+            {
+                Ok(patch) => {
+                    self.journal.refusals.remove(&first_output);
+                    self.journal.edit(&rule.about, node, self.values, patch.what);
+                    patch.assumption.iter().for_each(|assumption| self.journal.assume(assumption));
+                    return Some((patch.outputs, nodes));
+                }
+                Err(NoPatch::Declined(refusal)) => {
+                    drop(self.journal.refusals.insert(first_output, refusal))
+                }
+                Err(NoPatch::NotMine) => {}
+            }
+        }
+        None
+    }
+
+    /// Refuses a patch that drops an output, or changes its type or shape.
+    fn verify(&self, site: &Site, patch: Patch, rule: &Rule) -> Result<Patch, Refusal> {
+        for (position, old) in site.outputs.iter().enumerate() {
+            let Some(old) = *old else { continue };
+            let cause = match patch.outputs.get(position).copied().flatten() {
+                None if self.uses.count(old) == 0 => continue,
+                None => "would lose an output".to_owned(),
+                Some(new) => match (self.facts.get(old), self.facts.get(new)) {
+                    // Exporters declare a custom node's result as whatever its first input is.
+                    (was, is) if !was.is_declared && was.contradicts(is) => {
+                        format!("would turn {was} into {is}")
+                    }
+                    _ => continue,
+                },
+            };
+            return Err(Refusal {
+                cause: format!("the rule `{}` {cause}", rule.about.name),
+                remedy:
+                    "If ONNX Runtime runs the model, this is a fault in trtmend: please report it."
+                        .to_owned(),
+            });
+        }
+        Ok(patch)
+    }
+
+    /// Connects a patch's nodes to the readers of `replaced`. `named` values must stay defined.
+    fn join(
+        &mut self,
+        replaced: &Node,
+        outputs: &[Option<ValueId>],
+        mut nodes: Vec<Node>,
+        named: &FxHashSet<ValueId>,
+    ) -> Vec<Node> {
+        self.uses.remove(replaced);
+        nodes.iter().for_each(|node| self.uses.add(node));
+        for (old, new) in
+            replaced.outputs.iter().zip(outputs).filter_map(|(old, new)| old.zip(*new))
+        {
+            let mut slots = nodes.iter_mut().rev().flat_map(|node| &mut node.outputs).flatten();
+            if let Some(slot) = slots.find(|slot| **slot == new) {
+                // The old value keeps its name and its declared type.
+                *slot = old;
+                self.alias(new, old);
+            } else if named.contains(&old) {
+                let copy = Node {
+                    origin: replaced.origin,
+                    ..Node::standard("Identity", self.opset, &[new], old)
+                };
+                self.uses.add(&copy);
+                nodes.push(copy);
+            } else {
+                self.alias(old, new);
+            }
+        }
+        nodes
+    }
+
+    fn alias(&mut self, from: ValueId, to: ValueId) {
+        self.aliases.insert(from, to);
+        self.uses.transfer(from, to);
+    }
+}

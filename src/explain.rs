@@ -1,0 +1,97 @@
+//! Reference text, made from the declarations of rules, checks and operators.
+
+use std::fmt::Write;
+
+use trtmend_ops::{OPERATORS, Operator, OutputElement};
+
+use crate::checks::{self, Check};
+use crate::rules::{About, RULES};
+use crate::{Error, driver, target};
+
+/// A name with the text about it.
+type Entry = (&'static str, String);
+
+/// The name, heading and entries of each page of the reference.
+fn pages() -> [(&'static str, &'static str, Vec<Entry>); 3] {
+    let rules = RULES.iter().map(|rule| &rule.about).chain(driver::STEPS.iter().copied());
+    [
+        ("rules", "Rules", rules.map(rule).collect()),
+        ("checks", "Checks", checks::all().map(check).collect()),
+        ("operators", "Operators", OPERATORS.iter().copied().map(operator).collect()),
+    ]
+}
+
+/// Markdown about a rule, a check or an operator; or about all `rules`, `checks`, `operators` or `targets`.
+pub fn explain(name: &str) -> Result<String, Error> {
+    if name.eq_ignore_ascii_case("targets") {
+        return Ok(target::describe_table());
+    }
+    let mut known = String::new();
+    for (page, heading, entries) in pages() {
+        if name.eq_ignore_ascii_case(page) {
+            let texts: Vec<_> = entries.into_iter().map(|(_, text)| text).collect();
+            return Ok(format!("# {heading}\n\n{}", texts.join("\n")));
+        }
+        if let Some((_, text)) = entries.iter().find(|(entry, _)| name.eq_ignore_ascii_case(entry))
+        {
+            return Ok(text.clone());
+        }
+        let names: Vec<_> = entries.iter().map(|(name, _)| *name).collect();
+        let _ = write!(known, "\n  {page}: {}", names.join(", "));
+    }
+    Err(Error::InvalidOption(format!(
+        "nothing is named {name:?}. These are known:{known}\n  targets"
+    )))
+}
+
+fn rule(About { name, grade, why, doc }: &About) -> Entry {
+    (name, format!("## {name}\n\n{why} Grade: {grade}.\n\n{doc}\n"))
+}
+
+fn check(Check { name, blocks, doc }: &Check) -> Entry {
+    (name, format!("## {name}\n\n{}. {doc}\n", if *blocks { "Blocker" } else { "Warning" }))
+}
+
+fn operator(operator: &Operator) -> Entry {
+    let Operator { name, summary, definition, .. } = operator;
+    let mut lines = vec![format!("## {name}\n\n{summary}\n")];
+    lines.extend(operator.forms.iter().map(|form| format!("    {}", operator.describe_form(form))));
+    lines.push(format!("\n{definition}\n\n| Tensor | Type | Meaning |\n|---|---|---|"));
+    for input in operator.inputs {
+        lines.push(format!("| `{}` | {} | {} |", input.name, input.describe_elements(), input.doc));
+    }
+    for output in operator.outputs {
+        let element = match output.element {
+            OutputElement::LikeInput(position) => {
+                format!("as `{}`", operator.inputs[position].name)
+            }
+            OutputElement::Always(element) => element.to_string(),
+        };
+        lines.push(format!("| `{}` | {element} | {} |", output.name, output.doc));
+    }
+    if !operator.attributes.is_empty() {
+        lines.push("\n| Attribute | Values | Default | Meaning |\n|---|---|---|---|".to_owned());
+    }
+    for it in operator.attributes {
+        lines.push(format!(
+            "| `{}` | {} | {} | {} |",
+            it.name,
+            it.describe_values(),
+            it.default,
+            it.doc
+        ));
+    }
+    (name, lines.join("\n") + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_explains_its_own_entry() {
+        for (name, text) in pages().into_iter().flat_map(|(_, _, entries)| entries) {
+            assert_eq!(explain(name).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use std::ops::Index;
+
+use super::Element;
+
+/// A value, anywhere in one model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(u32);
+
+impl ValueId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug)]
+pub struct Value {
+    /// The name to write, unless an older value in the same scope has it.
+    pub name: String,
+    pub declared: Declaration,
+}
+
+/// What the file claims about a tensor. Exporters get inner values' shapes wrong at times.
+#[derive(Clone, Debug, Default)]
+pub struct Declaration {
+    pub element: Option<Element>,
+    /// Each axis's length, or `None` for a dynamic one.
+    pub shape: Option<Vec<Option<i64>>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Values(Vec<Value>);
+
+impl Values {
+    pub fn add(&mut self, name: String) -> ValueId {
+        let id = u32::try_from(self.0.len()).expect("the limits on nodes keep values below 2^32");
+        self.0.push(Value { name, declared: Declaration::default() });
+        ValueId(id)
+    }
+
+    /// A new value that is declared as `original` is.
+    pub fn add_like(&mut self, original: ValueId, name: String) -> ValueId {
+        let value = self.add(name);
+        self.declare(value, self[original].declared.clone());
+        value
+    }
+
+    pub fn declare(&mut self, value: ValueId, declared: Declaration) {
+        self.0[value.index()].declared = declared;
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Index<ValueId> for Values {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.0[id.index()]
+    }
+}

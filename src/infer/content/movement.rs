@@ -1,0 +1,105 @@
+//! Operators whose every output element is one of their input elements.
+
+use super::Array;
+use crate::infer::{Cut, Fact, Scalar, Site, shape};
+
+pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let operand = |position| Array::of(site.operand(position)?);
+    match site.standard_op() {
+        "Identity" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" => site.operand(0)?.scalars(),
+        "ConstantOfShape" => {
+            let value = site.tensor("value").map(|value| Fact::stored(value).scalars()?.pop());
+            let value = value.unwrap_or(Some(Scalar::Float(0.0)))?;
+            Array::generate(dims, |_| Some(value.clone()))
+        }
+        "Expand" => {
+            let input = operand(0)?;
+            Array::generate(dims, |position| input.broadcast_at(position))
+        }
+        "Tile" => pick(&operand(0)?, dims, |position, input_dims| {
+            position.iter_mut().zip(input_dims).for_each(|(index, length)| *index %= length);
+            Some(())
+        }),
+        "Transpose" => {
+            let permutation = shape::permutation(site)?;
+            pick(&operand(0)?, dims, |position, _| {
+                permutation
+                    .iter()
+                    .zip(position.clone())
+                    .for_each(|(&axis, index)| position[axis] = index);
+                Some(())
+            })
+        }
+        "Slice" => {
+            let (input, cuts) = (operand(0)?, Cut::all(site)?);
+            let run = |cut: &Cut| Some((cut.axis, cut.run(input.dims[cut.axis])?));
+            let runs = cuts.iter().map(run).collect::<Option<Vec<_>>>()?;
+            pick(&input, dims, |position, _| {
+                runs.iter().for_each(|(axis, run)| {
+                    position[*axis] = run.first + position[*axis] * run.step
+                });
+                Some(())
+            })
+        }
+        "Split" => {
+            let (axis, lengths) = (site.axis(0)?, shape::split_lengths(site)?);
+            let start =
+                lengths[..output].iter().try_fold(0i64, |sum, it| sum.checked_add(it.known()?))?;
+            pick(&operand(0)?, dims, |position, _| {
+                position[axis] = position[axis].checked_add(start)?;
+                Some(())
+            })
+        }
+        "Gather" => {
+            let (axis, indices) = (site.axis(0)?, operand(1)?);
+            pick(&operand(0)?, dims, |position, input_dims| {
+                let index_axes = axis..axis + indices.dims.len();
+                let index = indices.at(&position[index_axes.clone()])?.into_int()?.known()?;
+                position
+                    .splice(index_axes, [if index < 0 { index + input_dims[axis] } else { index }]);
+                Some(())
+            })
+        }
+        "Concat" => concat(site, dims),
+        "OneHot" => one_hot(site, dims),
+        _ => None,
+    }
+}
+
+/// Takes each output element from `input`; `to_source` turns its position into the one there.
+fn pick(
+    input: &Array,
+    dims: &[i64],
+    to_source: impl Fn(&mut Vec<i64>, &[i64]) -> Option<()>,
+) -> Option<Vec<Scalar>> {
+    Array::generate(dims, |position| {
+        to_source(position, &input.dims)?;
+        input.at(position)
+    })
+}
+
+fn concat(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let (axis, parts) =
+        (site.axis(0)?, site.operands().map(Array::of).collect::<Option<Vec<_>>>()?);
+    Array::generate(dims, |position| {
+        for part in &parts {
+            if position[axis] < part.dims[axis] {
+                return part.at(position);
+            }
+            position[axis] -= part.dims[axis];
+        }
+        None
+    })
+}
+
+/// TensorFlow's converters spell the counts of a repeat this way.
+fn one_hot(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let (indices, off_on) = (Array::of(site.operand(0)?)?, Array::of(site.operand(2)?)?);
+    let axis = crate::infer::axis_from_front(site.int("axis").unwrap_or(-1), dims.len())?;
+    Array::generate(dims, |position| {
+        let class = position.remove(axis);
+        // What a negative index means depends on the opset.
+        let index = indices.at(position)?.into_int()?.known().filter(|&index| index >= 0)?;
+        off_on.at(&[(index == class).into()])
+    })
+}

@@ -1,0 +1,112 @@
+//! Operators that compute: elementwise ones, products and reductions.
+
+use std::collections::HashMap;
+
+use super::{Shape, as_length};
+use crate::infer::{Dim, Site, axes_from_front};
+
+pub fn broadcast(left: &[Dim], right: &[Dim]) -> Shape {
+    let (long, short) = if left.len() >= right.len() { (left, right) } else { (right, left) };
+    let (lead, rest) = long.split_at(long.len() - short.len());
+    let aligned = rest.iter().zip(short).map(|(a, b)| broadcast_axis(a, b));
+    lead.iter().cloned().map(Some).chain(aligned).collect()
+}
+
+fn broadcast_axis(a: &Dim, b: &Dim) -> Option<Dim> {
+    match (a.known(), b.known()) {
+        _ if a == b => Some(a.clone()),
+        (Some(1), _) => Some(b.clone()),
+        (_, Some(1)) => Some(a.clone()),
+        (Some(_), Some(_)) => None,
+        (Some(length), None) | (None, Some(length)) => Some(length.into()),
+        (None, None) => Some(Dim::some_length()),
+    }
+}
+
+pub fn elementwise(site: &Site) -> Shape {
+    site.operands().try_fold(Vec::new(), |shape, it| broadcast(&shape, it.shape.as_ref()?))
+}
+
+pub fn matmul(site: &Site) -> Shape {
+    let (left, right) = (site.shape(0)?, site.shape(1)?);
+    let (left_batch, rows) = match left {
+        [batch @ .., rows, _] => (batch, Some(rows)),
+        _ => (&[][..], None),
+    };
+    let (right_batch, columns) = match right {
+        [batch @ .., _, columns] => (batch, Some(columns)),
+        _ => (&[][..], None),
+    };
+    let mut shape = broadcast(left_batch, right_batch)?;
+    shape.extend(rows.into_iter().chain(columns).cloned());
+    Some(shape)
+}
+
+pub fn gemm(site: &Site) -> Shape {
+    let length = |input, axis: bool| {
+        let dim = site.shape(input).and_then(|shape| shape.get(usize::from(axis)));
+        dim.cloned().unwrap_or_else(Dim::some_length)
+    };
+    Some(vec![length(0, site.flag("transA")), length(1, !site.flag("transB"))])
+}
+
+pub fn einsum(site: &Site) -> Shape {
+    let equation = site.text("equation")?.replace(' ', "");
+    let (terms, result) = equation.split_once("->")?;
+    let (mut lengths, mut batch) = (HashMap::new(), Vec::new());
+    for (position, term) in terms.split(',').enumerate() {
+        let (before, after) = term.split_once("...").unwrap_or((term, ""));
+        let (head, rest) = site.shape(position)?.split_at_checked(before.len())?;
+        let (middle, tail) = rest.split_at(rest.len().checked_sub(after.len())?);
+        batch = broadcast(&batch, middle)?;
+        for (letter, dim) in before.bytes().chain(after.bytes()).zip(head.iter().chain(tail)) {
+            let length = lengths.entry(letter).or_insert(Dim::from(1));
+            *length = broadcast_axis(length, dim)?;
+        }
+    }
+    let dims =
+        |letters: &str| letters.bytes().map(|it| lengths.get(&it).cloned()).collect::<Shape>();
+    match result.split_once("...") {
+        Some((before, after)) => Some([dims(before)?, batch, dims(after)?].concat()),
+        None => dims(result),
+    }
+}
+
+pub fn reduced_axes(site: &Site) -> Option<Vec<usize>> {
+    let (axes, rank) = (site.list("axes", 1).or([])?, site.rank(0)?);
+    if axes.is_empty() && !site.flag("noop_with_empty_axes") {
+        return Some((0..rank).collect());
+    }
+    axes_from_front(&axes, rank)
+}
+
+pub fn reduce(site: &Site) -> Shape {
+    collapse(site, &reduced_axes(site)?)
+}
+
+pub fn arg_extreme(site: &Site) -> Shape {
+    collapse(site, &[site.axis(0)?])
+}
+
+fn collapse(site: &Site, axes: &[usize]) -> Shape {
+    let collapsed = (site.int("keepdims") != Some(0)).then_some(Dim::from(1));
+    let length = |(axis, dim): (usize, &Dim)| {
+        if axes.contains(&axis) { collapsed.clone() } else { Some(dim.clone()) }
+    };
+    Some(site.shape(0)?.iter().enumerate().filter_map(length).collect())
+}
+
+pub fn range(site: &Site) -> Shape {
+    let count = || {
+        let operand = |position| site.operand(position)?.integers()?.pop();
+        let (start, limit, delta) = (operand(0)?, operand(1)?, operand(2)?.known()?);
+        let span = if delta > 0 { &limit - &start } else { &start - &limit };
+        match span.known() {
+            Some(span) if delta != 0 => {
+                Some((span.max(0).unsigned_abs().div_ceil(delta.unsigned_abs()) as i64).into())
+            }
+            _ => (delta.unsigned_abs() == 1).then(|| as_length(&span)),
+        }
+    };
+    Some(vec![count().unwrap_or_else(Dim::some_length)])
+}

@@ -1,0 +1,191 @@
+//! Operators on images, volumes and sequences: (batch, channels, ...).
+
+use super::layout::given_shape;
+use super::{Shape, unknown_shape};
+use crate::infer::{Dim, Site, axes_from_front};
+
+/// How a kernel moves along one axis.
+struct Window {
+    /// From the first tap to the last, dilation included.
+    extent: Dim,
+    stride: i64,
+    padding: Dim,
+    /// Whether the padding is whatever makes the output as long as the input, strides aside.
+    pads_to_same: bool,
+}
+
+impl Window {
+    fn along(site: &Site, axis: usize) -> Option<Self> {
+        let entry = |name, position: usize, default| match site.ints(name) {
+            Some(values) => values.get(position).copied(),
+            None => Some(default),
+        };
+        let taps = match site.ints("kernel_shape") {
+            Some(kernel) => (*kernel.get(axis)?).into(),
+            None => site.shape(1)?.get(2 + axis)?.clone(),
+        };
+        let gaps = &(&taps - &1.into()) * &entry("dilations", axis, 1)?.into();
+        let pads = [entry("pads", axis, 0)?, entry("pads", site.rank(0)? - 2 + axis, 0)?];
+        let auto_pad = site.text("auto_pad").unwrap_or_default();
+        Some(Self {
+            extent: &gaps + &1.into(),
+            stride: entry("strides", axis, 1).filter(|&stride| stride > 0)?,
+            padding: if auto_pad == "VALID" {
+                0.into()
+            } else {
+                &Dim::from(pads[0]) + &pads[1].into()
+            },
+            pads_to_same: auto_pad.starts_with("SAME"),
+        })
+    }
+
+    /// How many positions the window takes on an axis of `length`.
+    fn positions(&self, length: &Dim, ceil_mode: bool) -> Option<Dim> {
+        if self.pads_to_same {
+            return Some((length + &(self.stride - 1).into()).divide_length(self.stride));
+        }
+        let travel = &(length + &self.padding) - &self.extent;
+        // Runtimes disagree about a window that is larger than the input, or only partly inside it.
+        if travel.known().is_some_and(|travel| travel < 0) {
+            return None;
+        }
+        if ceil_mode {
+            travel
+                .divide_exactly(&self.stride.into())
+                .filter(|_| self.padding.is(0) || self.stride == 1)?;
+        }
+        Some((&travel + &self.stride.into()).divide_length(self.stride))
+    }
+}
+
+/// (batch, `channels`, `length` of each spatial axis).
+fn each_spatial_axis(
+    site: &Site,
+    channels: Option<Dim>,
+    length: impl Fn(usize, &Dim) -> Option<Dim>,
+) -> Shape {
+    let [batch, _, spatial @ ..] = site.shape(0)? else { return None };
+    let lengths = spatial.iter().enumerate().map(|(axis, dim)| length(axis, dim));
+    let dims = [Some(batch.clone()), channels].into_iter().chain(lengths);
+    Some(dims.map(|dim| dim.unwrap_or_else(Dim::some_length)).collect())
+}
+
+fn axis_of(site: &Site, input: usize, axis: usize) -> Option<Dim> {
+    site.shape(input)?.get(axis).cloned()
+}
+
+pub fn convolution(site: &Site) -> Shape {
+    if site.shape(0).is_none() {
+        let mut shape = unknown_shape(site.rank(1)?);
+        *shape.get_mut(1)? = axis_of(site, 1, 0)?;
+        return Some(shape);
+    }
+    let length = |axis, length: &Dim| Window::along(site, axis)?.positions(length, false);
+    each_spatial_axis(site, axis_of(site, 1, 0), length)
+}
+
+pub fn transposed_convolution(site: &Site) -> Shape {
+    let channels = axis_of(site, 1, 1).map(|it| &it * &site.int("group").unwrap_or(1).into());
+    each_spatial_axis(site, channels, |axis, length| {
+        let window = Window::along(site, axis)?;
+        if window.pads_to_same || site.attribute("output_shape").is_some() {
+            return None;
+        }
+        let extra = site.ints("output_padding").map_or(Some(&0), |extra| extra.get(axis))?;
+        let covered = &(&(length - &1.into()) * &window.stride.into()) + &window.extent;
+        Some(&(&covered + &(*extra).into()) - &window.padding)
+    })
+}
+
+pub fn pool(site: &Site) -> Shape {
+    let length = |axis, length: &Dim| {
+        // ONNX Runtime pads a dilated pooling window as if it had no gaps.
+        let is_dilated = site.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1));
+        let window = Window::along(site, axis).filter(|it| !(it.pads_to_same && is_dilated))?;
+        window.positions(length, site.flag("ceil_mode"))
+    };
+    each_spatial_axis(site, axis_of(site, 0, 1), length)
+}
+
+pub fn global_pool(site: &Site) -> Shape {
+    each_spatial_axis(site, axis_of(site, 0, 1), |_, _| Some(1.into()))
+}
+
+pub fn resize(site: &Site) -> Shape {
+    let mut shape = site.shape(0)?.to_vec();
+    let all_axes: Vec<_> = (0..shape.len() as i64).collect();
+    let axes = axes_from_front(site.ints("axes").unwrap_or(&all_axes), shape.len())?;
+    let scales = match site.floats("scales") {
+        Some(scales) => Some(scales.iter().map(|&scale| scale.into()).collect()),
+        None => site.operand(if site.opset < 11 { 1 } else { 2 }).and_then(|it| it.floats()),
+    };
+    let is_cropped = site.text("coordinate_transformation_mode") == Some("tf_crop_and_resize");
+    let scales = scales.filter(|scales: &Vec<f64>| scales.len() == axes.len() && !is_cropped);
+    let is_stretched = site.text("keep_aspect_ratio_policy").is_none_or(|it| it == "stretch");
+    let sizes = given_shape(site, 3).filter(|sizes| sizes.len() == axes.len() && is_stretched);
+    for (position, &axis) in axes.iter().enumerate() {
+        let size = sizes.as_ref().map(|sizes| sizes[position].clone());
+        let scaled = || scale(&shape[axis], scales.as_ref()?[position]);
+        shape[axis] = size.or_else(scaled).unwrap_or_else(Dim::some_length);
+    }
+    Some(shape)
+}
+
+/// `floor(length * scale)`, where float32 and float64 arithmetic agree on it.
+fn scale(length: &Dim, scale: f64) -> Option<Dim> {
+    let Some(length) = length.known() else {
+        return (scale.fract() == 0.0 && scale >= 1.0).then(|| length * &(scale as i64).into());
+    };
+    let (single, double) = ((length as f32 * scale as f32) as i64, (length as f64 * scale) as i64);
+    (single == double).then(|| single.into())
+}
+
+pub fn grid_sample(site: &Site) -> Shape {
+    each_spatial_axis(site, axis_of(site, 0, 1), |axis, _| axis_of(site, 1, 1 + axis))
+}
+
+pub fn affine_grid(site: &Site) -> Shape {
+    let [batch, _, spatial @ ..] = &given_shape(site, 1)?[..] else { return None };
+    Some([std::slice::from_ref(batch), spatial, &[(spatial.len() as i64).into()]].concat())
+}
+
+pub fn roi_align(site: &Site) -> Shape {
+    let size = |name| site.int(name).unwrap_or(1).into();
+    Some(vec![
+        axis_of(site, 1, 0)?,
+        axis_of(site, 0, 1)?,
+        size("output_height"),
+        size("output_width"),
+    ])
+}
+
+pub fn depth_to_space(site: &Site) -> Shape {
+    let block = site.int("blocksize")?;
+    let channels = axis_of(site, 0, 1)?.divide_length(block).divide_length(block);
+    each_spatial_axis(site, Some(channels), |_, length| Some(length * &block.into()))
+}
+
+pub fn space_to_depth(site: &Site) -> Shape {
+    let block = site.int("blocksize")?;
+    let channels = Dim::product([&axis_of(site, 0, 1)?, &block.into(), &block.into()]);
+    each_spatial_axis(site, Some(channels), |_, length| Some(length.divide_length(block)))
+}
+
+/// The sequence, the last hidden state and the last cell state.
+pub fn recurrent(site: &Site) -> [Shape; 3] {
+    let length = |input, axis| axis_of(site, input, axis).unwrap_or_else(Dim::some_length);
+    let (first, second, directions, hidden) =
+        (length(0, 0), length(0, 1), length(2, 0), length(2, 2));
+    let (sequence, state) = if site.flag("layout") {
+        (
+            vec![first.clone(), second, directions.clone(), hidden.clone()],
+            vec![first, directions, hidden],
+        )
+    } else {
+        (
+            vec![first, directions.clone(), second.clone(), hidden.clone()],
+            vec![directions, second, hidden],
+        )
+    };
+    [Some(sequence), Some(state.clone()), Some(state)]
+}

@@ -1,0 +1,177 @@
+use trtmend_ops::Attributes;
+use trtmend_ops::grid_sampler::{
+    ALIGN_CORNERS, BICUBIC, BILINEAR, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
+};
+
+use super::Implementation;
+use super::three_interpolate::weighted_sum;
+use crate::Target;
+use crate::builder::{Builder, Expr};
+use crate::graph::{Attribute, Element};
+use crate::infer::FAR;
+use crate::target::Feature;
+
+pub static IMPLEMENTATION: Implementation =
+    Implementation { contract: &OPERATOR, body, native: Some(native) };
+
+/// The opset that renamed GridSample's modes to `linear` and `cubic`. TensorRT's parser knows only
+/// the older names, and takes any other as `nearest`.
+pub const RENAMING_OPSET: i64 = 20;
+
+fn native<'b>(
+    b: &'b Builder,
+    inputs: &[Expr<'b>],
+    attributes: &Attributes,
+    target: Target,
+) -> Option<Vec<Expr<'b>>> {
+    let (input, grid, mode) = (inputs[0], inputs[1], attributes.get(&INTERPOLATION_MODE));
+    let is_renamed = b.opset() >= RENAMING_OPSET;
+    let has_rank = match input.fact().rank().or(grid.fact().rank())? {
+        4 => target.imports("", "GridSample"),
+        _ => target.has(Feature::VolumeGridSample) && is_renamed,
+    };
+    if !has_rank || mode == BICUBIC && is_renamed {
+        return None;
+    }
+    b.require_opset(16);
+    let word = |it: &trtmend_ops::Attribute| it.choices[attributes.get(it) as usize];
+    let settings = [
+        // Left out, the default is right under either name.
+        (mode != BILINEAR).then(|| Attribute::new("mode", word(&INTERPOLATION_MODE))),
+        Some(Attribute::new("padding_mode", word(&PADDING_MODE))),
+        Some(Attribute::new("align_corners", attributes.get(&ALIGN_CORNERS))),
+    ];
+    let settings = settings.into_iter().flatten();
+    Some(vec![match (input.fact().element, grid.fact().element) {
+        (Some(one), Some(other)) if one != other => {
+            let widened = [input, grid].map(|it| it.cast(Element::Float));
+            b.op("GridSample", &widened, settings).cast(one)
+        }
+        _ => b.op("GridSample", &[input, grid], settings),
+    }])
+}
+
+/// Each sample is a weighted sum of pixels, and both the pixels and the weights split by axis.
+fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec<Expr<'b>> {
+    let (input, grid) = (inputs[0], inputs[1]);
+    let (mode, padding, align_corners) = (attributes[0], attributes[1], attributes[2]);
+    let part = |vector: Expr<'b>, start, end| vector.slice(0, b.ints(&[start]), b.ints(&[end]));
+    // An image is a volume of depth 1.
+    let depth_height_width = |lengths| {
+        let three = part(b.concat(&[b.ints(&[1]), lengths]), -3, FAR);
+        [0, 1, 2].map(|axis| three.element(axis))
+    };
+    let (batch, channels) = (input.length(0), input.length(1));
+    let [depth, height, width] = depth_height_width(part(input.shape(), 2, FAR));
+    let (output_lengths, components) = (part(grid.shape(), 1, -1), part(grid.shape(), -1, FAR));
+    let [output_depth, output_height, output_width] = depth_height_width(output_lengths);
+    let (pixels, samples) = (depth * height * width, output_depth * output_height * output_width);
+
+    let points = grid.cast(Element::Float).reshape(b.concat(&[batch, samples, components]));
+    let along = |component, length, mode| {
+        Axis { b, mode, padding, align_corners, length }.taps(points.gather(2, component))
+    };
+    let mut axes = vec![
+        (along(b.ints(&[0]), width, mode), b.ints(&[1])),
+        (along(b.ints(&[1]), height, mode), width),
+    ];
+    match input.fact().rank() {
+        Some(4) => {}
+        Some(_) => axes.push((along(b.ints(&[2]), depth, mode), width * height)),
+        None => {
+            // Along an image's depth there is one tap: the pixel nearest to the middle.
+            let is_volume = components.equal(3);
+            let mode = b.select(is_volume, mode, NEAREST);
+            let z = b.select(is_volume, points.gather(2, components - 1), 0.0);
+            axes.push((
+                Axis { b, mode, padding, align_corners, length: depth }.taps(z),
+                width * height,
+            ));
+        }
+    }
+
+    // Each axis's taps go on an axis of their own, so that broadcasting forms every combination.
+    // A tap outside makes the whole index negative.
+    let tap_axes = 2..2 + axes.len() as i64;
+    let spread = |(own, (taps, stride)): (i64, (Taps<'b>, Expr<'b>))| {
+        let others: Vec<_> = tap_axes.clone().filter(|&axis| axis != own).collect();
+        let index = b.select(taps.is_inside, taps.pixel * stride, pixels * -1);
+        (index.unsqueeze(&others), taps.weight.unsqueeze(&others), taps.count)
+    };
+    let combined =
+        tap_axes.clone().zip(axes).map(spread).reduce(|x, y| (x.0 + y.0, x.1 * y.1, x.2 * y.2));
+    let (indices, weights, count) = combined.expect("there are at least two axes");
+
+    let taps_shape = b.concat(&[batch, samples, count]);
+    let features = input.reshape(b.concat(&[batch, channels, pixels]));
+    let sums = weighted_sum(b, features, indices.reshape(taps_shape), weights.reshape(taps_shape));
+    vec![sums.reshape(b.concat(&[batch, channels, output_lengths]))]
+}
+
+/// One spatial axis of the input.
+struct Axis<'b> {
+    b: &'b Builder<'b>,
+    mode: Expr<'b>,
+    padding: Expr<'b>,
+    align_corners: Expr<'b>,
+    length: Expr<'b>,
+}
+
+/// The pixels that each sample reads along one axis, as (batch, samples, `count`) tensors.
+struct Taps<'b> {
+    pixel: Expr<'b>,
+    is_inside: Expr<'b>,
+    weight: Expr<'b>,
+    count: Expr<'b>,
+}
+
+impl<'b> Axis<'b> {
+    fn taps(&self, coordinate: Expr<'b>) -> Taps<'b> {
+        let (b, mode) = (self.b, self.mode);
+        let size = self.length.cast(Element::Float);
+        let span = b.choose(self.align_corners, [size, size - 1.0]);
+        let low = b.choose(self.align_corners, [-0.5, 0.0]);
+        let pad = |position: Expr<'b>| {
+            let (period, distance) = (span * 2.0, (position - low).abs());
+            let phase = distance - (distance / period).floor() * period;
+            let mirrored = phase.min(period - phase) + low;
+            let free = b.choose(self.padding, [position, position, mirrored]);
+            // Unlike Max, a comparison treats NaN alike in every runtime.
+            let clamped = b.select(free.greater(0.0), free.min(size - 1.0), 0.0);
+            b.choose(self.padding, [position, clamped, clamped])
+        };
+
+        // Bicubic pads each tap; the other modes pad the position.
+        let unpadded = (coordinate + 1.0) * (span * 0.5) + low;
+        let padded = pad(unpadded);
+        let position = b.choose(mode, [padded, padded, unpadded]);
+        let count = b.choose(mode, [2, 1, 4].map(|count| b.ints(&[count])));
+        let offsets = b.floats(&[0.0, 1.0, -1.0, 2.0]).slice(0, b.ints(&[0]), count);
+        let around = position.floor() + offsets;
+        let pixel = b.choose(mode, [around, self.round(position), pad(around)]);
+        let is_inside = pixel.greater(-0.5).and(pixel.less(size));
+
+        const A: f32 = -0.75;
+        let distance = (position - position.floor() - offsets).abs();
+        let near = ((A + 2.0) * distance - (A + 3.0)) * distance * distance + 1.0;
+        let far = ((A * distance - 5.0 * A) * distance + 8.0 * A) * distance - 4.0 * A;
+        let linear = b.select(is_inside, 1.0 - distance, 0.0);
+        let cubic = b.select(distance.greater(1.0), far, near);
+        let weight = b.choose(mode, [linear, b.select(is_inside, 1.0, 0.0), cubic]);
+
+        Taps {
+            pixel: b.select(is_inside, pixel, 0.0).cast(Element::Int64),
+            is_inside,
+            weight,
+            count,
+        }
+    }
+
+    /// Rounds ties to even. TensorRT has no Round before 8.2.
+    fn round(&self, position: Expr<'b>) -> Expr<'b> {
+        let (b, below) = (self.b, position.floor());
+        let (fraction, above) = (position - below, below + 1.0);
+        let even = (above * 0.5).floor() * 2.0;
+        b.select(fraction.less(0.5), below, b.select(fraction.greater(0.5), above, even))
+    }
+}

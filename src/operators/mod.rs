@@ -1,0 +1,141 @@
+//! Writes one of our operators into a graph, by the best route that the target has.
+
+mod function;
+pub mod grid_sampler;
+pub mod three_interpolate;
+
+use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator};
+
+pub use function::{OLDEST_FUNCTION_OPSET, function};
+
+use crate::builder::{Builder, Expr};
+use crate::graph::{Attribute, Node};
+use crate::infer::{Site, check_contract};
+use crate::target::Feature;
+use crate::{Options, Plugins, Target};
+
+/// One for each of `trtmend_ops::OPERATORS`.
+static IMPLEMENTATIONS: &[&Implementation] =
+    &[&grid_sampler::IMPLEMENTATION, &three_interpolate::IMPLEMENTATION];
+
+/// The version of our ONNX domain.
+pub const DOMAIN_VERSION: i64 = 1;
+
+/// An inlined body needs Range, and keeps to what TensorRT 7 imports.
+const OLDEST_INLINED_OPSET: i64 = 11;
+
+/// Attributes by which TensorRT's parser finds a plugin.
+pub const PLUGIN_NAMESPACE: &str = "plugin_namespace";
+pub const PLUGIN_VERSION: &str = "plugin_version";
+
+/// An operator without its kernel.
+pub struct Implementation {
+    pub contract: &'static Operator,
+    pub body: Body,
+    pub native: Option<Native>,
+}
+
+/// The operator in standard ONNX, from its inputs and its attributes in their declared order.
+///
+/// The same formula gives the generic function, where nothing is known, and the inlined nodes.
+type Body = for<'b> fn(&'b Builder, &[Expr<'b>], &[Expr<'b>]) -> Vec<Expr<'b>>;
+
+/// TensorRT's own layer, if the target has one that is as good for this call.
+type Native = for<'b> fn(&'b Builder, &[Expr<'b>], &Attributes, Target) -> Option<Vec<Expr<'b>>>;
+
+/// How an operator without a native layer is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    StandardOperators,
+    Plugin,
+    PluginAndFunction,
+}
+
+impl Route {
+    pub fn of(options: &Options) -> Self {
+        match options.plugins {
+            _ if !options.target.has(Feature::Plugins) => Self::StandardOperators,
+            Plugins::Never => Self::StandardOperators,
+            Plugins::Prefer if options.target.has(Feature::PluginBeforeFunction) => {
+                Self::PluginAndFunction
+            }
+            Plugins::Prefer | Plugins::Require => Self::Plugin,
+        }
+    }
+}
+
+pub fn implementation(name: &str) -> Option<&'static Implementation> {
+    IMPLEMENTATIONS.iter().copied().find(|it| it.contract.name == name)
+}
+
+impl Implementation {
+    /// Adds the operator. Gives its outputs and what was written, or how the call breaks the contract.
+    pub fn write<'b>(
+        &self,
+        b: &'b Builder,
+        inputs: &[Expr<'b>],
+        attributes: &Attributes,
+        options: &Options,
+    ) -> Result<(Vec<Expr<'b>>, String), String> {
+        let name = self.contract.name;
+        let call = self.call(inputs, attributes, options.target);
+        let facts = inputs.iter().map(|input| input.fact());
+        check_contract(self.contract, &Site::with_operands(&call, facts))
+            .map_err(|cause| format!("it does not fit {name}: {cause}"))?;
+        if let Some(outputs) = self.native.and_then(|it| it(b, inputs, attributes, options.target))
+        {
+            return Ok((outputs, "became TensorRT's own layer".to_owned()));
+        }
+        let route = Route::of(options);
+        if route == Route::StandardOperators {
+            b.require_opset(OLDEST_INLINED_OPSET);
+            let values: Vec<_> = attributes.iter().map(|(_, value)| b.scalar(value)).collect();
+            return Ok((
+                (self.body)(b, inputs, &values),
+                format!("became {name} in standard operators"),
+            ));
+        }
+        let mut what = format!("became the {name} plugin");
+        if route == Route::PluginAndFunction {
+            b.require_opset(OLDEST_FUNCTION_OPSET);
+            what += ", with a function to fall back on";
+        }
+        Ok((b.node(call, self.contract.outputs.len()), what))
+    }
+
+    fn call(&self, inputs: &[Expr], attributes: &Attributes, target: Target) -> Node {
+        let own = attributes.iter().map(|(declared, value)| Attribute::new(declared.name, value));
+        let lookup = [(PLUGIN_NAMESPACE, NAMESPACE), (PLUGIN_VERSION, plugin_version(target))];
+        Node {
+            domain: NAMESPACE.to_owned(),
+            op: self.contract.name.to_owned(),
+            opset: DOMAIN_VERSION,
+            inputs: inputs.iter().map(|input| Some(input.id)).collect(),
+            outputs: vec![None; self.contract.outputs.len()],
+            attributes: own.chain(lookup.map(|(name, text)| Attribute::new(name, text))).collect(),
+            ..Node::default()
+        }
+    }
+}
+
+pub fn plugin_version(target: Target) -> &'static str {
+    (if target.has(Feature::PluginV3) { Interface::V3 } else { Interface::V2 }).plugin_version()
+}
+
+/// Whether the node says that it is meant for a TensorRT plugin.
+pub fn names_a_plugin(node: &Node) -> bool {
+    node.attribute(PLUGIN_NAMESPACE).or(node.attribute(PLUGIN_VERSION)).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_operator_has_an_implementation_and_a_name_of_its_own() {
+        for operator in trtmend_ops::OPERATORS {
+            assert!(implementation(operator.name).is_some(), "{}", operator.name);
+            assert!(!crate::target::is_standard_operator(operator.name), "{}", operator.name);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The report as people read it.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Finding, Report};
+
+/// The JSON form lists every edit.
+const EDITS_SHOWN: usize = 4;
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut sections = vec![self.changes_section()];
+        sections.push(section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))));
+        sections.push(section("Warnings:", self.warnings.iter().flat_map(finding)));
+        sections.push(section("Blockers:", self.blockers.iter().flat_map(finding)));
+        sections.push(vec![self.verdict(), format!("  {}", self.next_command)]);
+        for (position, lines) in sections.iter().filter(|lines| !lines.is_empty()).enumerate() {
+            f.write_str(if position == 0 { "" } else { "\n" })?;
+            lines.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Report {
+    fn changes_section(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for change in &self.changes {
+            lines.push(format!("  {} ({}): {}", change.rule, change.grade, change.why));
+            for edit in change.edits.iter().take(EDITS_SHOWN) {
+                lines.push(format!("    {}{}", subject(&edit.node, &edit.op, " "), edit.what));
+            }
+            let more = change.edits.len().saturating_sub(EDITS_SHOWN);
+            lines.extend((more > 0).then(|| format!("    and {more} more")));
+        }
+        section(if self.is_written { "Changed:" } else { "`trtmend fix` would change:" }, lines)
+    }
+
+    fn verdict(&self) -> String {
+        let (target, count) = (&self.target, self.blockers.len());
+        let blockers = format!("{count} blocker{} for {target}", if count == 1 { "" } else { "s" });
+        let tool = if self.next_command.starts_with("trtexec") {
+            ""
+        } else {
+            " with TensorRT-RTX's trtexec"
+        };
+        match self.blockers.iter().filter(|blocker| blocker.fixable).count() {
+            _ if self.builds => format!("No blockers for {target}. Build it{tool}:"),
+            0 => format!("{blockers}. Once that is dealt with, build it{tool}:"),
+            fixable => format!("{blockers}, of which `trtmend fix` repairs {fixable}:"),
+        }
+    }
+}
+
+fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut lines: Vec<_> = lines.into_iter().collect();
+    if !lines.is_empty() {
+        lines.insert(0, heading.to_owned());
+    }
+    lines
+}
+
+fn finding(finding: &Finding) -> [String; 2] {
+    let Finding { check, node, op, cause, remedy, .. } = finding;
+    [format!("  {}{cause} [{check}]", subject(node, op, ": ")), format!("    {remedy}")]
+}
+
+fn subject(node: &Option<String>, op: &Option<String>, separator: &str) -> String {
+    node.as_ref()
+        .zip(op.as_ref())
+        .map_or(String::new(), |(node, op)| format!("{node} ({op}){separator}"))
+}
+
+/// Names come from the model, and must not steer the terminal.
+fn printable(line: &str) -> String {
+    let escape =
+        |it: char| if it.is_control() { it.escape_default().collect() } else { String::from(it) };
+    line.chars().map(escape).collect()
+}

@@ -1,0 +1,113 @@
+//! The rewrites. A rule looks at one node and answers "not mine", "declined, because..." or a patch.
+
+mod cleanup {
+    pub mod constant;
+    pub mod no_effect;
+}
+mod control_flow {
+    pub mod decided_if;
+    pub mod function_call;
+}
+mod layout {
+    pub mod constant_of_shape;
+    pub mod slice;
+    pub mod tile;
+}
+mod operators;
+mod opset;
+
+pub use control_flow::function_call::RULE as FUNCTION_CALL;
+pub use opset::is_outdated;
+
+use crate::Options;
+use crate::builder::{Builder, Expr};
+use crate::driver::Uses;
+use crate::graph::{Function, ValueId};
+use crate::infer::Site;
+use crate::report::Grade;
+
+/// Every rule, in the order in which they are tried on a node.
+pub static RULES: &[&Rule] = &[
+    &FUNCTION_CALL,
+    &cleanup::constant::RULE,
+    &cleanup::no_effect::RULE,
+    &control_flow::decided_if::RULE,
+    &operators::three_interpolate::RULE,
+    &operators::grid_sampler::RULE,
+    &operators::plugin_node::RULE,
+    &layout::tile::RULE,
+    &layout::constant_of_shape::RULE,
+    &layout::slice::RULE,
+    &opset::RULE,
+];
+
+pub struct Rule {
+    pub about: About,
+    pub apply: fn(&Site, &Builder, &Context) -> Outcome,
+}
+
+/// What the report, `explain` and the reference say about one kind of change.
+#[derive(Debug)]
+pub struct About {
+    /// Names the problem, not the cure.
+    pub name: &'static str,
+    pub grade: Grade,
+    /// One sentence on why the change is made.
+    pub why: &'static str,
+    /// Markdown: what is changed, and what is not.
+    pub doc: &'static str,
+}
+
+/// What a rule may know beyond its node.
+pub struct Context<'a> {
+    pub options: &'a Options,
+    /// The functions that the model came with.
+    pub functions: &'a [Function],
+    pub uses: &'a Uses,
+}
+
+pub type Outcome = Result<Patch, NoPatch>;
+
+/// Replaces the node with those that were added to the builder.
+pub struct Patch {
+    /// What stands for each of the node's outputs; `None` only for one that nothing reads.
+    pub outputs: Vec<Option<ValueId>>,
+    /// What happened to the node, in the past tense.
+    pub what: String,
+    pub assumption: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub enum NoPatch {
+    NotMine,
+    Declined(Refusal),
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Patch {
+    pub fn new<'b>(outputs: impl IntoIterator<Item = Expr<'b>>, what: impl Into<String>) -> Self {
+        Self::of_values(outputs.into_iter().map(|output| Some(output.id)).collect(), what)
+    }
+
+    pub fn of_values(outputs: Vec<Option<ValueId>>, what: impl Into<String>) -> Self {
+        Self { outputs, what: what.into(), assumption: None }
+    }
+
+    pub fn assuming(self, assumption: impl Into<Option<&'static str>>) -> Self {
+        Self { assumption: assumption.into(), ..self }
+    }
+}
+
+pub fn declined(cause: impl Into<String>, remedy: impl Into<String>) -> NoPatch {
+    NoPatch::Declined(Refusal { cause: cause.into(), remedy: remedy.into() })
+}
+
+/// Leaves the node to other rules unless `condition` holds.
+pub fn mine_if(condition: bool) -> Result<(), NoPatch> {
+    if condition { Ok(()) } else { Err(NoPatch::NotMine) }
+}

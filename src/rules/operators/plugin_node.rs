@@ -1,0 +1,43 @@
+use super::{refuse_other_attributes, replace};
+use crate::builder::Builder;
+use crate::graph::{Attribute, Node};
+use crate::infer::{Site, check_contract, operator_of};
+use crate::operators;
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "plugin-node",
+        grade: Grade::ChangesRounding,
+        why: "The node was written for another target, or another choice of `--plugins`.",
+        doc: "\
+A node in the `trtmend` domain is written again as this target and `--plugins` need it. So a fixed
+model can be fixed for another target, and a node that you export in our domain needs only the
+operator's own attributes.",
+    },
+    apply,
+};
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    let implementation =
+        operator_of(site).and_then(|it| operators::implementation(it.name)).ok_or(NotMine)?;
+    let operator = implementation.contract;
+    mine_if(check_contract(operator, site).is_ok())?;
+    let names: Vec<_> = operator.attributes.iter().map(|attribute| attribute.name).collect();
+    refuse_other_attributes(site, &names)?;
+    let given = names.iter().filter_map(|&name| Some((name, site.int(name)?)));
+    let opset = b.opset();
+    let patch = replace(implementation, given, site, b, context)?;
+
+    let is_as_written = |written: &Node| {
+        let is_same = |it: &Attribute| {
+            (written.int(&it.name), written.text(&it.name))
+                == (site.int(&it.name), site.text(&it.name))
+        };
+        operator_of(written).is_some() && written.attributes.iter().all(is_same)
+    };
+    mine_if(b.opset() != opset || !b.last_added().as_ref().is_some_and(is_as_written))?;
+    Ok(patch)
+}

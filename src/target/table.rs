@@ -1,0 +1,147 @@
+//! What each target supports. Nothing else in the rewriter compares versions.
+//!
+//! `docs/targets.md` says where the entries come from.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::{Support, Version};
+
+/// The one release of TensorRT-RTX that was run.
+const RTX_RUN: Version = (1, 7);
+
+/// In TensorRT from this release, which is older than all of TensorRT-RTX.
+const fn since(major: u8, minor: u8) -> Support {
+    Support { trt: Some((major, minor)), rtx: Some((1, 0)) }
+}
+
+/// In TensorRT from this release, and seen in TensorRT-RTX.
+const fn recent(major: u8, minor: u8) -> Support {
+    Support { trt: Some((major, minor)), rtx: Some(RTX_RUN) }
+}
+
+const fn trt_only(major: u8, minor: u8) -> Support {
+    Support { trt: Some((major, minor)), rtx: None }
+}
+
+const RTX_ONLY: Support = Support { trt: None, rtx: Some(RTX_RUN) };
+
+macro_rules! features {
+    ($($name:ident: $support:expr, $doc:literal;)*) => {
+        /// Something other than an operator that only some targets can do.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Feature {
+            $(#[doc = $doc] $name),*
+        }
+
+        const FEATURES: &[(Support, &str)] = &[$(($support, $doc)),*];
+    };
+}
+
+features! {
+    Plugins: trt_only(7, 1), "Looks for a plugin when it does not know an operator";
+    DynamicPluginsFlag: trt_only(8, 6), "trtexec has `--dynamicPlugins`";
+    PluginV3: trt_only(10, 0), "Takes `IPluginV3` plugins";
+    OurLibrary: trt_only(10, 0), "Loads `libtrtmend_plugins.so`";
+    Functions: since(9, 0), "Imports model-local functions";
+    PluginBeforeFunction: trt_only(10, 7), "Prefers a registered plugin to a function of its name";
+    Opset13: since(7, 2), "Takes `axes` and `split` as inputs, and opset 13's Softmax";
+    ReverseToStart: since(7, 2), "Slices backwards through an axis's first element";
+    ComputedSliceAxes: since(10, 3), "Takes Slice axes that are not stored constants";
+    ComputedSqueezeAxes: since(10, 7), "Takes Squeeze and Unsqueeze axes that are not stored constants";
+    ComputedCumSumAxis: since(10, 8), "Takes a CumSum axis that is not a stored constant";
+    ScatterElementsReduction: trt_only(10, 0), "Takes ScatterElements with a reduction";
+    DecidedIf: RTX_ONLY, "Builds only one branch of an If whose condition follows from shapes";
+    VolumeGridSample: RTX_ONLY, "Builds GridSample on 5-D inputs";
+}
+
+impl From<Feature> for Support {
+    fn from(feature: Feature) -> Self {
+        FEATURES[feature as usize].0
+    }
+}
+
+/// Every standard operator, and those of other domains that a parser knows as `domain::name`.
+const OPERATORS: &[(Support, &str)] = &[
+    (
+        since(7, 0),
+        "Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization \
+         Cast Ceil Clip Concat Constant Conv ConvTranspose Cos Cosh DepthToSpace DequantizeLinear \
+         Div Dropout Elu Equal Erf Exp Expand Flatten Floor GRU Gather Gemm GlobalAveragePool \
+         GlobalLpPool GlobalMaxPool Greater HardSigmoid Identity ImageScaler InstanceNormalization \
+         LRN LSTM LeakyRelu Less Log LogSoftmax Loop MatMul Max MaxPool Mean Min Mul Neg Not Or \
+         PRelu Pad ParametricSoftplus Pow QuantizeLinear RNN RandomUniform RandomUniformLike Range \
+         Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin \
+         ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize ScaledTanh Scan Selu Shape \
+         Sigmoid Sin Sinh Size Slice Softmax Softplus Softsign SpaceToDepth Split Sqrt Squeeze Sub \
+         Sum Tan Tanh ThresholdedRelu TopK Transpose Unsqueeze Upsample Where",
+    ),
+    (
+        since(7, 2),
+        "Celu CumSum EyeLike GatherElements GreaterOrEqual LessOrEqual LpNormalization LpPool \
+         ReverseSequence",
+    ),
+    // TensorRT 7 imports Tile and ConstantOfShape as Slice layers that grow, and then rejects those.
+    (since(8, 0), "ConstantOfShape If Tile"),
+    (since(8, 2), "Einsum GatherND IsNaN Round Scatter ScatterElements ScatterND Sign"),
+    (since(8, 4), "HardSwish Shrink Xor"),
+    (
+        since(8, 5),
+        "GridSample MeanVarianceNormalization Mod OneHot RandomNormal RandomNormalLike RoiAlign Trilu",
+    ),
+    (trt_only(8, 5), "NonMaxSuppression NonZero"),
+    (since(8, 6), "GroupNormalization IsInf LayerNormalization"),
+    (since(9, 2), "Hardmax"),
+    (since(9, 3), "CastLike"),
+    (since(10, 0), "Gelu Mish com.microsoft::Gelu"),
+    (trt_only(10, 1), "DeformConv"),
+    (since(10, 4), "BlackmanWindow HammingWindow HannWindow"),
+    (since(10, 5), "STFT"),
+    (recent(10, 14), "Attention"),
+    (recent(10, 15), "RMSNormalization RotaryEmbedding TensorScatter"),
+    (RTX_ONLY, "Swish com.microsoft::MultiHeadAttention"),
+    (
+        Support::NEVER,
+        "AffineGrid Bernoulli BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor \
+         CausalConvWithState CenterCropPad Col2Im Compress ConcatFromSequence ConvInteger CumProd \
+         DFT DequantizePacked Det DynamicQuantizeLinear Expm1 GeGLU GroupedMatMul ImageDecoder \
+         LinearAttention Log1p LogCumSumExp MatMulInteger MaxRoiPool MaxUnpool MelWeightMatrix \
+         Multinomial NegativeLogLikelihoodLoss Optional OptionalGetElement OptionalHasElement Pack \
+         QLinearConv QLinearMatMul RegexFullMatch SequenceAt SequenceConstruct SequenceEmpty \
+         SequenceErase SequenceInsert SequenceLength SequenceMap SoftmaxCrossEntropyLoss \
+         SplitToSequence StringConcat StringNormalizer StringSplit SwiGLU TfIdfVectorizer Unique \
+         Unpack",
+    ),
+];
+
+/// Which targets import an operator; `None` if the table does not know it.
+pub fn support_of(domain: &str, op: &str) -> Option<Support> {
+    static BY_NAME: LazyLock<FxHashMap<&str, Support>> = LazyLock::new(|| {
+        let row = |&(support, names): &(_, &'static str)| {
+            names.split(' ').map(move |name| (name, support))
+        };
+        OPERATORS.iter().flat_map(row).collect()
+    });
+    if domain.is_empty() { BY_NAME.get(op) } else { BY_NAME.get(&*format!("{domain}::{op}")) }
+        .copied()
+}
+
+pub fn is_standard_operator(op: &str) -> bool {
+    support_of("", op).is_some()
+}
+
+pub fn describe() -> String {
+    let cell =
+        |version: Option<Version>| version.map_or("no".to_owned(), |(a, b)| format!("{a}.{b}"));
+    let mut text = String::new();
+    for (heading, rows) in [("Feature", FEATURES), ("Operators", OPERATORS)] {
+        let _ = writeln!(text, "| TensorRT | RTX | {heading} |\n|---|---|---|");
+        for (support, what) in rows {
+            let _ = writeln!(text, "| {} | {} | {what} |", cell(support.trt), cell(support.rtx));
+        }
+        text.push('\n');
+    }
+    text
+}
