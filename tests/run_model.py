@@ -78,9 +78,7 @@ def expose_plugins(model: ModelProto) -> ModelProto:
         model = onnx.inliner.inline_local_functions(model)
     for function in model.functions:
         if has_plugin(function.node):
-            raise UnreachableError(
-                f"{function.name} has a plugin node but cannot be inlined"
-            )
+            raise UnreachableError(f"{function.name} has a plugin node but cannot be inlined")
     return model
 
 

@@ -29,7 +29,7 @@ fn write_releases() -> Result<()> {
     let folders = match env::var_os(OVERRIDE) {
         Some(folder) => {
             println!("cargo::rerun-if-changed={}", folder.display());
-            vec![fs::canonicalize(folder)?]
+            vec![std::path::absolute(folder)?]
         }
         None => (CARRIERS.iter())
             .map(|(version, folder)| {

@@ -42,7 +42,6 @@ def test_random_shapes_and_every_combination_of_types(device, rank, attributes):
 
 @every_mode
 def test_centres_edges_and_ties_and_the_floats_next_to_them(device, rank, attributes):
-    """A fused or reordered position would choose another pixel at some of these."""
     rng = np.random.default_rng(1)
     sizes = np.array([5, 7, 12][-rank:])
     image, grid = images(rng, (1, 2, *sizes), row_of(600, rank))
@@ -50,6 +49,18 @@ def test_centres_edges_and_ties_and_the_floats_next_to_them(device, rank, attrib
     grid[:] = rng.integers(-2 * half_pixels, 4 * half_pixels, grid.shape) / half_pixels - 1
     grid = np.nextafter(grid, grid + rng.integers(-1, 2, grid.shape).astype(np.float32))
     check(device, attributes, [image, grid])
+
+
+@pytest.mark.parametrize("width", [97, 257, 673])
+def test_a_position_is_rounded_before_its_offset_is_added(device, width):
+    """Around the tie between the first two pixels, a fused multiply-add picks the other one.
+
+    These widths divide 2^24 + 1, so the product can fall halfway between 1 and the next float.
+    """
+    image = np.arange(width, dtype=np.float32).reshape(1, 1, 1, width)
+    grid = np.zeros((1, 1, 9, 2), np.float32)
+    grid[..., 0] = 2 / width - 1 + np.arange(-4, 5) * 2.0**-24
+    check(device, modes(NEAREST, ZEROS, 0), [image, grid])
 
 
 @every_mode

@@ -72,7 +72,9 @@ class PrintErrors(trt.IErrorRecorder):
         print(message)
         return False
 
-library, way = sys.argv[1:]
+library, way, runtime = sys.argv[1:]
+if way == "CDLL, with TensorRT global":
+    ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
 registry = trt.get_plugin_registry()
 registry.error_recorder = recorder = PrintErrors()
 assert registry.load_library(library) if way == "load_library" else ctypes.CDLL(library)
@@ -96,9 +98,9 @@ registry.error_recorder = None
 """
 
 
-@pytest.mark.parametrize("way", ["load_library", "CDLL"])
-def test_the_python_bindings_create_clone_and_serialize(major, lean, way):
-    done = run_python(IN_PYTHON, way, PYTHONPATH=str(lean))
+@pytest.mark.parametrize("way", ["load_library", "CDLL", "CDLL, with TensorRT global"])
+def test_the_python_bindings_create_clone_and_serialize(major, lean, runtime, way):
+    done = run_python(IN_PYTHON, way, runtime, PYTHONPATH=str(lean))
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [
         f"GridSampler {major} True interpolation_mode padding_mode align_corners",

@@ -31,7 +31,7 @@ impl PartialEq for TensorRt {
 }
 
 impl TensorRt {
-    /// Every one in the process. The same one may be listed twice.
+    /// Every one in the process.
     pub fn all() -> Vec<Self> {
         // Python loads TensorRT with RTLD_LOCAL, where only its name leads to it.
         let names = env!("TRTMEND_MAJORS").split(',').flat_map(|major| {
@@ -40,7 +40,10 @@ impl TensorRt {
         let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
         // SAFETY: with RTLD_NOLOAD no library is loaded, so no initializer runs.
         let named = names.filter_map(|name| unsafe { Library::open(Some(name), flags) }.ok());
-        named.chain([Library::this()]).filter_map(Self::within).collect()
+        let mut found: Vec<_> = named.filter_map(Self::within).collect();
+        // One that the program links is in the global scope, as well as or instead of by name.
+        found.extend(Self::within(Library::this()).filter(|linked| !found.contains(linked)));
+        found
     }
 
     /// The one that implements `finder`, which is the one that is loading this library.
