@@ -21,15 +21,21 @@ pub struct Builder<'m> {
     anchor: &'m Node,
 }
 
+/// The nodes that were added to a builder, in order, and the opset that they need.
+pub struct Written {
+    pub nodes: Vec<Node>,
+    pub opset: i64,
+}
+
 impl<'m> Builder<'m> {
-    /// Gives what `write` returns, and the nodes that it added.
+    /// Gives what `write` returns, and what it added.
     pub fn run<T>(
         values: &mut Values,
         facts: &mut Facts,
         opset: i64,
         anchor: &'m Node,
         write: impl FnOnce(&Self) -> T,
-    ) -> (T, Vec<Node>) {
+    ) -> (T, Written) {
         // Holding the tables, not borrowing them, leaves `Expr` with one lifetime.
         let (held_values, held_facts) = (take(values).into(), take(facts).into());
         let builder = Self {
@@ -41,7 +47,7 @@ impl<'m> Builder<'m> {
         };
         let result = write(&builder);
         (*values, *facts) = (builder.values.into_inner(), builder.facts.into_inner());
-        (result, builder.nodes.into_inner())
+        (result, Written { nodes: builder.nodes.into_inner(), opset: builder.opset.get() })
     }
 
     pub fn last_added(&self) -> Option<Node> {
@@ -146,7 +152,15 @@ impl<'m> Builder<'m> {
         for (value, tensor) in graph.initializers {
             self.push(Node::constant(tensor, self.opset(), value));
         }
-        graph.nodes.into_iter().for_each(|node| self.push(node));
+        for node in graph.nodes {
+            // A function may import a newer opset than its model does.
+            node.walk(&mut |it| {
+                if it.domain.is_empty() {
+                    self.require_opset(it.opset)
+                }
+            });
+            self.push(node);
+        }
     }
 
     /// A copy of `graph` with a new value for each that it defines, however deep.

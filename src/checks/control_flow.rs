@@ -1,7 +1,7 @@
 //! The forms of If and Loop that TensorRT does not have.
 
 use super::Scope;
-use crate::graph::{Graph, ValueId};
+use crate::graph::{Graph, Node, ValueId};
 use crate::infer::Site;
 use crate::target::Feature;
 
@@ -40,13 +40,15 @@ pub fn may_stop_early(site: &Site, scope: &Scope) -> bool {
 
 fn always_continues(body: &Graph, scope: &Scope) -> bool {
     let Some(&(mut condition)) = body.outputs.first() else { return false };
-    for node in
-        body.nodes.iter().rev().filter(|node| matches!(node.standard_op(), "Identity" | "Cast"))
-    {
-        if node.output(0) == Some(condition) {
-            condition = node.input(0).unwrap_or(condition);
-        }
+    let is_copy = |node: &&Node| matches!(node.standard_op(), "Identity" | "Cast");
+    while let Some(source) = scope.producer(condition).filter(is_copy).and_then(|it| it.input(0)) {
+        condition = source;
     }
     body.inputs.get(1) == Some(&condition)
         || scope.facts.get(condition).int().is_some_and(|it| it != 0)
+}
+
+pub fn reads_a_loops_result(site: &Site, scope: &Scope) -> bool {
+    let mut producers = site.captures().into_iter().filter_map(|value| scope.producer(value));
+    producers.any(|node| node.standard_op() == "Loop")
 }

@@ -47,11 +47,29 @@ pub struct Check {
 
 /// What a check may know beyond its node.
 pub struct Scope<'a> {
-    pub model: &'a Model,
-    pub facts: &'a Facts,
-    pub options: &'a Options,
+    model: &'a Model,
+    facts: &'a Facts,
+    options: &'a Options,
     /// Our operators that the model has a function for.
-    pub fallbacks: &'a [String],
+    fallbacks: &'a [String],
+    producers: FxHashMap<ValueId, &'a Node>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(
+        model: &'a Model,
+        facts: &'a Facts,
+        options: &'a Options,
+        fallbacks: &'a [String],
+    ) -> Self {
+        let outputs = |node: &'a Node| node.defined().map(move |value| (value, node));
+        let producers = model.nodes().into_iter().flat_map(outputs).collect();
+        Self { model, facts, options, fallbacks, producers }
+    }
+
+    fn producer(&self, value: ValueId) -> Option<&'a Node> {
+        self.producers.get(&value).copied()
+    }
 }
 
 struct Problem {
@@ -68,7 +86,7 @@ pub struct Found {
 
 pub fn nodes(scope: &Scope, refusals: &FxHashMap<ValueId, Refusal>) -> Vec<Found> {
     let mut found = Vec::new();
-    let mut judge = |node: &Node| {
+    let judge = |node: &Node| {
         let site = Site::new(node, scope.facts);
         let mut problems =
             NODE_CHECKS.iter().filter_map(|(check, find)| Some((check, find(&site, scope)?)));
@@ -80,7 +98,7 @@ pub fn nodes(scope: &Scope, refusals: &FxHashMap<ValueId, Refusal>) -> Vec<Found
         }
         found.push(Found { origin: node.origin, ..check.at(node, &scope.model.values, problem) });
     };
-    scope.model.graphs().for_each(|graph| graph.walk(&mut judge));
+    scope.model.nodes().into_iter().for_each(judge);
     found
 }
 

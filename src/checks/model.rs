@@ -4,7 +4,7 @@ use trtmend_ops::NAMESPACE;
 
 use super::{Check, Found, Problem};
 use crate::Target;
-use crate::graph::{Function, Model, Node};
+use crate::graph::{Function, Model};
 use crate::target::{Feature, is_standard_operator};
 
 pub static CHECKS: &[&Check] = &[&MISREAD_FUNCTION, &MISSING_OPSET, &LIBRARY_TOO_NEW];
@@ -14,7 +14,7 @@ static MISREAD_FUNCTION: Check = Check {
     blocks: true,
     doc: "\
 A call of a model-local function that the target cannot import. TensorRT finds functions by name
-alone and lets a standard operator win, and it cannot build two calls of a function with a Loop.",
+alone, and lets a standard operator win.",
 };
 
 static MISSING_OPSET: Check = Check {
@@ -35,9 +35,9 @@ pub fn as_read(model: &Model, target: Target) -> Vec<Found> {
     let mut found: Vec<_> =
         model.guessed_opset.map(|_| MISSING_OPSET.found(missing())).into_iter().collect();
     for function in model.functions.iter().filter(|function| function.domain != NAMESPACE) {
-        let calls = nodes_where(model, |node| function.is_called_by(node));
-        if let Some((call, cause)) =
-            calls.first().zip(misreading(function, calls.len(), model, target))
+        let call = || model.nodes().into_iter().find(|node| function.is_called_by(node));
+        if let Some(cause) = misreading(function, model, target)
+            && let Some(call) = call()
         {
             found.push(MISREAD_FUNCTION.at(
                 call,
@@ -62,26 +62,16 @@ pub fn as_fixed(model: &Model, target: Target) -> Vec<Found> {
     ))]
 }
 
-fn misreading(function: &Function, calls: usize, model: &Model, target: Target) -> Option<String> {
+fn misreading(function: &Function, model: &Model, target: Target) -> Option<String> {
     let name = &function.name;
-    let mut has_loop = false;
-    function.body.walk(&mut |node| has_loop |= node.standard_op() == "Loop");
+
     if !target.has(Feature::Functions) {
         Some(format!("{target} does not import functions"))
     } else if is_standard_operator(name) {
         Some(format!("TensorRT would build the standard {name} instead of this function"))
-    } else if model.functions.iter().any(|other| other.name == *name && !other.is(function)) {
-        Some(format!("TensorRT cannot tell apart the functions named {name}"))
     } else {
-        (has_loop && calls > 1)
-            .then(|| "TensorRT fails on a function with a Loop that is called twice".to_owned())
+        let is_shared =
+            model.functions.iter().any(|other| other.name == *name && !other.is(function));
+        is_shared.then(|| format!("TensorRT cannot tell apart the functions named {name}"))
     }
-}
-
-fn nodes_where(model: &Model, is_wanted: impl Fn(&Node) -> bool) -> Vec<&Node> {
-    let mut nodes = Vec::new();
-    model
-        .graphs()
-        .for_each(|graph| graph.walk(&mut |node| nodes.extend(is_wanted(node).then_some(node))));
-    nodes
 }

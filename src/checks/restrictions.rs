@@ -1,6 +1,8 @@
 //! Uses of a supported operator that the target rejects, or builds wrongly.
 
-use super::control_flow::{branches_differ_in_rank, carried_value_changes_shape, may_stop_early};
+use super::control_flow::{
+    branches_differ_in_rank, carried_value_changes_shape, may_stop_early, reads_a_loops_result,
+};
 use super::{Check, Problem, Scope};
 use crate::Target;
 use crate::graph::Element;
@@ -84,6 +86,13 @@ static REJECTED: &[Restriction] = &[
         lifted_by: None,
         cause: "a carried value changes its shape from one iteration to the next",
         remedy: "Carry a tensor of the final size, and write into it.",
+    },
+    Restriction {
+        ops: &["Loop"],
+        applies: reads_a_loops_result,
+        lifted_by: None,
+        cause: "its body reads an earlier Loop's result directly",
+        remedy: "Pass that result through an Identity.",
     },
     Restriction {
         ops: &["Slice"],

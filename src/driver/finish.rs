@@ -1,12 +1,12 @@
 //! Brings the model's header in line with its nodes: imports, IR version and our functions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use trtmend_ops::NAMESPACE;
 
 use super::Journal;
 use crate::Options;
-use crate::graph::{Graph, Model, Opsets};
+use crate::graph::{Graph, Model, Node, Opsets};
 use crate::infer::operator_of;
 use crate::operators::{self, Route};
 use crate::report::Grade;
@@ -55,21 +55,22 @@ const IR_WITH_FUNCTIONS: i64 = 8;
 /// The parts of the header that are made anew, as they came.
 pub struct Original {
     opset: i64,
+    /// The domains that nodes used.
+    domains: Opsets,
     /// Our operators that had a function.
     pub fallbacks: Vec<String>,
 }
 
 /// Our operators that need a function now.
 pub fn fallbacks(model: &Model, options: &Options) -> Vec<String> {
-    let mut names = BTreeSet::new();
-    if Route::of(options) == Route::PluginAndFunction
-        && model.opset() >= operators::OLDEST_FUNCTION_OPSET
+    if Route::of(options) != Route::PluginAndFunction
+        || model.opset() < operators::OLDEST_FUNCTION_OPSET
     {
-        for graph in model.graphs() {
-            graph.walk(&mut |node| names.extend(operator_of(node).map(|it| it.name.to_owned())));
-        }
+        return Vec::new();
     }
-    names.into_iter().collect()
+    let names: BTreeSet<_> =
+        model.nodes().into_iter().filter_map(operator_of).map(|it| it.name).collect();
+    names.into_iter().map(str::to_owned).collect()
 }
 
 impl Original {
@@ -85,7 +86,7 @@ impl Original {
         let ours =
             model.functions.extract_if(.., |function| is_ours(&function.domain, &function.name));
         let fallbacks = ours.map(|function| function.name).collect();
-        Self { opset: model.opset(), fallbacks }
+        Self { opset: model.opset(), domains: domains(model.nodes()), fallbacks }
     }
 
     pub fn complete(self, model: &mut Model, fallbacks: &[String], journal: &mut Journal) {
@@ -99,7 +100,7 @@ impl Original {
             model.ir_version = versions.fold(model.ir_version, i64::max);
         }
         self.attach_fallbacks(model, fallbacks, journal);
-        import_used_domains(model, journal);
+        import_used_domains(model, &self.domains, journal);
 
         if !journal.changes.is_empty() && model.ir_version >= IR_WITH_CONSTANTS {
             if model.fed_inputs() != model.graph.inputs {
@@ -127,26 +128,32 @@ impl Original {
     }
 }
 
-fn import_used_domains(model: &mut Model, journal: &mut Journal) {
-    let used = |graph: &Graph| {
-        let mut used = Opsets::new();
-        graph.walk(&mut |node| {
-            if !used.contains_key(&node.domain) {
-                used.insert(node.domain.clone(), node.opset);
-            }
-        });
-        used
-    };
-    for (domain, version) in model.graphs().flat_map(used).collect::<Opsets>() {
+/// Imports each domain in use, and drops those of `earlier` that no longer are.
+fn import_used_domains(model: &mut Model, earlier: &Opsets, journal: &mut Journal) {
+    let used = domains(model.nodes());
+    model
+        .opsets
+        .retain(|it, _| it.is_empty() || used.contains_key(it) || !earlier.contains_key(it));
+    for (domain, version) in used {
         model.opsets.entry(domain).or_insert_with_key(|domain| {
-            journal.note(&OPSET_IMPORTS, format!("the domain {domain} is now imported"));
+            if domain != NAMESPACE {
+                journal.note(&OPSET_IMPORTS, format!("the domain {domain} is now imported"));
+            }
             version
         });
     }
     for function in &mut model.functions {
-        let domains = used(&function.body).into_keys();
-        function.opsets.extend(domains.map(|domain| (domain.clone(), model.opsets[&domain])));
+        let mut nodes = Vec::new();
+        function.body.walk(&mut |node| nodes.push(node));
+        function.opsets =
+            domains(nodes).into_keys().map(|it| (it.clone(), model.opsets[&it])).collect();
     }
+}
+
+fn domains(nodes: Vec<&Node>) -> Opsets {
+    let domains: BTreeMap<_, _> =
+        nodes.into_iter().map(|node| (&node.domain, node.opset)).collect();
+    domains.into_iter().map(|(domain, version)| (domain.clone(), version)).collect()
 }
 
 /// Turns the Constant nodes that rules made into initializers, as exporters write constants.

@@ -3,12 +3,14 @@
 mod call_graph;
 mod finish;
 mod journal;
+mod placed;
 mod sweep;
 mod uses;
 
 use std::mem::take;
 
 pub use journal::Journal;
+pub use placed::Placed;
 use sweep::Sweep;
 pub use uses::Uses;
 
@@ -108,6 +110,7 @@ impl Driver<'_> {
             opset,
             changed: false,
             uses: Uses::default(),
+            placed: Placed::default(),
             aliases: Default::default(),
         };
         sweep.run(graph)?;
@@ -150,12 +153,7 @@ impl Driver<'_> {
 
     /// Judges every node, where `fallbacks` are our operators that have a function.
     fn survey(&self, fallbacks: &[String]) -> Vec<Found> {
-        let scope = checks::Scope {
-            model: self.model,
-            facts: &self.facts,
-            options: self.options,
-            fallbacks,
-        };
+        let scope = checks::Scope::new(self.model, &self.facts, self.options, fallbacks);
         checks::nodes(&scope, &self.journal.refusals)
     }
 }

@@ -7,7 +7,7 @@ use std::mem::take;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Journal, Uses};
+use super::{Journal, Placed, Uses};
 use crate::Options;
 use crate::builder::Builder;
 use crate::error::{Error, Result};
@@ -29,6 +29,7 @@ pub struct Sweep<'a> {
     pub opset: i64,
     pub changed: bool,
     pub uses: Uses,
+    pub placed: Placed,
     /// Values whose readers, as they come up, are pointed at another.
     pub aliases: FxHashMap<ValueId, ValueId>,
 }
@@ -44,16 +45,17 @@ impl Sweep<'_> {
         let named: FxHashSet<_> = graph.outputs.iter().chain(&graph.pinned).copied().collect();
         let mut queue: Vec<_> =
             take(&mut graph.nodes).into_iter().rev().map(|node| (node, 0)).collect();
+        let enclosing = self.placed.count();
         while let Some((mut node, generation)) = queue.pop() {
             if generation > MOST_GENERATIONS {
-                let name = node.label(self.values);
-                return Err(Error::Limit(format!("the rules do not settle on node {name:?}")));
+                let origin = node.origin.map_or("", |value| &self.values[value].name);
+                return Err(Error::Limit(format!(
+                    "the rules do not settle on the node that computes {origin:?}"
+                )));
             }
             self.resolve_aliases(&mut node);
             self.facts.infer_node(&node, self.values);
-            if node.domain.is_empty() && node.opset > self.opset {
-                (self.opset, self.changed) = (node.opset, true);
-            }
+
             if let Some((outputs, nodes)) = self.first_patch(&node) {
                 let nodes = self.join(&node, &outputs, nodes, &named);
                 queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
@@ -61,8 +63,9 @@ impl Sweep<'_> {
                 continue;
             }
             node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph))?;
-            graph.nodes.push(node);
+            self.placed.push(node);
         }
+        graph.nodes = self.placed.take_after(enclosing);
         Ok(())
     }
 
@@ -80,11 +83,15 @@ impl Sweep<'_> {
     fn first_patch(&mut self, node: &Node) -> Option<(Vec<Option<ValueId>>, Vec<Node>)> {
         let first_output = node.defined().next().filter(|_| !node.has_references())?;
         let site = Site::new(node, self.facts);
-        let context =
-            Context { options: self.options, functions: self.functions, uses: &self.uses };
+        let context = Context {
+            options: self.options,
+            functions: self.functions,
+            uses: &self.uses,
+            placed: &self.placed,
+        };
         for rule in self.rules {
             let apply = |b: &Builder| (rule.apply)(&site, b, &context);
-            let (outcome, nodes) = Builder::run(self.values, self.facts, self.opset, node, apply);
+            let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, apply);
             match outcome
                 .and_then(|patch| self.verify(&site, patch, rule).map_err(NoPatch::Declined))
             {
@@ -92,7 +99,8 @@ impl Sweep<'_> {
                     self.journal.refusals.remove(&first_output);
                     self.journal.edit(&rule.about, node, self.values, patch.what);
                     patch.assumption.iter().for_each(|assumption| self.journal.assume(assumption));
-                    return Some((patch.outputs, nodes));
+                    self.opset = written.opset;
+                    return Some((patch.outputs, written.nodes));
                 }
                 Err(NoPatch::Declined(refusal)) => {
                     drop(self.journal.refusals.insert(first_output, refusal))

@@ -73,11 +73,15 @@ impl Model {
         [&self.graph].into_iter().chain(self.functions.iter().map(|function| &function.body))
     }
 
+    /// Every node, those in subgraphs and functions included.
+    pub fn nodes(&self) -> Vec<&Node> {
+        let mut nodes = Vec::new();
+        self.graphs().for_each(|graph| graph.walk(&mut |node| nodes.push(node)));
+        nodes
+    }
+
     pub fn calls_our_operators(&self) -> bool {
-        let mut calls = false;
-        self.graphs()
-            .for_each(|it| it.walk(&mut |node| calls |= node.domain == trtmend_ops::NAMESPACE));
-        calls
+        self.nodes().iter().any(|node| node.domain == trtmend_ops::NAMESPACE)
     }
 
     /// The inputs that a caller must feed: TensorRT takes one with an initializer as a constant.

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::slice;
 
 use super::{Attribute, AttributeValue, Graph, Tensor, ValueId, Values};
@@ -146,6 +147,18 @@ impl Node {
     pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Node)) {
         visit(self);
         self.subgraphs_mut().for_each(|subgraph| subgraph.walk_mut(visit));
+    }
+
+    /// The values from outside that this node's subgraphs read, each once.
+    pub fn captures(&self) -> Vec<ValueId> {
+        let mut reads = BTreeSet::new();
+        self.subgraphs()
+            .flat_map(|it| &it.nodes)
+            .for_each(|node| node.for_each_read(|it| _ = reads.insert(it)));
+        self.walk(&mut |node| {
+            node.subgraphs().flat_map(Graph::definitions).for_each(|it| _ = reads.remove(&it))
+        });
+        reads.into_iter().collect()
     }
 
     /// Visits each input of this node and of every node inside it.

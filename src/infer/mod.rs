@@ -22,6 +22,9 @@ use crate::graph::{Graph, Node, Tensor, ValueId, Values};
 /// Before this opset, broadcasting and many operators worked differently.
 pub const OLDEST_OPSET: i64 = 7;
 
+/// What a later opset makes of an operator cannot be known here.
+const NEWEST_OPSET: i64 = 29;
+
 /// The facts of one model's values.
 #[derive(Default)]
 pub struct Facts {
@@ -93,7 +96,7 @@ fn outputs(site: &Site) -> Option<Vec<Fact>> {
     }
     match site.standard_op() {
         "Constant" => Some(vec![Fact::stored(&constant(site)?)]),
-        _ if site.opset < OLDEST_OPSET => None,
+        _ if !(OLDEST_OPSET..=NEWEST_OPSET).contains(&site.opset) => None,
         _ => {
             let mut facts = shape::infer(site)?;
             for (position, fact) in facts.iter_mut().enumerate() {

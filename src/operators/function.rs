@@ -3,7 +3,7 @@
 use trtmend_ops::NAMESPACE;
 
 use super::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use crate::builder::Builder;
+use crate::builder::{Builder, Written};
 use crate::graph::{Attribute, AttributeValue, Function, Graph, Node, Values};
 use crate::infer::Facts;
 
@@ -19,14 +19,15 @@ pub fn function(implementation: &Implementation, opset: i64, values: &mut Values
     let named = |input: &trtmend_ops::Input| values.add(format!("{}/{}", anchor.name, input.name));
     let inputs: Vec<_> = operator.inputs.iter().map(named).collect();
 
-    let (outputs, nodes) = Builder::run(values, &mut Facts::default(), opset, &anchor, |b| {
-        let reference = |name| Attribute::new("value_int", AttributeValue::int_reference(name));
-        let attributes =
-            operator.attributes.iter().map(|it| b.op("Constant", &[], [reference(it.name)]));
-        let attributes: Vec<_> = attributes.collect();
-        let operands: Vec<_> = inputs.iter().map(|&input| b.value(input)).collect();
-        (implementation.body)(b, &operands, &attributes).iter().map(|it| it.id).collect()
-    });
+    let (outputs, Written { nodes, .. }) =
+        Builder::run(values, &mut Facts::default(), opset, &anchor, |b| {
+            let reference = |name| Attribute::new("value_int", AttributeValue::int_reference(name));
+            let attributes =
+                operator.attributes.iter().map(|it| b.op("Constant", &[], [reference(it.name)]));
+            let attributes: Vec<_> = attributes.collect();
+            let operands: Vec<_> = inputs.iter().map(|&input| b.value(input)).collect();
+            (implementation.body)(b, &operands, &attributes).iter().map(|it| it.id).collect()
+        });
     let mut body = Graph { inputs, outputs, nodes, ..Graph::default() };
     body.remove_dead_code(values, &mut |_| {});
 

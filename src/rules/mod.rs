@@ -5,6 +5,7 @@ mod cleanup {
     pub mod no_effect;
 }
 mod control_flow {
+    pub mod chained_loops;
     pub mod decided_if;
     pub mod function_call;
 }
@@ -21,7 +22,7 @@ pub use opset::is_outdated;
 
 use crate::Options;
 use crate::builder::{Builder, Expr};
-use crate::driver::Uses;
+use crate::driver::{Placed, Uses};
 use crate::graph::{Function, ValueId};
 use crate::infer::Site;
 use crate::report::Grade;
@@ -32,6 +33,7 @@ pub static RULES: &[&Rule] = &[
     &cleanup::constant::RULE,
     &cleanup::no_effect::RULE,
     &control_flow::decided_if::RULE,
+    &control_flow::chained_loops::RULE,
     &operators::three_interpolate::RULE,
     &operators::grid_sampler::RULE,
     &operators::plugin_node::RULE,
@@ -64,6 +66,8 @@ pub struct Context<'a> {
     /// The functions that the model came with.
     pub functions: &'a [Function],
     pub uses: &'a Uses,
+    /// The nodes before this one, as the rules have left them.
+    pub placed: &'a Placed,
 }
 
 pub type Outcome = Result<Patch, NoPatch>;

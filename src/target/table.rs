@@ -1,6 +1,6 @@
 //! What each target supports. Nothing else in the rewriter compares versions.
 //!
-//! `docs/targets.md` says where the entries come from.
+//! `docs/command.md` says where the entries come from.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -135,13 +135,13 @@ pub fn is_standard_operator(op: &str) -> bool {
 pub fn describe() -> String {
     let cell =
         |version: Option<Version>| version.map_or("no".to_owned(), |(a, b)| format!("{a}.{b}"));
-    let mut text = String::new();
+    let mut text =
+        "# Targets\n\nThe first release that has each feature and operator.\n".to_owned();
     for (heading, rows) in [("Feature", FEATURES), ("Operators", OPERATORS)] {
-        let _ = writeln!(text, "| TensorRT | RTX | {heading} |\n|---|---|---|");
+        let _ = writeln!(text, "\n| TensorRT | RTX | {heading} |\n|---|---|---|");
         for (support, what) in rows {
             let _ = writeln!(text, "| {} | {} | {what} |", cell(support.trt), cell(support.rtx));
         }
-        text.push('\n');
     }
     text
 }

@@ -43,6 +43,10 @@ pub fn matmul(site: &Site) -> Shape {
 }
 
 pub fn gemm(site: &Site) -> Shape {
+    // From opset 29 the inputs need not be matrices.
+    if site.opset >= 29 && (site.rank(0), site.rank(1)) != (Some(2), Some(2)) {
+        return None;
+    }
     let length = |input, axis: bool| {
         let dim = site.shape(input).and_then(|shape| shape.get(usize::from(axis)));
         dim.cloned().unwrap_or_else(Dim::some_length)

@@ -24,7 +24,8 @@ These nodes become TensorRT's GridSample layer where it serves, else the GridSam
 - A standard GridSample that the target lacks, or whose opset-20 mode it would run as nearest.
 
 The layer serves 4-D inputs from trt8.5, except bicubic from opset 20 on, which has no spelling that
-both ONNX and TensorRT understand.",
+both ONNX and TensorRT understand. With nearest and reflection, a position outside the input and
+exactly between two pixels may pick the other one in ONNX Runtime's GridSample than in PyTorch.",
     },
     apply,
 };

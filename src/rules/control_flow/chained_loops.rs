@@ -1,0 +1,29 @@
+use crate::builder::Builder;
+use crate::infer::Site;
+use crate::report::Grade;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "chained-loops",
+        grade: Grade::Exact,
+        why: "TensorRT fails with \"No nesting relationship\" when a Loop's body reads an earlier Loop's result.",
+        doc: "The body reads that result through an Identity instead.",
+    },
+    apply,
+};
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(site.standard_op() == "Loop")?;
+    let mut results = site.captures();
+    results.retain(|&value| {
+        context.placed.producer(value).is_some_and(|it| it.standard_op() == "Loop")
+    });
+    mine_if(!results.is_empty())?;
+    let copies: Vec<_> =
+        results.iter().map(|&it| b.op("Identity", &[b.value(it)], []).id).collect();
+    let copy = |value| results.iter().position(|&it| it == value).map_or(value, |it| copies[it]);
+    let outputs =
+        b.edited(|node| node.subgraphs_mut().for_each(|body| body.substitute(&mut &copy)));
+    Ok(Patch::of_values(outputs, "now reads the earlier result through an Identity"))
+}
