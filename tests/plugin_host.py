@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+
 from plugin_build import binaries, has_gpu
 
 NAMESPACE = "trtmend"

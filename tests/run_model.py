@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnx.inliner
 import onnxruntime
-from plugin_host import NAMESPACE, Driver, Host, HostError
-
-import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from plugin_host import NAMESPACE, Driver, Host, HostError
 
 Scope = MutableMapping[str, Any]
 """The values in reach: arrays, lists of arrays, and initializers that are still TensorProtos."""

@@ -1,8 +1,8 @@
 """Small ONNX models with plugin nodes, spelled as the rewriter spells them."""
 
-from plugin_host import NAMESPACE
-
 from onnx import ValueInfoProto, helper
+
+from plugin_host import NAMESPACE
 
 
 def plugin_node(name, inputs, output, version="2", **attributes):

@@ -1,6 +1,7 @@
 """Inputs for the plugin tests, and the comparison that they share."""
 
 import numpy as np
+
 import reference
 
 FLOATS = [np.float32, np.float16]

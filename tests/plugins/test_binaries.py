@@ -5,6 +5,7 @@ import subprocess
 from importlib.metadata import files
 
 import pytest
+
 from plugin_build import ROOT, binaries
 
 PTX = ROOT / "plugins/kernels/kernels.ptx"

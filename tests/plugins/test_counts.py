@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 import pytest
+
 from plugin_host import Driver, Host
 from reference import BICUBIC, BILINEAR, NEAREST, ZEROS
 from samples import modes, points

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 import reference
 from reference import BICUBIC, BILINEAR, NEAREST, ZEROS
 from samples import CHANNEL_COUNTS, FLOATS, QUERY_COUNTS, assert_close, images, modes

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from plugin_host import DATA_TYPES, Driver, Host, HostError
 from samples import assert_close, example
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import reference
 from reference import BICUBIC, BILINEAR, BORDER, NEAREST, REFLECTION, ZEROS
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+
 from plugin_host import HostError
 from samples import assert_close, example
 

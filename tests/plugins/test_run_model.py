@@ -4,15 +4,15 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
+from onnx import AttributeProto, helper, numpy_helper
+
 import reference
 from models import make_graph, make_model, opsets, plugin_node
 from plugin_build import ROOT
 from plugin_host import NAMESPACE, Driver
 from samples import assert_close, images, points
-
-import onnx
-from onnx import AttributeProto, helper, numpy_helper
 
 node = helper.make_node
 ON = f"on {Driver.best().value}"

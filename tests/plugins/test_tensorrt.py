@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from models import make_model, plugin_node
 from plugin_build import binaries
 from plugin_host import NAMESPACE, Driver, Host

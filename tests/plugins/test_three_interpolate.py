@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 import reference
 from samples import CHANNEL_COUNTS, FLOATS, INDICES, QUERY_COUNTS, assert_close, points
 
