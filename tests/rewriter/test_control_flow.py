@@ -8,9 +8,9 @@ from rtx import RejectedError
 
 
 def loop_over(step, rank=2):
-    """TorchScript's loop around a Linear with a bias, followed by `step` from `a` to `next`."""
+    """TorchScript's loop around a Linear with a bias, followed by `step` from `a` to `z`."""
     text = f"""g (float[n,4] x) => (float[{",".join("?" * rank)}] y) {{
-        y = Loop(trips, yes, x) <body = b (int64 i, bool go, float[] h) => (bool on, float[] next) {{
+        y = Loop(trips, yes, x) <body = b (int64 i, bool go, float[] h) => (bool on, float[] z) {{
             s = Shape(h)
             rank = Size(s)
             is_matrix = Equal(rank, two)
@@ -25,13 +25,13 @@ def loop_over(step, rank=2):
 
 def test_an_if_on_the_rank_of_a_carried_value_is_folded(trtmend, rtx):
     feed = {"x": normal(2, 4)}
-    fixed = trtmend.keeps_values(loop_over("next = Tanh(a)"), feed, "--target=trt7.0")
+    fixed = trtmend.keeps_values(loop_over("z = Tanh(a)"), feed, "--target=trt7.0")
     assert fixed.ops == ["Loop", "Gemm", "Tanh", "Identity"]
     rtx.build(fixed.path, feed, fixed.run(feed))
 
 
 def test_an_if_stays_when_the_loop_changes_the_rank(trtmend):
-    fixed = trtmend.attempt(loop_over("next = Unsqueeze <axes = [0]> (a)", rank=5))
+    fixed = trtmend.attempt(loop_over("z = Unsqueeze <axes = [0]> (a)", rank=5))
     assert "If" in fixed.ops
 
 
