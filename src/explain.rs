@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use trtmend_ops::{OPERATORS, Operator, OutputElement};
+use trtmend_ops::{Operator, OutputElement};
 
 use crate::checks::{self, Check};
-use crate::rules::{About, RULES};
+use crate::rules::{self, About};
 use crate::{Error, driver, target};
 
 /// A name with the text about it.
@@ -13,11 +13,11 @@ type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
 fn pages() -> [(&'static str, &'static str, Vec<Entry>); 3] {
-    let rules = RULES.iter().map(|rule| &rule.about).chain(driver::STEPS.iter().copied());
+    let rules = rules::all().map(|rule| &rule.about).chain(driver::STEPS.iter().copied());
     [
         ("rules", "Rules", rules.map(rule).collect()),
         ("checks", "Checks", checks::all().map(check).collect()),
-        ("operators", "Operators", OPERATORS.iter().copied().map(operator).collect()),
+        ("operators", "Operators", trtmend_ops::operators().map(operator).collect()),
     ]
 }
 
@@ -76,10 +76,16 @@ fn operator(operator: &Operator) -> Entry {
         lines.push(format!(
             "| `{}` | {} | {} | {} |",
             it.name,
-            it.describe_values(),
-            it.default,
+            it.kind,
+            it.default.as_ref().map_or("none".to_owned(), ToString::to_string),
             it.doc
         ));
+    }
+    let spellings: Vec<_> =
+        rules::spellings().iter().filter(|it| it.operator.name == *name).collect();
+    if !spellings.is_empty() {
+        lines.push("\nThese nodes are taken as it, as if by `--map`:\n".to_owned());
+        lines.extend(spellings.iter().map(|spelling| format!("    {spelling}")));
     }
     (name, lines.join("\n") + "\n")
 }

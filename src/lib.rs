@@ -21,6 +21,7 @@ mod error;
 mod explain;
 mod graph;
 mod infer;
+mod mapping;
 mod onnx;
 mod operators;
 mod options;
@@ -33,7 +34,8 @@ use std::path::Path;
 
 pub use error::Error;
 pub use explain::explain;
-pub use options::{Mapping, Options, Plugins};
+pub use mapping::Mapping;
+pub use options::{Options, Plugins};
 use report::Subject;
 pub use report::{Change, Edit, Finding, Grade, Report};
 pub use shapes::Shapes;

@@ -57,7 +57,16 @@ struct Job {
     #[arg(long, value_name = "SHAPES")]
     max_shapes: Option<Shapes>,
     /// Take a custom node as one of trtmend's operators; may be repeated
-    #[arg(long, value_name = "DOMAIN::OP=OPERATOR")]
+    ///
+    /// Settings may follow, each after a comma:
+    ///   samples=16         a value for the operator's attribute; a list is 4:4
+    ///   samples=@nsample   the node's attribute of another name
+    ///   samples=@2         the node's constant input 2, counting from 0
+    ///   inputs=1:0         the node's inputs, in the operator's order
+    ///   outputs=1:0        the operator's outputs, in the node's order
+    ///   indices=int64      widens the operator's int32 outputs
+    ///   ignore=name:other  attributes of the node that do not affect its result
+    #[arg(long, value_name = "DOMAIN::OP=OPERATOR", verbatim_doc_comment)]
     map: Vec<Mapping>,
     /// Print the report as JSON
     #[arg(long)]

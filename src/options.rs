@@ -1,12 +1,8 @@
 use std::path::PathBuf;
-use std::str::FromStr;
-
-use trtmend_ops::{OPERATORS, Operator};
 
 use crate::graph::Node;
-use crate::onnx::canonical_domain;
 use crate::target::Feature;
-use crate::{Error, Shapes, Target};
+use crate::{Error, Mapping, Shapes, Target};
 
 /// What a model is checked against, and how it is fixed.
 #[derive(Clone, Debug, Default)]
@@ -39,14 +35,6 @@ pub enum Plugins {
     Require,
 }
 
-/// Takes a custom node as one of trtmend's operators. Parsed from `my.domain::Op=ThreeInterpolate`.
-#[derive(Clone, Debug)]
-pub struct Mapping {
-    domain: String,
-    op: String,
-    operator: &'static Operator,
-}
-
 impl Options {
     pub(crate) fn validate(&self) -> Result<(), Error> {
         if self.plugins == Plugins::Require && !self.target.has(Feature::Plugins) {
@@ -56,37 +44,8 @@ impl Options {
         Ok(())
     }
 
-    /// The operator that the user says `node` is.
-    pub(crate) fn mapped(&self, node: &Node) -> Option<&'static Operator> {
-        self.mappings.iter().find(|mapping| mapping.matches(node)).map(|mapping| mapping.operator)
-    }
-}
-
-impl Mapping {
-    pub(crate) fn matches(&self, node: &Node) -> bool {
-        self.op == node.op && self.domain == node.domain
-    }
-}
-
-impl FromStr for Mapping {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let invalid = |cause| Error::InvalidOption(format!("cannot map {text:?}: {cause}"));
-        let Some((node, name)) = text.split_once('=').filter(|(node, _)| !node.is_empty()) else {
-            return Err(invalid("write it as my.domain::Op=ThreeInterpolate".to_owned()));
-        };
-        let Some(operator) = trtmend_ops::find(name) else {
-            let names: Vec<_> = OPERATORS.iter().map(|operator| operator.name).collect();
-            return Err(invalid(format!("the operators are {}", names.join(", "))));
-        };
-        let (domain, op) = node.rsplit_once("::").unwrap_or(("", node));
-        Ok(Self { domain: canonical_domain(domain).to_owned(), op: op.to_owned(), operator })
-    }
-}
-
-impl std::fmt::Display for Mapping {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}::{}={}", self.domain, self.op, self.operator.name)
+    /// What the user says `node` is.
+    pub(crate) fn mapping(&self, node: &Node) -> Option<&Mapping> {
+        self.mappings.iter().find(|mapping| mapping.matches(node))
     }
 }

@@ -1,6 +1,6 @@
 //! Whether the target has a node's operator at all.
 
-use trtmend_ops::{Interface, NAMESPACE, OPERATORS};
+use trtmend_ops::{Interface, NAMESPACE};
 
 use super::{Check, Problem, Scope};
 use crate::infer::{Site, check_contract, operator_of};
@@ -43,7 +43,7 @@ pub fn unknown(site: &Site, scope: &Scope) -> Option<Problem> {
         }
         false => format!("{} does not know {op}", scope.options.target),
     };
-    let names: Vec<_> = OPERATORS.iter().map(|operator| operator.name).collect();
+    let names: Vec<_> = trtmend_ops::operators().map(|operator| operator.name).collect();
     let remedy = format!(
         "If it is one of {}, pass --map {op}=NAME. Otherwise export it as standard operators, or \
          give it a `{PLUGIN_VERSION}` attribute and load a plugin of your own.",

@@ -7,7 +7,7 @@ use super::{Check, Problem, Scope};
 use crate::Target;
 use crate::graph::Element;
 use crate::infer::{Dim, Site};
-use crate::operators::grid_sampler::RENAMING_OPSET;
+use crate::operators::images::grid_sampler::RENAMING_OPSET;
 use crate::target::{Feature, LARGEST_TOP_K};
 
 struct Restriction {

@@ -84,9 +84,10 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     fn settle(&mut self) -> Result<()> {
+        let rules: Vec<_> = rules::all().collect();
         for _ in 0..MOST_SWEEPS {
             self.remove_dead_code();
-            if !self.sweep(rules::RULES)? {
+            if !self.sweep(&rules)? {
                 return Ok(());
             }
         }

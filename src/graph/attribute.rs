@@ -1,4 +1,5 @@
 use bytes::Bytes;
+use trtmend_ops::{Kind, Value};
 
 use super::{Graph, Tensor};
 use crate::onnx::proto::{self, attribute_proto::AttributeType};
@@ -30,11 +31,40 @@ impl Attribute {
     pub fn new(name: &str, value: impl Into<AttributeValue>) -> Self {
         Self { name: name.to_owned(), value: value.into(), doc: None }
     }
+
+    /// Makes a Constant node in a function give what the caller passes for `declared`.
+    pub fn constant_from(declared: &trtmend_ops::Attribute) -> Self {
+        let (name, kind) = match declared.kind {
+            Kind::Choice(_) | Kind::Int(_) => ("value_int", AttributeType::Int),
+            Kind::Float(_) => ("value_float", AttributeType::Float),
+            Kind::Ints { .. } => ("value_ints", AttributeType::Ints),
+            Kind::Floats { .. } => ("value_floats", AttributeType::Floats),
+        };
+        Self::new(name, AttributeValue::Reference(declared.name.to_owned(), kind))
+    }
 }
 
 impl AttributeValue {
-    pub fn int_reference(name: &str) -> Self {
-        Self::Reference(name.to_owned(), AttributeType::Int)
+    /// The same in operator contracts, if it is made of numbers.
+    pub fn to_contract(&self) -> Option<Value> {
+        Some(match self {
+            Self::Int(value) => Value::Int(*value),
+            Self::Float(value) => Value::Float(*value),
+            Self::Ints(values) => values[..].into(),
+            Self::Floats(values) => values[..].into(),
+            _ => return None,
+        })
+    }
+}
+
+impl From<&Value> for AttributeValue {
+    fn from(value: &Value) -> Self {
+        match value {
+            Value::Int(value) => Self::Int(*value),
+            Value::Float(value) => Self::Float(*value),
+            Value::Ints(values) => Self::Ints(values.to_vec()),
+            Value::Floats(values) => Self::Floats(values.to_vec()),
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Our own operators, whose types and shapes follow from their contracts.
 
-use trtmend_ops::{Arithmetic, Attributes, Dimensions, NAMESPACE, Operator, OutputElement};
+use trtmend_ops::{Arithmetic, Attributes, Dimensions, Form, NAMESPACE, Operator, OutputElement};
 
 use super::{Dim, Fact, Site};
-use crate::graph::{AttributeValue, Element, Node};
+use crate::graph::{Element, Node};
 
 /// The operator that a node in our domain calls.
 pub fn operator_of(node: &Node) -> Option<&'static Operator> {
@@ -14,8 +14,8 @@ pub fn operator_of(node: &Node) -> Option<&'static Operator> {
 pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
     for attribute in site.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
-        let AttributeValue::Int(value) = attribute.value else {
-            return Err(format!("attribute `{}` is not an integer", attribute.name));
+        let Some(value) = attribute.value.to_contract() else {
+            return Err(format!("attribute `{}` is not made of numbers", attribute.name));
         };
         given.push((attribute.name.as_str(), value));
     }
@@ -51,16 +51,14 @@ pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, Str
 
 /// The inputs' shapes. An unknown rank is filled in if the known ones leave only one form.
 fn input_shapes(operator: &Operator, inputs: &[&Fact]) -> Option<Vec<Vec<Dim>>> {
-    let mut forms = operator.forms.iter().filter(|form| {
-        form.inputs
-            .iter()
-            .zip(inputs)
-            .all(|(axes, it)| it.rank().is_none_or(|rank| rank == axes.len()))
-    });
+    let admits = |form: &&Form| {
+        (0..).zip(inputs).all(|(at, it)| it.rank().is_none_or(|rank| form.admits(at, rank)))
+    };
+    let mut forms = operator.forms.iter().filter(admits);
     let form = forms.next().filter(|_| forms.next().is_none());
     let shape = |(position, input): (usize, &&Fact)| match &input.shape {
         Some(shape) => Some(shape.to_vec()),
-        None => Some(super::fact::unknown_shape(form?.inputs[position].len())),
+        None => Some(super::fact::unknown_shape(form?.rank(position)?)),
     };
     inputs.iter().enumerate().map(shape).collect()
 }

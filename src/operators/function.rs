@@ -4,7 +4,7 @@ use trtmend_ops::NAMESPACE;
 
 use super::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION};
 use crate::builder::{Builder, Written};
-use crate::graph::{Attribute, AttributeValue, Function, Graph, Node, Values};
+use crate::graph::{Attribute, Function, Graph, Node, Values};
 use crate::infer::Facts;
 
 /// A body that is generic over types needs CastLike.
@@ -21,9 +21,10 @@ pub fn function(implementation: &Implementation, opset: i64, values: &mut Values
 
     let (outputs, Written { nodes, .. }) =
         Builder::run(values, &mut Facts::default(), opset, &anchor, |b| {
-            let reference = |name| Attribute::new("value_int", AttributeValue::int_reference(name));
-            let attributes =
-                operator.attributes.iter().map(|it| b.op("Constant", &[], [reference(it.name)]));
+            let attributes = operator
+                .attributes
+                .iter()
+                .map(|it| b.op("Constant", &[], [Attribute::constant_from(it)]));
             let attributes: Vec<_> = attributes.collect();
             let operands: Vec<_> = inputs.iter().map(|&input| b.value(input)).collect();
             (implementation.body)(b, &operands, &attributes).iter().map(|it| it.id).collect()

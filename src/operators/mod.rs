@@ -1,10 +1,11 @@
 //! Writes one of our operators into a graph, by the best route that the target has.
 
 mod function;
-pub mod grid_sampler;
-pub mod three_interpolate;
+pub mod images;
+pub mod points;
+pub mod voxels;
 
-use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator};
+use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator, Value};
 
 pub use function::{OLDEST_FUNCTION_OPSET, function};
 
@@ -13,10 +14,6 @@ use crate::graph::{Attribute, Node};
 use crate::infer::{Site, check_contract};
 use crate::target::Feature;
 use crate::{Options, Plugins, Target};
-
-/// One for each of `trtmend_ops::OPERATORS`.
-static IMPLEMENTATIONS: &[&Implementation] =
-    &[&grid_sampler::IMPLEMENTATION, &three_interpolate::IMPLEMENTATION];
 
 /// The version of our ONNX domain.
 pub const DOMAIN_VERSION: i64 = 1;
@@ -33,6 +30,8 @@ pub struct Implementation {
     pub contract: &'static Operator,
     pub body: Body,
     pub native: Option<Native>,
+    /// What the report says about the body, if its work grows faster than its data.
+    pub cost: Option<&'static str>,
 }
 
 /// The operator in standard ONNX, from its inputs and its attributes in their declared order.
@@ -65,7 +64,8 @@ impl Route {
 }
 
 pub fn implementation(name: &str) -> Option<&'static Implementation> {
-    IMPLEMENTATIONS.iter().copied().find(|it| it.contract.name == name)
+    let families = [points::IMPLEMENTATIONS, images::IMPLEMENTATIONS, voxels::IMPLEMENTATIONS];
+    families.into_iter().flatten().copied().find(|it| it.contract.name == name)
 }
 
 impl Implementation {
@@ -80,25 +80,25 @@ impl Implementation {
         let name = self.contract.name;
         let call = self.call(inputs, attributes, options.target);
         let facts = inputs.iter().map(|input| input.fact());
-        check_contract(self.contract, &Site::with_operands(&call, facts))
-            .map_err(|cause| format!("it does not fit {name}: {cause}"))?;
+        check_contract(self.contract, &Site::with_operands(&call, facts))?;
         if let Some(outputs) = self.native.and_then(|it| it(b, inputs, attributes, options.target))
         {
             return Ok((outputs, "became TensorRT's own layer".to_owned()));
         }
         let route = Route::of(options);
+        let cost = self.cost.map_or(String::new(), |cost| format!(" ({cost})"));
         if route == Route::StandardOperators {
             b.require_opset(OLDEST_INLINED_OPSET);
-            let values: Vec<_> = attributes.iter().map(|(_, value)| b.scalar(value)).collect();
+            let values: Vec<_> = attributes.iter().map(|(_, value)| constant(b, value)).collect();
             return Ok((
                 (self.body)(b, inputs, &values),
-                format!("became {name} in standard operators"),
+                format!("became {name} in standard operators{cost}"),
             ));
         }
         let mut what = format!("became the {name} plugin");
         if route == Route::PluginAndFunction {
             b.require_opset(OLDEST_FUNCTION_OPSET);
-            what += ", with a function to fall back on";
+            what += &format!(", with a function to fall back on{cost}");
         }
         Ok((b.node(call, self.contract.outputs.len()), what))
     }
@@ -118,6 +118,15 @@ impl Implementation {
     }
 }
 
+fn constant<'b>(b: &'b Builder, value: &Value) -> Expr<'b> {
+    match value {
+        Value::Int(value) => b.scalar(*value),
+        Value::Float(value) => b.scalar(*value),
+        Value::Ints(values) => b.ints(values),
+        Value::Floats(values) => b.floats(values),
+    }
+}
+
 pub fn plugin_version(target: Target) -> &'static str {
     (if target.has(Feature::PluginV3) { Interface::V3 } else { Interface::V2 }).plugin_version()
 }
@@ -133,7 +142,7 @@ mod tests {
 
     #[test]
     fn every_operator_has_an_implementation_and_a_name_of_its_own() {
-        for operator in trtmend_ops::OPERATORS {
+        for operator in trtmend_ops::operators() {
             assert!(implementation(operator.name).is_some(), "{}", operator.name);
             assert!(!crate::target::is_standard_operator(operator.name), "{}", operator.name);
         }

@@ -18,6 +18,7 @@ mod operators;
 mod opset;
 
 pub use control_flow::function_call::RULE as FUNCTION_CALL;
+pub use operators::spellings;
 pub use opset::is_outdated;
 
 use crate::Options;
@@ -28,20 +29,18 @@ use crate::infer::Site;
 use crate::report::Grade;
 
 /// Every rule, in the order in which they are tried on a node.
-pub static RULES: &[&Rule] = &[
-    &FUNCTION_CALL,
-    &cleanup::constant::RULE,
-    &cleanup::no_effect::RULE,
-    &control_flow::decided_if::RULE,
-    &control_flow::chained_loops::RULE,
-    &operators::three_interpolate::RULE,
-    &operators::grid_sampler::RULE,
-    &operators::plugin_node::RULE,
-    &layout::tile::RULE,
-    &layout::constant_of_shape::RULE,
-    &layout::slice::RULE,
-    &opset::RULE,
-];
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    let structure = [
+        &FUNCTION_CALL,
+        &cleanup::constant::RULE,
+        &cleanup::no_effect::RULE,
+        &control_flow::decided_if::RULE,
+        &control_flow::chained_loops::RULE,
+    ];
+    let spelling =
+        [&layout::tile::RULE, &layout::constant_of_shape::RULE, &layout::slice::RULE, &opset::RULE];
+    structure.into_iter().chain(operators::rules()).chain(spelling)
+}
 
 pub struct Rule {
     pub about: About,
@@ -78,7 +77,7 @@ pub struct Patch {
     pub outputs: Vec<Option<ValueId>>,
     /// What happened to the node, in the past tense.
     pub what: String,
-    pub assumption: Option<&'static str>,
+    pub assumption: Option<String>,
 }
 
 #[derive(Debug)]
@@ -102,8 +101,8 @@ impl Patch {
         Self { outputs, what: what.into(), assumption: None }
     }
 
-    pub fn assuming(self, assumption: impl Into<Option<&'static str>>) -> Self {
-        Self { assumption: assumption.into(), ..self }
+    pub fn assuming(self, assumption: Option<impl Into<String>>) -> Self {
+        Self { assumption: assumption.map(Into::into), ..self }
     }
 }
 

@@ -18,7 +18,7 @@ fi
 
 export TRTMEND_PREBUILT=$prebuilt
 "$python" -c 'import plugin_build, sys; sys.exit(0 if plugin_build.has_gpu() else "there is no GPU")'
-tests=(tests/plugins/test_grid_sampler.py tests/plugins/test_three_interpolate.py)
+tests=(tests/plugins/test_{kernels,grid_sampler,three_interpolate}.py)
 "$python" -m pytest -q "${tests[@]}"
 for tool in memcheck initcheck racecheck synccheck; do
     # The host answers on its standard output, so the reports go to files.

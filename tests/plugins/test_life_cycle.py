@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from families import EXAMPLES
 from plugin_host import DATA_TYPES, Driver, Host, HostError
 from samples import assert_close, example
 
@@ -54,10 +55,12 @@ def test_formats_are_linear_with_the_output_like_the_first_input(host, version, 
     )
 
 
-@every_operator
-def test_enqueue_only_launches_on_the_callers_stream(host, version, name):
-    counts = run_example(host, version, name).counts
-    assert counts["launches"] == 1
+@pytest.mark.parametrize("case", EXAMPLES, ids=str)
+def test_enqueue_only_launches_on_the_callers_stream(host, version, case):
+    execution = host.call(case.op, version, case.attributes, case.inputs)
+    case.assert_right(execution.outputs)
+    counts = execution.counts
+    assert counts["launches"] > 0
     for forbidden in ("module_loads", "allocations", "synchronizations", "default_stream_uses"):
         assert counts[forbidden] == 0, forbidden
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from families import EXAMPLES
 from models import make_model, plugin_node
 from plugin_build import binaries
 from plugin_host import NAMESPACE, Driver, Host
-from samples import assert_close, example
+from samples import example
 
 CREATORS = [
-    [name, version, NAMESPACE] for name in ("GridSampler", "ThreeInterpolate") for version in "12"
+    [op, version, NAMESPACE] for op in sorted({it.op for it in EXAMPLES}) for version in "12"
 ]
 
 
@@ -51,9 +52,9 @@ def test_plugins_from_a_real_registry_live_their_whole_life(major, runtime, step
         listed = host.load_into(runtime, steps.split())
         assert sorted(it for it in listed if it[2] == NAMESPACE) == CREATORS
         host.use_context()
-        for name, version, _ in CREATORS:
-            attributes, inputs, expected = example(name)
-            assert_close(host.call(name, version, attributes, inputs).outputs[0], expected)
+        for case in EXAMPLES:
+            for version in "12":
+                case.assert_right(host.call(case.op, version, case.attributes, case.inputs).outputs)
 
 
 def test_deregistering_takes_every_creator_off_the_list(major, runtime):

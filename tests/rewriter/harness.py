@@ -41,6 +41,22 @@ def any_shape(rank, element="float"):
     return f"{element}[{','.join('?' * rank)}]" if rank else element
 
 
+def one_node(op, attributes, inputs, outputs, dynamic=False, opset=17):
+    """A model of one `domain::op` whose results are like `outputs`, and its feed.
+
+    An input that is None is omitted.
+    """
+    feed = {f"x{position}": it for position, it in enumerate(inputs) if it is not None}
+    results = {f"y{position}": it for position, it in enumerate(outputs)}
+    declared = ", ".join(f"{declare(it, dynamic, name)} {name}" for name, it in feed.items())
+    returned = ", ".join(f"{declare(it, True, name)} {name}" for name, it in results.items())
+    domain, _, op = op.rpartition("::")
+    model = parse(f"g ({declared}) => ({returned}) {{}}", opset, domains=filter(None, [domain]))
+    names = [f"x{position}" * (it is not None) for position, it in enumerate(inputs)]
+    model.graph.node.append(onnx.helper.make_node(op, names, results, domain=domain, **attributes))
+    return model, feed
+
+
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
 

@@ -25,23 +25,28 @@ pub struct ByFloat<P> {
     pub float16: Kernel<P>,
 }
 
-/// Defines two entry points that run a function of `crate::device`, and their [`ByFloat`].
-macro_rules! float_kernels {
-    ($handle:ident: $parameters:ty = $module:ident::$body:ident as $float32:ident, $float16:ident) => {
-        pub const $handle: $crate::ByFloat<$parameters> = $crate::ByFloat {
-            float32: $crate::Kernel::new(stringify!($float32)),
-            float16: $crate::Kernel::new(stringify!($float16)),
-        };
-        float_kernels!(@entry $float32($parameters) = $module::$body::<f32>);
-        float_kernels!(@entry $float16($parameters) = $module::$body::<$crate::device::Half>);
-    };
-    (@entry $name:ident($parameters:ty) = $module:ident::$body:ident::<$float:ty>) => {
+/// Defines an entry point that runs a function of `crate::device`, and is its [`Kernel`].
+macro_rules! kernel {
+    ($name:ident($parameters:ty) = $body:path) => {{
         #[cfg(target_arch = "nvptx64")]
         #[unsafe(no_mangle)]
         unsafe extern "ptx-kernel" fn $name(parameters: $parameters) {
+            use $crate::device::*;
             // SAFETY: whoever launches a kernel vouches for the memory that its parameters name.
-            unsafe { $crate::device::$module::$body::<$float>(&parameters) }
+            unsafe { $body(&parameters) }
         }
+        $crate::Kernel::<$parameters>::new(stringify!($name))
+    }};
+}
+
+/// Defines an entry point for each float type of a generic function, and their [`ByFloat`].
+macro_rules! float_kernels {
+    ($handle:ident: $parameters:ty = $($body:ident)::+ as $float32:ident, $float16:ident) => {
+        pub const $handle: $crate::ByFloat<$parameters> = $crate::ByFloat {
+            float32: $crate::kernel::kernel!($float32($parameters) = $($body)::+::<f32>),
+            float16: $crate::kernel::kernel!($float16($parameters) = $($body)::+::<Half>),
+        };
     };
 }
-pub(crate) use float_kernels;
+
+pub(crate) use {float_kernels, kernel};

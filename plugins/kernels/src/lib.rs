@@ -16,8 +16,9 @@ mod kernel;
 mod memory;
 
 pub mod blend;
-pub mod grid_sampler;
-pub mod three_interpolate;
+pub mod images;
+pub mod points;
+pub mod voxels;
 
 pub use kernel::{ByFloat, Kernel};
 pub use memory::{Address, Floats, Indices};

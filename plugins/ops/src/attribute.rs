@@ -1,65 +1,238 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::RangeInclusive;
+
 use crate::{ContractError, Operator};
 
-/// An integer attribute that picks one of a few behaviours.
-///
-/// Integers, unlike strings, can steer a generic ONNX function body.
-#[derive(Debug, PartialEq, Eq)]
+/// A setting of an operator. All are numbers, since only those can steer a generic function body.
+#[derive(Debug, PartialEq)]
 pub struct Attribute {
     pub name: &'static str,
     pub doc: &'static str,
-    /// What each value means, counting from 0.
-    pub choices: &'static [&'static str],
-    pub default: i64,
+    pub kind: Kind,
+    /// `None` if it must be given.
+    pub default: Option<Value>,
 }
 
-impl Attribute {
-    /// The allowed values with their meanings, such as `0 (false), 1 (true)`.
-    pub fn describe_values(&self) -> String {
-        let choices = self.choices.iter().enumerate();
-        choices.map(|(value, name)| format!("{value} ({name})")).collect::<Vec<_>>().join(", ")
+/// The values that an attribute may have.
+#[derive(Debug, PartialEq)]
+pub enum Kind {
+    /// An integer that picks one of these behaviours, counting from 0.
+    Choice(&'static [&'static str]),
+    Int(RangeInclusive<i64>),
+    Float(RangeInclusive<f32>),
+    Ints {
+        count: RangeInclusive<usize>,
+        each: RangeInclusive<i64>,
+    },
+    Floats {
+        count: RangeInclusive<usize>,
+        each: RangeInclusive<f32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Int(i64),
+    Float(f32),
+    Ints(Cow<'static, [i64]>),
+    Floats(Cow<'static, [f32]>),
+}
+
+/// The largest integer attribute: TensorRT's parser passes plugins 32 bits.
+pub const LARGEST_INT: i64 = i32::MAX as i64;
+
+impl Kind {
+    pub const FLAG: Self = Self::Choice(&["false", "true"]);
+
+    /// The value that a choice's name stands for.
+    pub fn choice(&self, word: &str) -> Option<i64> {
+        let Self::Choice(words) = self else { return None };
+        (0..).zip(*words).find(|(_, it)| **it == word).map(|(value, _)| value)
     }
 
-    fn check(&self, value: i64) -> Result<i64, ContractError> {
-        if usize::try_from(value).is_ok_and(|choice| choice < self.choices.len()) {
-            return Ok(value);
+    /// `value` in this kind's own form, if it is allowed. TensorRT does not tell a number from a
+    /// list of one, and exporters write whole floats as integers.
+    fn admit(&self, value: &Value) -> Option<Value> {
+        let ints = value.ints();
+        let floats = value.floats().map_or_else(
+            || ints.unwrap_or_default().iter().map(|&it| it as f32).collect(),
+            <[f32]>::to_vec,
+        );
+        match (self, ints, &floats[..]) {
+            (Self::Choice(words), Some(&[it]), _) => {
+                (0..words.len() as i64).contains(&it).then_some(Value::Int(it))
+            }
+            (Self::Int(range), Some(&[it]), _) => range.contains(&it).then_some(Value::Int(it)),
+            (Self::Float(range), _, &[it]) => range.contains(&it).then_some(Value::Float(it)),
+            (Self::Ints { count, each }, Some(ints), _) => {
+                let fits = count.contains(&ints.len()) && ints.iter().all(|it| each.contains(it));
+                fits.then(|| ints.into())
+            }
+            (Self::Floats { count, each }, _, floats) => {
+                let fits =
+                    count.contains(&floats.len()) && floats.iter().all(|it| each.contains(it));
+                fits.then(|| floats.into())
+            }
+            _ => None,
         }
-        let allowed = self.describe_values();
-        Err(ContractError::AttributeValue { name: self.name, value, allowed })
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ints = |range: &RangeInclusive<i64>| match (*range.start(), *range.end()) {
+            (least, LARGEST_INT) => format!(" of at least {least}"),
+            (least, most) => format!(" from {least} to {most}"),
+        };
+        let floats = |range: &RangeInclusive<f32>| match (*range.start(), *range.end()) {
+            (f32::MIN, f32::MAX) => String::new(),
+            (f32::MIN_POSITIVE, f32::MAX) => " above 0".to_owned(),
+            (least, f32::MAX) => format!(" of at least {least}"),
+            (least, most) => format!(" from {least} to {most}"),
+        };
+        let several = |count: &RangeInclusive<usize>| match (count.start(), count.end()) {
+            (least, most) if least == most => least.to_string(),
+            (least, most) => format!("{least} to {most}"),
+        };
+        match self {
+            Self::Choice(words) => {
+                let choices =
+                    words.iter().enumerate().map(|(value, word)| format!("{value} ({word})"));
+                write!(f, "one of {}", choices.collect::<Vec<_>>().join(", "))
+            }
+            Self::Int(range) => write!(f, "an integer{}", ints(range)),
+            Self::Float(range) => write!(f, "a float{}", floats(range)),
+            Self::Ints { count, each } => write!(f, "{} integers{}", several(count), ints(each)),
+            Self::Floats { count, each } => write!(f, "{} floats{}", several(count), floats(each)),
+        }
+    }
+}
+
+impl Value {
+    fn ints(&self) -> Option<&[i64]> {
+        match self {
+            Self::Int(value) => Some(std::slice::from_ref(value)),
+            Self::Ints(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    fn floats(&self) -> Option<&[f32]> {
+        match self {
+            Self::Float(value) => Some(std::slice::from_ref(value)),
+            Self::Floats(values) => Some(values),
+            _ => None,
+        }
+    }
+}
+
+impl From<i64> for Value {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl From<f32> for Value {
+    fn from(value: f32) -> Self {
+        Self::Float(value)
+    }
+}
+
+impl From<&[i64]> for Value {
+    fn from(values: &[i64]) -> Self {
+        Self::Ints(values.to_vec().into())
+    }
+}
+
+impl From<&[f32]> for Value {
+    fn from(values: &[f32]) -> Self {
+        Self::Floats(values.to_vec().into())
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Ints(values) if values.len() == 1 => write!(f, "{}", values[0]),
+            Self::Ints(values) => write!(f, "{values:?}"),
+            Self::Floats(values) => write!(f, "{values:?}"),
+        }
     }
 }
 
 /// A valid value for every attribute of one operator.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attributes(Vec<(&'static Attribute, i64)>);
+///
+/// The getters take one of that operator's declarations, of the kind that they are named for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attributes(Vec<(&'static Attribute, Value)>);
 
 impl Attributes {
     /// Checks `given` against the operator's declarations and fills in the defaults.
     pub fn new<'a>(
         operator: &Operator,
-        given: impl IntoIterator<Item = (&'a str, i64)>,
+        given: impl IntoIterator<Item = (&'a str, impl Into<Value>)>,
     ) -> Result<Self, ContractError> {
         let mut values = vec![None; operator.attributes.len()];
         for (name, value) in given {
             let position = (operator.attributes.iter())
                 .position(|attribute| attribute.name == name)
                 .ok_or_else(|| ContractError::UnknownAttribute(name.to_owned()))?;
-            let attribute = operator.attributes[position];
-            if values[position].replace(attribute.check(value)?).is_some() {
-                return Err(ContractError::RepeatedAttribute(attribute.name));
+            let (Attribute { name, kind, .. }, value) =
+                (operator.attributes[position], value.into());
+            let refusal = || ContractError::AttributeValue {
+                name,
+                value: value.to_string(),
+                allowed: kind.to_string(),
+            };
+            if values[position].replace(kind.admit(&value).ok_or_else(refusal)?).is_some() {
+                return Err(ContractError::RepeatedAttribute(name));
             }
         }
-        let declared = operator.attributes.iter().zip(values);
-        Ok(Self(declared.map(|(&it, value)| (it, value.unwrap_or(it.default))).collect()))
+        let complete = |(&declared, given): (&&'static Attribute, Option<Value>)| {
+            let value = given.or_else(|| declared.default.clone());
+            Ok((declared, value.ok_or(ContractError::MissingAttribute(declared.name))?))
+        };
+        operator.attributes.iter().zip(values).map(complete).collect::<Result<_, _>>().map(Self)
     }
 
-    /// The value of `attribute`; its default, if it belongs to another operator.
-    pub fn get(&self, attribute: &Attribute) -> i64 {
-        let found = self.iter().find(|(declared, _)| declared.name == attribute.name);
-        found.map_or(attribute.default, |(_, value)| value)
+    pub fn int(&self, attribute: &Attribute) -> i64 {
+        self.ints(attribute)[0]
+    }
+
+    pub fn flag(&self, attribute: &Attribute) -> bool {
+        self.int(attribute) != 0
+    }
+
+    /// The name of a choice.
+    pub fn word(&self, attribute: &Attribute) -> &'static str {
+        let Kind::Choice(words) = attribute.kind else {
+            panic!("`{}` is no choice", attribute.name)
+        };
+        words[self.int(attribute) as usize]
+    }
+
+    pub fn float(&self, attribute: &Attribute) -> f32 {
+        self.floats(attribute)[0]
+    }
+
+    pub fn ints(&self, attribute: &Attribute) -> &[i64] {
+        self.value(attribute).ints().expect("the attribute is declared with integers")
+    }
+
+    pub fn floats(&self, attribute: &Attribute) -> &[f32] {
+        self.value(attribute).floats().expect("the attribute is declared with floats")
     }
 
     /// Every attribute with its value, in the order of declaration.
-    pub fn iter(&self) -> impl Iterator<Item = (&'static Attribute, i64)> + '_ {
-        self.0.iter().copied()
+    pub fn iter(&self) -> impl Iterator<Item = (&'static Attribute, &Value)> {
+        self.0.iter().map(|(declared, value)| (*declared, value))
+    }
+
+    fn value(&self, attribute: &Attribute) -> &Value {
+        let found = self.iter().find(|(declared, _)| declared.name == attribute.name);
+        found.expect("the attribute is this operator's").1
     }
 }

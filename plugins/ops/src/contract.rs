@@ -82,7 +82,7 @@ pub struct Operator {
     pub attributes: &'static [&'static Attribute],
     pub inputs: &'static [Input],
     pub outputs: &'static [Output],
-    /// The accepted shapes. The ranks of the inputs choose one.
+    /// The accepted shapes. The first that fits the inputs' ranks and has no conflict applies.
     pub forms: &'static [Form],
     /// Why these attributes cannot be used with this form, if they cannot.
     pub conflict: fn(&Attributes, &Form) -> Option<&'static str>,

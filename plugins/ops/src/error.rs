@@ -5,10 +5,12 @@ use crate::Element;
 pub enum ContractError {
     #[error("there is no attribute `{0}`")]
     UnknownAttribute(String),
+    #[error("attribute `{0}` must be given")]
+    MissingAttribute(&'static str),
     #[error("attribute `{0}` is given twice")]
     RepeatedAttribute(&'static str),
-    #[error("attribute `{name}` is {value}, but must be one of {allowed}")]
-    AttributeValue { name: &'static str, value: i64, allowed: String },
+    #[error("attribute `{name}` is {value}, but must be {allowed}")]
+    AttributeValue { name: &'static str, value: String, allowed: String },
     #[error("it takes {expected} inputs, not {found}")]
     InputCount { expected: usize, found: usize },
     #[error("input `{name}` is {found}, but must be {allowed}")]

@@ -8,10 +8,11 @@ mod contract;
 mod error;
 mod shape;
 
-pub mod grid_sampler;
-pub mod three_interpolate;
+pub mod images;
+pub mod points;
+pub mod voxels;
 
-pub use attribute::{Attribute, Attributes};
+pub use attribute::{Attribute, Attributes, Kind, LARGEST_INT, Value};
 pub use contract::{Element, Input, Operator, Output, OutputElement};
 pub use error::ContractError;
 pub use shape::{Arithmetic, Dimensions, Extent, Form, Known};
@@ -20,11 +21,13 @@ pub use shape::{Arithmetic, Dimensions, Extent, Form, Known};
 pub const NAMESPACE: &str = "trtmend";
 
 /// Every operator.
-pub static OPERATORS: &[&Operator] = &[&grid_sampler::OPERATOR, &three_interpolate::OPERATOR];
+pub fn operators() -> impl Iterator<Item = &'static Operator> {
+    [points::OPERATORS, images::OPERATORS, voxels::OPERATORS].into_iter().flatten().copied()
+}
 
 /// The operator with this exact name.
 pub fn find(name: &str) -> Option<&'static Operator> {
-    OPERATORS.iter().copied().find(|operator| operator.name == name)
+    operators().find(|operator| operator.name == name)
 }
 
 /// The TensorRT interface behind a plugin version. Every operator has both.

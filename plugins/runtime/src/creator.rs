@@ -4,19 +4,19 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::sync::LazyLock;
 
-use trtmend_ops::{Attribute, Attributes, Interface, NAMESPACE};
+use trtmend_ops::{Attribute, Attributes, Interface, Kind, NAMESPACE};
 
 use crate::error::{Failure, Result, contain};
 use crate::field::{self, Field};
 use crate::nvinfer::{PluginField, PluginFieldType};
-use crate::plans::{PLANS, Plan};
+use crate::plans::{self, Plan};
 use crate::plugin::Plugin;
 use crate::state::{self, StateError};
 
 /// One for each operator and interface.
 pub static CREATORS: LazyLock<Vec<Creator>> = LazyLock::new(|| {
-    let both = |&plan| [Interface::V2, Interface::V3].map(|it| Creator::new(plan, it));
-    PLANS.iter().flat_map(both).collect()
+    let both = |plan| [Interface::V2, Interface::V3].map(|it| Creator::new(plan, it));
+    plans::all().flat_map(both).collect()
 });
 
 pub struct Creator {
@@ -35,11 +35,19 @@ unsafe impl Send for Creator {}
 
 impl Creator {
     fn new(plan: &'static Plan, interface: Interface) -> Self {
-        let declare = |attribute: &&Attribute| PluginField {
-            name: lasting_c_string(attribute.name).as_ptr(),
-            data: ptr::null(),
-            type_: PluginFieldType::kINT64,
-            length: 1,
+        let declare = |attribute: &&Attribute| {
+            let (type_, length) = match &attribute.kind {
+                Kind::Choice(_) | Kind::Int(_) => (PluginFieldType::kINT64, 1),
+                Kind::Float(_) => (PluginFieldType::kFLOAT32, 1),
+                Kind::Ints { count, .. } => (PluginFieldType::kINT64, *count.end() as i32),
+                Kind::Floats { count, .. } => (PluginFieldType::kFLOAT32, *count.end() as i32),
+            };
+            PluginField {
+                name: lasting_c_string(attribute.name).as_ptr(),
+                data: ptr::null(),
+                type_,
+                length,
+            }
         };
         Self {
             interface,
@@ -88,7 +96,7 @@ impl Creator {
             // The defaults would run, and give wrong answers.
             _ if from_engine => Err(StateError::Missing.into()),
             fields => {
-                let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.integer()?)));
+                let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.value()?)));
                 Ok(Attributes::new(operator, given.collect::<Result<Vec<_>>>()?)?)
             }
         })

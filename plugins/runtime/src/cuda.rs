@@ -6,10 +6,9 @@ use std::ptr;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cudarc::driver::{result, sys};
-use trtmend_kernels::{Kernel, PTX, entry_names};
+use trtmend_kernels::{Address, Kernel, PTX, entry_names};
 
 use crate::error::{Error, Result};
-use crate::tensor::Tensor;
 
 /// The kernels as loaded into one context. The driver unloads them with it.
 pub struct Kernels {
@@ -104,11 +103,13 @@ impl Stream {
         Ok(unsafe { result::launch_kernel(function, blocks, threads, 0, self.handle, arguments) }?)
     }
 
-    pub fn fill_with_zeros(&self, tensor: &Tensor) -> Result<()> {
-        // SAFETY: a tensor has that many bytes of device memory.
-        Ok(unsafe {
-            result::memset_d8_async(tensor.address, 0, tensor.bytes as usize, self.handle)
-        }?)
+    /// Sets each of `count` bytes, within a tensor or the workspace, to `byte`.
+    pub fn fill(&self, start: Address, count: u64, byte: u8) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        // SAFETY: the driver checks the range, and the memory is lent to the plugin.
+        Ok(unsafe { result::memset_d8_async(start, byte, count as usize, self.handle) }?)
     }
 }
 

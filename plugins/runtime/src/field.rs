@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
+use trtmend_ops::Value;
+
 use crate::error::{Error, Result};
 use crate::nvinfer::{PluginField, PluginFieldType};
 
@@ -21,13 +23,23 @@ impl<'a> Field<'a> {
     }
 
     /// The ONNX parser sends int32 whatever the creator declared, so both widths are accepted.
-    pub fn integer(&self) -> Result<i64> {
-        match (self.raw.type_, self.raw.length) {
-            (PluginFieldType::kINT32, 1) => self.data().map(|it| i32::from_ne_bytes(it[0]).into()),
-            (PluginFieldType::kINT64, 1) => self.data().map(|it| i64::from_ne_bytes(it[0])),
+    pub fn value(&self) -> Result<Value> {
+        let value = match self.raw.type_ {
+            PluginFieldType::kINT32 => {
+                self.list(|it| i32::from_ne_bytes(it).into()).map(Value::Ints)
+            }
+            PluginFieldType::kINT64 => self.list(i64::from_ne_bytes).map(Value::Ints),
+            PluginFieldType::kFLOAT32 => self.list(f32::from_ne_bytes).map(Value::Floats),
             _ => None,
-        }
-        .ok_or_else(|| self.mismatch("one int32 or int64"))
+        };
+        value.ok_or_else(|| self.mismatch("int32, int64 or float32"))
+    }
+
+    fn list<T: Clone, const SIZE: usize>(
+        &self,
+        read: fn([u8; SIZE]) -> T,
+    ) -> Option<Cow<'static, [T]>> {
+        Some(self.data()?.iter().copied().map(read).collect())
     }
 
     pub fn bytes(&self) -> Result<&'a [u8]> {

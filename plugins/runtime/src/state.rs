@@ -3,14 +3,14 @@
 use std::ffi::CStr;
 
 use prost::Message;
-use trtmend_ops::{Attributes, Operator};
+use trtmend_ops::{Attributes, Operator, Value};
 
 use crate::error::Result;
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/trtmend.state.rs"));
 }
-use proto::attribute::Value;
+use proto::attribute::Value as Stored;
 
 /// The one field that a V3 plugin serializes.
 pub const FIELD_NAME: &CStr = c"trtmend_state";
@@ -35,7 +35,12 @@ pub enum StateError {
 pub fn encode(operator: &Operator, attributes: &Attributes) -> Vec<u8> {
     let attributes = attributes.iter().map(|(attribute, value)| proto::Attribute {
         name: attribute.name.to_owned(),
-        value: Some(Value::Integer(value)),
+        value: Some(match value {
+            Value::Int(value) => Stored::Integer(*value),
+            Value::Float(value) => Stored::Real(*value),
+            Value::Ints(values) => Stored::Integers(proto::Integers { values: values.to_vec() }),
+            Value::Floats(values) => Stored::Reals(proto::Reals { values: values.to_vec() }),
+        }),
     });
     let plugin =
         proto::Plugin { operator: operator.name.to_owned(), attributes: attributes.collect() };
@@ -49,11 +54,16 @@ pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<Attributes> {
     if plugin.operator != operator.name {
         return Err(StateError::OtherOperator(plugin.operator).into());
     }
-    let given = plugin.attributes.iter().map(|attribute| match attribute.value {
-        Some(Value::Integer(value)) => Ok((attribute.name.as_str(), value)),
-        None => Err(StateError::Corrupt),
+    let given = plugin.attributes.iter().map(|attribute| {
+        let value = match attribute.value.as_ref().ok_or(StateError::Corrupt)? {
+            Stored::Integer(value) => Value::Int(*value),
+            Stored::Real(value) => Value::Float(*value),
+            Stored::Integers(list) => list.values[..].into(),
+            Stored::Reals(list) => list.values[..].into(),
+        };
+        Ok((attribute.name.as_str(), value))
     });
-    Ok(Attributes::new(operator, given.collect::<Result<Vec<_>, _>>()?)?)
+    Ok(Attributes::new(operator, given.collect::<Result<Vec<_>, StateError>>()?)?)
 }
 
 fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
@@ -71,7 +81,7 @@ fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
 
 #[cfg(test)]
 mod tests {
-    use trtmend_ops::grid_sampler::OPERATOR;
+    use trtmend_ops::images::grid_sampler::OPERATOR;
 
     use super::*;
 

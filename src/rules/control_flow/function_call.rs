@@ -24,7 +24,7 @@ takes its place if it is loaded. The function is then fixed where it stands.",
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let function = context.functions.iter().find(|it| it.is_called_by(site)).ok_or(NotMine)?;
-    mine_if(context.options.mapped(site).is_none() && !stands_for_a_plugin(site, context))?;
+    mine_if(context.options.mapping(site).is_none() && !stands_for_a_plugin(site, context))?;
     if site.inputs.len() > function.body.inputs.len()
         || site.outputs.len() > function.body.outputs.len()
     {

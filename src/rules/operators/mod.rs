@@ -1,36 +1,47 @@
 //! Custom nodes that are one of our operators under another name.
 
-pub mod grid_sampler;
-pub mod plugin_node;
-pub mod three_interpolate;
+mod images;
+mod mapped;
+mod plugin_node;
+mod points;
+mod voxels;
 
-use trtmend_ops::Attributes;
+use trtmend_ops::{Attributes, Value};
 
-use super::{Context, NoPatch, Outcome, Patch, declined};
-use crate::builder::Builder;
+pub use mapped::spellings;
+
+use super::{Context, NoPatch, Outcome, Patch, Rule, declined};
+use crate::builder::{Builder, Expr};
 use crate::infer::{Site, operator_of};
 use crate::operators::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION};
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    let families = [points::RULES, images::RULES, voxels::RULES].into_iter().flatten().copied();
+    families.chain([&mapped::RULE, &plugin_node::RULE])
+}
 
 /// Attributes that exporters add, and that say nothing about the result.
 const BOOKKEEPING: &[&str] =
     &[PLUGIN_NAMESPACE, PLUGIN_VERSION, "inplace", "module", "name", "operator", "overload_name"];
 
-/// Whether the node is to be read as `implementation`: by the user's word, or else by its name.
+/// Whether the node is to be read as `implementation`: by a plain `--map`, or else by its name.
 fn is_claimed(
     site: &Site,
     context: &Context,
     implementation: &Implementation,
     by_name: bool,
 ) -> bool {
-    match context.options.mapped(site) {
-        Some(operator) => operator.name == implementation.contract.name,
-        // A function of that name says for itself what it means.
-        None => {
-            by_name
-                && operator_of(site).is_none()
-                && !context.functions.iter().any(|it| it.is_called_by(site))
+    match context.options.mapping(site) {
+        Some(mapping) => {
+            mapping.is_plain() && mapping.operator.name == implementation.contract.name
         }
+        None => by_name && is_foreign(site, context),
     }
+}
+
+/// Whether nothing but its name says what the node means.
+fn is_foreign(site: &Site, context: &Context) -> bool {
+    operator_of(site).is_none() && !context.functions.iter().any(|it| it.is_called_by(site))
 }
 
 /// An attribute that is not understood might change the meaning.
@@ -48,27 +59,40 @@ fn refuse_other_attributes(site: &Site, understood: &[&str]) -> Result<(), NoPat
 /// Replaces the node with `implementation` on its leading inputs.
 fn replace<'a>(
     implementation: &Implementation,
-    attributes: impl IntoIterator<Item = (&'a str, i64)>,
+    attributes: impl IntoIterator<Item = (&'a str, Value)>,
     site: &Site,
     b: &Builder,
     context: &Context,
 ) -> Outcome {
     let operator = implementation.contract;
-    let misfit = |cause: String| {
-        declined(cause, format!("Export it as `trtmend explain {}` describes.", operator.name))
-    };
     if site.outputs.len() != operator.outputs.len() {
         let (found, expected) = (site.outputs.len(), operator.outputs.len());
-        return Err(misfit(format!(
-            "it has {found} outputs, and {} has {expected}",
-            operator.name
-        )));
+        return Err(misfit(implementation, format!("it has {found} outputs, not {expected}")));
     }
-    let attributes =
-        Attributes::new(operator, attributes).map_err(|error| misfit(error.to_string()))?;
     let inputs: Vec<_> =
         (0..operator.inputs.len()).filter_map(|position| b.input(position)).collect();
-    let (outputs, what) =
-        implementation.write(b, &inputs, &attributes, context.options).map_err(misfit)?;
+    let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
     Ok(Patch::new(outputs, what))
+}
+
+/// Adds `implementation`, and gives its outputs and what to say about it.
+pub fn call<'a, 'b>(
+    implementation: &Implementation,
+    inputs: &[Expr<'b>],
+    attributes: impl IntoIterator<Item = (&'a str, Value)>,
+    b: &'b Builder,
+    context: &Context,
+) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
+    let attributes =
+        Attributes::new(implementation.contract, attributes).map_err(|it| it.to_string());
+    let written = attributes.and_then(|it| implementation.write(b, inputs, &it, context.options));
+    written.map_err(|cause| misfit(implementation, cause))
+}
+
+fn misfit(implementation: &Implementation, cause: String) -> NoPatch {
+    let name = implementation.contract.name;
+    declined(
+        format!("it does not fit {name}: {cause}"),
+        format!("Export it as `trtmend explain {name}` describes."),
+    )
 }

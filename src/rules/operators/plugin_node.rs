@@ -1,6 +1,6 @@
 use super::{refuse_other_attributes, replace};
 use crate::builder::Builder;
-use crate::graph::{Attribute, Node};
+use crate::graph::{Attribute, AttributeValue, Node};
 use crate::infer::{Site, check_contract, operator_of};
 use crate::operators;
 use crate::report::Grade;
@@ -27,14 +27,14 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     mine_if(check_contract(operator, site).is_ok())?;
     let names: Vec<_> = operator.attributes.iter().map(|attribute| attribute.name).collect();
     refuse_other_attributes(site, &names)?;
-    let given = names.iter().filter_map(|&name| Some((name, site.int(name)?)));
+    let given = names.iter().filter_map(|&name| Some((name, site.attribute(name)?.to_contract()?)));
     let opset = b.opset();
     let patch = replace(implementation, given, site, b, context)?;
 
     let is_as_written = |written: &Node| {
         let is_same = |it: &Attribute| {
-            (written.int(&it.name), written.text(&it.name))
-                == (site.int(&it.name), site.text(&it.name))
+            let own = site.attribute(&it.name).and_then(AttributeValue::to_contract);
+            (it.value.to_contract(), written.text(&it.name)) == (own, site.text(&it.name))
         };
         operator_of(written).is_some() && written.attributes.iter().all(is_same)
     };

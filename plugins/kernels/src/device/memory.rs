@@ -145,7 +145,7 @@ impl Floats {
     /// # Safety
     /// This is an input of `N` columns that has this row.
     #[inline(always)]
-    pub(super) unsafe fn row<const N: usize>(self, row: u32) -> [f32; N] {
+    pub(crate) unsafe fn row<const N: usize>(self, row: u32) -> [f32; N] {
         // SAFETY: the caller's.
         unsafe {
             if self.is_half {
@@ -161,7 +161,7 @@ impl Indices {
     /// # Safety
     /// This is an input of `N` columns that has this row.
     #[inline(always)]
-    pub(super) unsafe fn row<const N: usize>(self, row: u32) -> [i64; N] {
+    pub(crate) unsafe fn row<const N: usize>(self, row: u32) -> [i64; N] {
         // SAFETY: the caller's.
         unsafe {
             if self.is_wide {

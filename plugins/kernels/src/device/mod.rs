@@ -7,10 +7,17 @@
 //! name tensors of the sizes and types that they state, and the output overlaps no input.
 
 mod blend;
+#[allow(dead_code)]
+mod global;
 mod memory;
+#[allow(dead_code)]
+mod shared;
+#[allow(dead_code)]
+mod warp;
 
-pub mod grid_sampler;
-pub mod three_interpolate;
+pub mod images;
+pub mod points;
+pub mod voxels;
 
 pub use memory::Half;
 
@@ -18,8 +25,20 @@ use core::arch::nvptx;
 
 /// This thread's position along the grid's x axis.
 fn thread_x() -> u32 {
-    // SAFETY: these read special registers, which every thread has.
-    unsafe { nvptx::_block_idx_x() * nvptx::_block_dim_x() + nvptx::_thread_idx_x() }
+    // SAFETY: this reads a special register, which every thread has.
+    block_x() * unsafe { nvptx::_block_dim_x() } + thread_in_block()
+}
+
+/// This thread's position in its block.
+fn thread_in_block() -> u32 {
+    // SAFETY: as above.
+    unsafe { nvptx::_thread_idx_x() }
+}
+
+/// This block's position along the grid's x axis.
+fn block_x() -> u32 {
+    // SAFETY: as above.
+    unsafe { nvptx::_block_idx_x() }
 }
 
 /// This block's position along the grid's y axis.

@@ -1,8 +1,9 @@
 //! How each operator runs: which kernels, with which parameters, on how many threads.
 
 mod blend;
-mod grid_sampler;
-mod three_interpolate;
+mod images;
+mod points;
+mod voxels;
 
 use trtmend_kernels::{Address, ByFloat, Kernel};
 use trtmend_ops::{Attributes, Operator};
@@ -11,7 +12,9 @@ use crate::cuda::Stream;
 use crate::error::{Error, Result};
 use crate::tensor::Tensor;
 
-pub static PLANS: &[&Plan] = &[&grid_sampler::PLAN, &three_interpolate::PLAN];
+pub fn all() -> impl Iterator<Item = &'static Plan> {
+    [points::PLANS, images::PLANS, voxels::PLANS].into_iter().flatten().copied()
+}
 
 pub struct Plan {
     pub operator: &'static Operator,
@@ -57,8 +60,8 @@ mod tests {
 
     #[test]
     fn every_operator_has_one_plan() {
-        let planned: Vec<_> = PLANS.iter().map(|plan| plan.operator.name).collect();
-        let declared: Vec<_> = trtmend_ops::OPERATORS.iter().map(|it| it.name).collect();
+        let planned: Vec<_> = all().map(|plan| plan.operator.name).collect();
+        let declared: Vec<_> = trtmend_ops::operators().map(|it| it.name).collect();
         assert_eq!(planned, declared);
     }
 }

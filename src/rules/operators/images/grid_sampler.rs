@@ -1,12 +1,12 @@
 use trtmend_ops::Attribute;
-use trtmend_ops::grid_sampler::OPERATOR;
+use trtmend_ops::images::grid_sampler::OPERATOR;
 
-use super::{is_claimed, refuse_other_attributes, replace};
 use crate::builder::Builder;
 use crate::checks::is_faulty_grid_sample;
 use crate::infer::Site;
-use crate::operators::grid_sampler::IMPLEMENTATION;
+use crate::operators::images::grid_sampler::IMPLEMENTATION;
 use crate::report::Grade;
+use crate::rules::operators::{is_claimed, refuse_other_attributes, replace};
 use crate::rules::{About, Context, NoPatch, Outcome, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
@@ -56,11 +56,11 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         ));
     }
 
-    let has_defaults = is_onnx_form || context.options.mapped(site).is_some();
+    let has_defaults = is_onnx_form || context.options.mapping(site).is_some();
     let mut attributes = Vec::new();
     for (position, attribute) in (2..).zip(OPERATOR.attributes) {
         match setting(site, attribute, position)? {
-            Some(value) => attributes.push((attribute.name, value)),
+            Some(value) => attributes.push((attribute.name, value.into())),
             None if has_defaults => {}
             None => return Err(unsettled(attribute, "is not given")),
         }
@@ -75,13 +75,9 @@ fn setting(site: &Site, attribute: &Attribute, position: usize) -> Result<Option
     let mut values = Vec::new();
     for name in spellings.into_iter().filter(|name| site.attribute(name).is_some()) {
         // Opset 20 calls `bilinear` and `bicubic` `linear` and `cubic`.
-        let choice = |word| {
-            attribute
-                .choices
-                .iter()
-                .position(|it| *it == word || it.strip_prefix("bi") == Some(word))
-        };
-        let value = site.int(name).or_else(|| Some(choice(site.text(name)?)? as i64));
+        let choice =
+            |word| attribute.kind.choice(word).or(attribute.kind.choice(&format!("bi{word}")));
+        let value = site.int(name).or_else(|| choice(site.text(name)?));
         values.push(value.ok_or_else(|| unsettled(attribute, "has an unknown value"))?);
     }
     if let Some(input) = site.operand(position) {
@@ -96,7 +92,7 @@ fn setting(site: &Site, attribute: &Attribute, position: usize) -> Result<Option
 }
 
 fn unsettled(attribute: &Attribute, problem: &str) -> NoPatch {
-    let (name, values) = (attribute.name, attribute.describe_values());
+    let (name, values) = (attribute.name, &attribute.kind);
     declined(
         format!("its `{name}` {problem}"),
         format!("Export it as one attribute `{name}`: {values}."),

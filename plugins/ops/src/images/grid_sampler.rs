@@ -1,7 +1,7 @@
 //! PyTorch's `grid_sample`. Attribute names and values are those of `aten::grid_sampler`.
 
 use crate::Extent::{self, Fixed, Named};
-use crate::{Attribute, Element, Form, Input, Operator, Output, OutputElement};
+use crate::{Attribute, Element, Form, Input, Kind, Operator, Output, OutputElement, Value};
 
 pub const BILINEAR: i64 = 0;
 pub const NEAREST: i64 = 1;
@@ -14,22 +14,22 @@ pub const REFLECTION: i64 = 2;
 pub static INTERPOLATION_MODE: Attribute = Attribute {
     name: "interpolation_mode",
     doc: "How the pixels around a position are combined. Bicubic is 2-D only.",
-    choices: &["bilinear", "nearest", "bicubic"],
-    default: BILINEAR,
+    kind: Kind::Choice(&["bilinear", "nearest", "bicubic"]),
+    default: Some(Value::Int(BILINEAR)),
 };
 
 pub static PADDING_MODE: Attribute = Attribute {
     name: "padding_mode",
     doc: "What lies outside the input.",
-    choices: &["zeros", "border", "reflection"],
-    default: ZEROS,
+    kind: Kind::Choice(&["zeros", "border", "reflection"]),
+    default: Some(Value::Int(ZEROS)),
 };
 
 pub static ALIGN_CORNERS: Attribute = Attribute {
     name: "align_corners",
     doc: "Whether -1 and 1 are the centres of the corner pixels rather than their outer edges.",
-    choices: &["false", "true"],
-    default: 0,
+    kind: Kind::FLAG,
+    default: Some(Value::Int(0)),
 };
 
 const B: Extent = Named("B");
@@ -74,7 +74,7 @@ gives NaN for a position that is not finite, whatever the padding. An input with
     ],
     conflict: |attributes, form| {
         let is_volume = form.inputs[0].len() == 5;
-        (is_volume && attributes.get(&INTERPOLATION_MODE) == BICUBIC)
+        (is_volume && attributes.int(&INTERPOLATION_MODE) == BICUBIC)
             .then_some("bicubic interpolation is defined for 2-D inputs only")
     },
 };

@@ -1,11 +1,12 @@
-use super::Implementation;
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
+use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {
-    contract: &trtmend_ops::three_interpolate::OPERATOR,
+    contract: &trtmend_ops::points::three_interpolate::OPERATOR,
     body: |b, inputs, _| vec![weighted_sum(b, inputs[0], inputs[1], inputs[2])],
     native: None,
+    cost: None,
 };
 
 /// For features (B, C, N), and indices and weights (B, M, K): the (B, C, M) sums over K of

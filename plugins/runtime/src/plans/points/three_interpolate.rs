@@ -1,9 +1,9 @@
-use trtmend_kernels::three_interpolate::{INTERPOLATE, Parameters};
-use trtmend_ops::three_interpolate::OPERATOR;
+use trtmend_kernels::points::three_interpolate::{INTERPOLATE, Parameters};
+use trtmend_ops::points::three_interpolate::OPERATOR;
 
-use super::{Call, Plan, blend, kernel_for};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::{Call, Plan, blend, kernel_for};
 
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
 

@@ -2,9 +2,9 @@ use core::arch::asm;
 use core::array;
 use core::f32::math::{floor, mul_add, round_ties_even};
 
-use super::blend::{Tap, blend};
-use super::memory::Float;
-use crate::grid_sampler::{Axis, Padding, Parameters};
+use crate::device::blend::{Tap, blend};
+use crate::device::memory::Float;
+use crate::images::grid_sampler::{Axis, Padding, Parameters};
 
 /// Defines the kernel that samples `$rank` axes, each with the `$width` taps of `$axis_taps`.
 macro_rules! sampler {

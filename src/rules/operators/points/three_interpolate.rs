@@ -1,8 +1,8 @@
-use super::{is_claimed, refuse_other_attributes, replace};
 use crate::builder::Builder;
 use crate::infer::Site;
-use crate::operators::three_interpolate::IMPLEMENTATION;
+use crate::operators::points::three_interpolate::IMPLEMENTATION;
 use crate::report::Grade;
+use crate::rules::operators::{is_claimed, refuse_other_attributes, replace};
 use crate::rules::{About, Context, Outcome, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
@@ -36,5 +36,5 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     if site.input(3).is_some() {
         patch.what += "; its constant fourth input was dropped";
     }
-    Ok(patch.assuming(MEANING))
+    Ok(patch.assuming(Some(MEANING)))
 }

@@ -13,5 +13,5 @@ pub struct Parameters {
     pub weights: Floats,
 }
 
-float_kernels!(INTERPOLATE: Parameters = three_interpolate::interpolate
+float_kernels!(INTERPOLATE: Parameters = points::three_interpolate::interpolate
     as three_interpolate_f32, three_interpolate_f16);

@@ -36,13 +36,13 @@ pub struct Parameters<const RANK: usize> {
     pub axes: [Axis; RANK],
 }
 
-float_kernels!(NEAREST_2D: Parameters<2> = grid_sampler::nearest_2d
+float_kernels!(NEAREST_2D: Parameters<2> = images::grid_sampler::nearest_2d
     as grid_nearest_2d_f32, grid_nearest_2d_f16);
-float_kernels!(LINEAR_2D: Parameters<2> = grid_sampler::linear_2d
+float_kernels!(LINEAR_2D: Parameters<2> = images::grid_sampler::linear_2d
     as grid_linear_2d_f32, grid_linear_2d_f16);
-float_kernels!(CUBIC_2D: Parameters<2> = grid_sampler::cubic_2d
+float_kernels!(CUBIC_2D: Parameters<2> = images::grid_sampler::cubic_2d
     as grid_cubic_2d_f32, grid_cubic_2d_f16);
-float_kernels!(NEAREST_3D: Parameters<3> = grid_sampler::nearest_3d
+float_kernels!(NEAREST_3D: Parameters<3> = images::grid_sampler::nearest_3d
     as grid_nearest_3d_f32, grid_nearest_3d_f16);
-float_kernels!(LINEAR_3D: Parameters<3> = grid_sampler::linear_3d
+float_kernels!(LINEAR_3D: Parameters<3> = images::grid_sampler::linear_3d
     as grid_linear_3d_f32, grid_linear_3d_f16);

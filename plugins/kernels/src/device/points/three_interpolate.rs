@@ -1,8 +1,8 @@
 use core::array;
 
-use super::blend::{Tap, blend};
-use super::memory::Float;
-use crate::three_interpolate::Parameters;
+use crate::device::blend::{Tap, blend};
+use crate::device::memory::Float;
+use crate::points::three_interpolate::Parameters;
 
 #[inline(always)]
 pub unsafe fn interpolate<T: Float>(Parameters { layout, indices, weights }: &Parameters) {

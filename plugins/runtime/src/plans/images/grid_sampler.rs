@@ -1,13 +1,13 @@
 use trtmend_kernels::ByFloat;
-use trtmend_kernels::grid_sampler::{self as kernels, Axis, Padding, Parameters};
-use trtmend_ops::grid_sampler::{
+use trtmend_kernels::images::grid_sampler::{self as kernels, Axis, Padding, Parameters};
+use trtmend_ops::images::grid_sampler::{
     ALIGN_CORNERS, BICUBIC, BILINEAR, BORDER, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
     REFLECTION, ZEROS,
 };
 
-use super::{Call, Plan, blend, kernel_for};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::{Call, Plan, blend, kernel_for};
 use crate::tensor::count_up_to;
 
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
@@ -17,7 +17,7 @@ const MOST_PIXELS_ON_AN_AXIS: u32 = 1 << f32::MANTISSA_DIGITS;
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let spatial_rank = call.inputs[0].shape.len() - 2;
-    match (spatial_rank, call.attributes.get(&INTERPOLATION_MODE)) {
+    match (spatial_rank, call.attributes.int(&INTERPOLATION_MODE)) {
         (2, NEAREST) => sample(&kernels::NEAREST_2D, call, stream),
         (2, BILINEAR) => sample(&kernels::LINEAR_2D, call, stream),
         (2, BICUBIC) => sample(&kernels::CUBIC_2D, call, stream),
@@ -37,15 +37,15 @@ fn sample<const RANK: usize>(
     };
     let Some((layout, geometry)) = blend::divide(input, output)? else { return Ok(()) };
     if layout.plane == 0 {
-        return stream.fill_with_zeros(output);
+        return stream.fill(output.address, output.bytes, 0);
     }
-    let padding = match call.attributes.get(&PADDING_MODE) {
+    let padding = match call.attributes.int(&PADDING_MODE) {
         ZEROS => Padding::Zeros,
         BORDER => Padding::Border,
         REFLECTION => Padding::Reflection,
         _ => unreachable!("the contract was checked"),
     };
-    let align_corners = call.attributes.get(&ALIGN_CORNERS) != 0;
+    let align_corners = call.attributes.int(&ALIGN_CORNERS) != 0;
     let x_first = input.shape[2..].iter().rev().map(|&length| axis(length, align_corners));
     let axes = x_first.collect::<Result<Vec<_>>>()?.try_into().expect("the rank chose the kernel");
     let parameters = Parameters { layout, grid: grid.floats(), padding, axes };

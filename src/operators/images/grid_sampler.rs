@@ -1,18 +1,18 @@
 use trtmend_ops::Attributes;
-use trtmend_ops::grid_sampler::{
+use trtmend_ops::images::grid_sampler::{
     ALIGN_CORNERS, BICUBIC, BILINEAR, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
 };
 
-use super::Implementation;
-use super::three_interpolate::weighted_sum;
 use crate::Target;
 use crate::builder::{Builder, Expr};
 use crate::graph::{Attribute, Element};
 use crate::infer::FAR;
+use crate::operators::Implementation;
+use crate::operators::points::three_interpolate::weighted_sum;
 use crate::target::Feature;
 
 pub static IMPLEMENTATION: Implementation =
-    Implementation { contract: &OPERATOR, body, native: Some(native) };
+    Implementation { contract: &OPERATOR, body, native: Some(native), cost: None };
 
 /// The opset that renamed GridSample's modes to `linear` and `cubic`. TensorRT's parser knows only
 /// the older names, and takes any other as `nearest`.
@@ -24,7 +24,7 @@ fn native<'b>(
     attributes: &Attributes,
     target: Target,
 ) -> Option<Vec<Expr<'b>>> {
-    let (input, grid, mode) = (inputs[0], inputs[1], attributes.get(&INTERPOLATION_MODE));
+    let (input, grid, mode) = (inputs[0], inputs[1], attributes.int(&INTERPOLATION_MODE));
     let is_renamed = b.opset() >= RENAMING_OPSET;
     let has_rank = match input.fact().rank().or(grid.fact().rank())? {
         4 => target.imports("", "GridSample"),
@@ -34,12 +34,12 @@ fn native<'b>(
         return None;
     }
     b.require_opset(16);
-    let word = |it: &trtmend_ops::Attribute| it.choices[attributes.get(it) as usize];
+
     let settings = [
         // Left out, the default is right under either name.
-        (mode != BILINEAR).then(|| Attribute::new("mode", word(&INTERPOLATION_MODE))),
-        Some(Attribute::new("padding_mode", word(&PADDING_MODE))),
-        Some(Attribute::new("align_corners", attributes.get(&ALIGN_CORNERS))),
+        (mode != BILINEAR).then(|| Attribute::new("mode", attributes.word(&INTERPOLATION_MODE))),
+        Some(Attribute::new("padding_mode", attributes.word(&PADDING_MODE))),
+        Some(Attribute::new("align_corners", attributes.int(&ALIGN_CORNERS))),
     ];
     let settings = settings.into_iter().flatten();
     Some(vec![match (input.fact().element, grid.fact().element) {

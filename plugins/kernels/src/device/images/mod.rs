@@ -1,0 +1,3 @@
+//! GPU code for images and optical flow.
+
+pub mod grid_sampler;

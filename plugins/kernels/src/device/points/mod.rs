@@ -1,0 +1,3 @@
+//! GPU code for point clouds.
+
+pub mod three_interpolate;

@@ -1,0 +1,92 @@
+//! A block's shared memory. Generic pointers into it cost half as many instructions again.
+
+use core::arch::asm;
+
+/// An array of 32-bit words in shared memory.
+#[derive(Clone, Copy)]
+pub struct Shared {
+    address: u32,
+}
+
+impl Shared {
+    /// `WORDS` uninitialized words, aligned for `load4`. Each place in the code that this is inlined
+    /// into gets an array of its own, so a kernel calls it once, outside any loop.
+    #[inline(always)]
+    pub fn allocate<const WORDS: usize>() -> Self {
+        let address;
+        // SAFETY: only declares a variable, in a scope of its own.
+        unsafe {
+            asm!(
+                "{{ .shared .align 16 .b32 words[{}]; mov.u32 {}, words; }}",
+                const WORDS,
+                out(reg32) address,
+                options(nomem, nostack),
+            );
+        }
+        Self { address }
+    }
+
+    /// The array from word `index` on.
+    pub fn from(self, index: u32) -> Self {
+        Self { address: self.address + 4 * index }
+    }
+
+    /// # Safety
+    /// The word is in the array, and a barrier lies between this and any other thread's write.
+    pub unsafe fn load(self, index: u32) -> u32 {
+        let word;
+        // SAFETY: the caller's.
+        unsafe {
+            asm!("ld.shared.b32 {}, [{}];", out(reg32) word, in(reg32) self.from(index).address, options(readonly, nostack));
+        }
+        word
+    }
+
+    /// # Safety
+    /// As for `load`, for each of four words; `index` is a multiple of 4.
+    pub unsafe fn load4(self, index: u32) -> [u32; 4] {
+        let (a, b, c, d);
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "ld.shared.v4.b32 {{{}, {}, {}, {}}}, [{}];",
+                out(reg32) a,
+                out(reg32) b,
+                out(reg32) c,
+                out(reg32) d,
+                in(reg32) self.from(index).address,
+                options(readonly, nostack),
+            );
+        }
+        [a, b, c, d]
+    }
+
+    /// # Safety
+    /// The word is in the array, and a barrier lies between this and any other thread's access.
+    pub unsafe fn store(self, index: u32, word: u32) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!("st.shared.b32 [{}], {};", in(reg32) self.from(index).address, in(reg32) word, options(nostack));
+        }
+    }
+
+    /// Adds to a word atomically, and gives what it held.
+    ///
+    /// # Safety
+    /// As for `store`, except that other threads may add at the same time.
+    pub unsafe fn add(self, index: u32, amount: u32) -> u32 {
+        let before;
+        // SAFETY: the caller's.
+        unsafe {
+            asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) before, in(reg32) self.from(index).address, in(reg32) amount, options(nostack));
+        }
+        before
+    }
+}
+
+/// Waits for the whole block, every thread of which must reach this same call.
+#[inline(always)]
+pub fn barrier() {
+    // SAFETY: touches no memory. The intrinsic, unlike inline assembly, is never duplicated.
+    unsafe { core::arch::nvptx::_syncthreads() }
+}

@@ -1,0 +1,1 @@
+//! GPU code for voxels and dense grids.

@@ -1,0 +1,3 @@
+//! Kernels for images and optical flow.
+
+pub mod grid_sampler;

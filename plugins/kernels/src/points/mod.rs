@@ -1,0 +1,3 @@
+//! Kernels for point clouds.
+
+pub mod three_interpolate;

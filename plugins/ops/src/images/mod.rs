@@ -1,0 +1,7 @@
+//! Operators for images and optical flow.
+
+pub mod grid_sampler;
+
+use crate::Operator;
+
+pub static OPERATORS: &[&Operator] = &[&grid_sampler::OPERATOR];

@@ -1,0 +1,5 @@
+//! Operators for voxels and dense grids.
+
+use crate::Operator;
+
+pub static OPERATORS: &[&Operator] = &[];

@@ -1,0 +1,5 @@
+//! Launch plans for voxels and dense grids.
+
+use super::Plan;
+
+pub static PLANS: &[&Plan] = &[];

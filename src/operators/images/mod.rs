@@ -1,0 +1,7 @@
+//! Operators for images and optical flow.
+
+pub mod grid_sampler;
+
+use super::Implementation;
+
+pub static IMPLEMENTATIONS: &[&Implementation] = &[&grid_sampler::IMPLEMENTATION];

@@ -1,0 +1,5 @@
+//! Operators for voxels and dense grids.
+
+use super::Implementation;
+
+pub static IMPLEMENTATIONS: &[&Implementation] = &[];

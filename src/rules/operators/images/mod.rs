@@ -1,0 +1,10 @@
+//! Custom nodes for images and optical flow.
+
+mod grid_sampler;
+
+use crate::rules::Rule;
+
+pub static RULES: &[&Rule] = &[&grid_sampler::RULE];
+
+/// Nodes that differ from an operator only in their spelling, written as `--map` takes them.
+pub static SPELLINGS: &[&str] = &[];

@@ -1,0 +1,20 @@
+"""Operators on images and optical flow."""
+
+import numpy as np
+
+import reference
+from families.case import Case
+
+CASES = [
+    Case(
+        "GridSampler",
+        "example",
+        {"interpolation_mode": 0, "padding_mode": 2, "align_corners": 1},
+        lambda rng: [
+            rng.standard_normal(shape, np.float32) for shape in [(2, 3, 4, 5, 6), (2, 3, 2, 7, 3)]
+        ],
+        lambda *inputs, **modes: [reference.grid_sample(*inputs, **modes)],
+        tolerance=2e-6,
+        is_example=True,
+    )
+]

@@ -1,0 +1,3 @@
+"""Operators on voxels and dense grids."""
+
+CASES = []
