@@ -1,6 +1,7 @@
 //! Writes replacement subgraphs as formulas. Each node is inferred as it is added.
 
 mod expr;
+mod loops;
 
 use std::cell::{Cell, RefCell};
 use std::mem::take;
@@ -16,6 +17,8 @@ pub struct Builder<'m> {
     values: RefCell<Values>,
     facts: RefCell<Facts>,
     nodes: RefCell<Vec<Node>>,
+    /// How many names have been numbered.
+    named: Cell<usize>,
     opset: Cell<i64>,
     /// New names start with this one's, so that they show which node they stand for.
     anchor: &'m Node,
@@ -42,6 +45,7 @@ impl<'m> Builder<'m> {
             values: held_values,
             facts: held_facts,
             nodes: RefCell::default(),
+            named: Cell::default(),
             opset: opset.into(),
             anchor,
         };
@@ -126,7 +130,7 @@ impl<'m> Builder<'m> {
 
     /// Adds `node` with `count` new outputs.
     pub fn node(&self, mut node: Node, count: usize) -> Vec<Expr<'_>> {
-        let name = self.scoped(&format!("{}_{}", node.op, self.nodes.borrow().len()));
+        let name = self.numbered(&node.op);
         let outputs: Vec<_> = (0..count).map(|_| self.new_value(name.clone())).collect();
         node.outputs = outputs.iter().copied().map(Some).collect();
         (node.name, node.origin) = (name, self.anchor.origin);
@@ -222,6 +226,10 @@ impl<'m> Builder<'m> {
 
     fn new_value(&self, name: String) -> ValueId {
         self.values.borrow_mut().add(name)
+    }
+
+    fn numbered(&self, name: &str) -> String {
+        self.scoped(&format!("{name}_{}", self.named.replace(self.named.get() + 1)))
     }
 
     fn scoped(&self, name: &str) -> String {

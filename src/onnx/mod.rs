@@ -16,7 +16,7 @@ pub mod proto {
 
 pub use file::{read, write};
 
-use crate::graph::ValueId;
+use crate::graph::{Element, ValueId};
 
 /// What a graph's message holds besides its nodes and initializers.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,22 @@ pub struct GraphExtras {
 }
 
 impl GraphExtras {
+    /// For a new Loop's body. ONNX wants a name, and ONNX Runtime the ranks of the first two inputs.
+    pub fn of_loop_body() -> Self {
+        let scalar = |element: Element| {
+            let tensor = proto::type_proto::Tensor {
+                elem_type: Some(element as i32),
+                shape: Some(Default::default()),
+            };
+            let value = Some(proto::type_proto::Value::TensorType(tensor));
+            let r#type = Some(proto::TypeProto { value, ..Default::default() });
+            proto::ValueInfoProto { r#type, ..Default::default() }
+        };
+        let (name, input) = (Some("body".to_owned()), [Element::Int64, Element::Bool].map(scalar));
+        let rest = proto::GraphProto { name, input: input.into(), ..Default::default() };
+        Self { rest, annotated: Vec::new() }
+    }
+
     pub fn annotated(&mut self) -> impl Iterator<Item = &mut ValueId> {
         self.annotated.iter_mut().flatten()
     }
