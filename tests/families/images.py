@@ -3,6 +3,7 @@
 import numpy as np
 
 import reference
+from families import correlation
 from families.case import Case
 
 CASES = [
@@ -16,5 +17,6 @@ CASES = [
         lambda *inputs, **modes: [reference.grid_sample(*inputs, **modes)],
         tolerance=2e-6,
         is_example=True,
-    )
+    ),
+    *correlation.CASES,
 ]

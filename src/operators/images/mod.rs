@@ -1,7 +1,9 @@
 //! Operators for images and optical flow.
 
+pub mod correlation;
 pub mod grid_sampler;
 
 use super::Implementation;
 
-pub static IMPLEMENTATIONS: &[&Implementation] = &[&grid_sampler::IMPLEMENTATION];
+pub static IMPLEMENTATIONS: &[&Implementation] =
+    &[&grid_sampler::IMPLEMENTATION, &correlation::IMPLEMENTATION];

@@ -59,6 +59,12 @@ pub trait Float {
     /// # Safety
     /// `address` has room for a `Self`, which no other thread touches.
     unsafe fn store(address: Address, value: f32);
+
+    /// Stores without a branch, so that the warp stays together.
+    ///
+    /// # Safety
+    /// If `is_wanted`, as for `store`.
+    unsafe fn store_if(is_wanted: bool, address: Address, value: f32);
 }
 
 impl Float for f32 {
@@ -78,6 +84,20 @@ impl Float for f32 {
         // SAFETY: the caller's.
         unsafe {
             asm!("st.global.f32 [{}], {};", in(reg64) address, in(reg32) value, options(nostack));
+        }
+    }
+
+    unsafe fn store_if(is_wanted: bool, address: Address, value: f32) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "{{ .reg .pred %wanted; setp.ne.u32 %wanted, {}, 0;",
+                "@%wanted st.global.f32 [{}], {}; }}",
+                in(reg32) u32::from(is_wanted),
+                in(reg64) address,
+                in(reg32) value,
+                options(nostack),
+            );
         }
     }
 }
@@ -120,6 +140,22 @@ impl Float for Half {
             asm!(
                 "cvt.rn.f16.f32 {bits}, {value};",
                 "st.global.b16 [{address}], {bits};",
+                bits = out(reg16) _,
+                value = in(reg32) value,
+                address = in(reg64) address,
+                options(nostack),
+            );
+        }
+    }
+
+    unsafe fn store_if(is_wanted: bool, address: Address, value: f32) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "{{ .reg .pred %wanted; setp.ne.u32 %wanted, {is_wanted}, 0;",
+                "cvt.rn.f16.f32 {bits}, {value};",
+                "@%wanted st.global.b16 [{address}], {bits}; }}",
+                is_wanted = in(reg32) u32::from(is_wanted),
                 bits = out(reg16) _,
                 value = in(reg32) value,
                 address = in(reg64) address,

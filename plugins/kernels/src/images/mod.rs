@@ -1,3 +1,4 @@
 //! Kernels for images and optical flow.
 
+pub mod correlation;
 pub mod grid_sampler;

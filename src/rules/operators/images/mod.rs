@@ -1,10 +1,12 @@
 //! Custom nodes for images and optical flow.
 
+mod arguments;
+mod correlation;
 mod grid_sampler;
 
 use crate::rules::Rule;
 
-pub static RULES: &[&Rule] = &[&grid_sampler::RULE];
+pub static RULES: &[&Rule] = &[&grid_sampler::RULE, &correlation::RULE];
 
 /// Nodes that differ from an operator only in their spelling, written as `--map` takes them.
 pub static SPELLINGS: &[&str] = &[];

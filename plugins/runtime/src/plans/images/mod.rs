@@ -1,7 +1,8 @@
 //! Launch plans for images and optical flow.
 
+mod correlation;
 mod grid_sampler;
 
 use super::Plan;
 
-pub static PLANS: &[&Plan] = &[&grid_sampler::PLAN];
+pub static PLANS: &[&Plan] = &[&grid_sampler::PLAN, &correlation::PLAN];
