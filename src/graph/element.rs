@@ -52,7 +52,7 @@ impl Element {
         matches!(self, Self::Int32 | Self::Int64)
     }
 
-    /// The same type in operator contracts, if a kernel can take it.
+    /// The same type in operator contracts, if one has it.
     pub fn to_contract(self) -> Option<trtmend_ops::Element> {
         CONTRACT_ELEMENTS.iter().find(|(onnx, _)| *onnx == self).map(|(_, contract)| *contract)
     }
@@ -67,6 +67,7 @@ const CONTRACT_ELEMENTS: &[(Element, trtmend_ops::Element)] = &[
     (Element::Float16, trtmend_ops::Element::Float16),
     (Element::Int32, trtmend_ops::Element::Int32),
     (Element::Int64, trtmend_ops::Element::Int64),
+    (Element::Bool, trtmend_ops::Element::Bool),
 ];
 
 impl fmt::Display for Element {

@@ -4,6 +4,7 @@ use trtmend_ops::{Arithmetic, Attributes, Dimensions, Form, NAMESPACE, Operator,
 
 use super::{Dim, Fact, Site};
 use crate::graph::{Element, Node};
+use crate::operators::names_a_plugin;
 
 /// The operator that a node in our domain calls.
 pub fn operator_of(node: &Node) -> Option<&'static Operator> {
@@ -12,6 +13,27 @@ pub fn operator_of(node: &Node) -> Option<&'static Operator> {
 
 /// The outputs of `operator` at this node, or how the node breaks its contract.
 pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
+    let outputs = outputs(operator, site)?;
+    let is_unfit = |position: &usize| {
+        site.operand(*position).is_none_or(|mask| mask.element == Some(Element::Bool))
+    };
+    // TensorRT passes a plugin no bool, and does not tell it which input is omitted.
+    match (operator.required_inputs()..operator.inputs.len()).find(is_unfit) {
+        Some(position) if names_a_plugin(site) => {
+            Err(format!("the plugin needs `{}` as int32", operator.inputs[position].name))
+        }
+        _ => Ok(outputs),
+    }
+}
+
+impl Site<'_> {
+    /// Whether the node keeps the contract, though its masks may not yet suit the plugin.
+    pub fn fits(&self, operator: &Operator) -> bool {
+        outputs(operator, self).is_ok()
+    }
+}
+
+fn outputs(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
     for attribute in site.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
         let Some(value) = attribute.value.to_contract() else {
@@ -20,8 +42,7 @@ pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, Str
         given.push((attribute.name.as_str(), value));
     }
     let attributes = Attributes::new(operator, given).map_err(|error| error.to_string())?;
-    let inputs: Vec<_> = site.operands().collect();
-    operator.check_input_count(inputs.len()).map_err(|error| error.to_string())?;
+    let inputs = input_facts(operator, site)?;
     if site.outputs.len() != operator.outputs.len() {
         let (expected, found) = (operator.outputs.len(), site.outputs.len());
         return Err(format!("it gives {expected} outputs, not {found}"));
@@ -49,16 +70,34 @@ pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, Str
     Ok(operator.outputs.iter().map(fact).collect())
 }
 
-/// The inputs' shapes. An unknown rank is filled in if the known ones leave only one form.
-fn input_shapes(operator: &Operator, inputs: &[&Fact]) -> Option<Vec<Vec<Dim>>> {
+/// What is known of every input. An omitted mask counts as a bool for each row of its input.
+fn input_facts(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
+    let given = site.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+    operator.check_input_count(given).map_err(|error| error.to_string())?;
+    let omitted_mask = |position: usize| {
+        let shape = site.shape(position.checked_sub(operator.required_inputs())?);
+        let rows = shape.and_then(<[Dim]>::split_last).map(|(_, rows)| rows.to_vec());
+        Some(Fact::new(Some(Element::Bool), rows))
+    };
+    let fact = |(position, input): (usize, &trtmend_ops::Input)| {
+        let fact = site.operand(position).cloned().or_else(|| omitted_mask(position));
+        fact.ok_or_else(|| format!("input `{}` is omitted", input.name))
+    };
+    operator.inputs.iter().enumerate().map(fact).collect()
+}
+
+/// The inputs' shapes. An unknown rank is filled in if the known ones leave it no choice.
+fn input_shapes(operator: &Operator, inputs: &[Fact]) -> Option<Vec<Vec<Dim>>> {
     let admits = |form: &&Form| {
         (0..).zip(inputs).all(|(at, it)| it.rank().is_none_or(|rank| form.admits(at, rank)))
     };
-    let mut forms = operator.forms.iter().filter(admits);
-    let form = forms.next().filter(|_| forms.next().is_none());
-    let shape = |(position, input): (usize, &&Fact)| match &input.shape {
+    let rank = |position| {
+        let mut ranks = operator.forms.iter().filter(admits).map(|form| form.rank(position));
+        ranks.next()?.filter(|&first| ranks.all(|other| other == Some(first)))
+    };
+    let shape = |(position, input): (usize, &Fact)| match &input.shape {
         Some(shape) => Some(shape.to_vec()),
-        None => Some(super::fact::unknown_shape(form?.rank(position)?)),
+        None => Some(super::fact::unknown_shape(rank(position)?)),
     };
     inputs.iter().enumerate().map(shape).collect()
 }

@@ -2,12 +2,14 @@
 
 mod function;
 pub mod images;
+mod masks;
 pub mod points;
 pub mod voxels;
 
 use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator, Value};
 
 pub use function::{OLDEST_FUNCTION_OPSET, function};
+pub use masks::keep_all;
 
 use crate::builder::{Builder, Expr};
 use crate::graph::{Attribute, Node};
@@ -70,6 +72,8 @@ pub fn implementation(name: &str) -> Option<&'static Implementation> {
 
 impl Implementation {
     /// Adds the operator. Gives its outputs and what was written, or how the call breaks the contract.
+    ///
+    /// Masks may be bool or int32, and trailing ones may be left out. For another, pass [`keep_all`].
     pub fn write<'b>(
         &self,
         b: &'b Builder,
@@ -78,14 +82,19 @@ impl Implementation {
         options: &Options,
     ) -> Result<(Vec<Expr<'b>>, String), String> {
         let name = self.contract.name;
-        let call = self.call(inputs, attributes, options.target);
+        let given = masks::complete(b, self.contract, inputs)?;
+        let route = Route::of(options);
+        let inputs = &match route {
+            Route::StandardOperators => given.clone(),
+            _ => masks::for_plugin(self.contract, &given),
+        };
+        let call = self.call(inputs, attributes, options.target, route);
         let facts = inputs.iter().map(|input| input.fact());
         check_contract(self.contract, &Site::with_operands(&call, facts))?;
         if let Some(outputs) = self.native.and_then(|it| it(b, inputs, attributes, options.target))
         {
             return Ok((outputs, "became TensorRT's own layer".to_owned()));
         }
-        let route = Route::of(options);
         let cost = self.cost.map_or(String::new(), |cost| format!(" ({cost})"));
         if route == Route::StandardOperators {
             b.require_opset(OLDEST_INLINED_OPSET);
@@ -100,12 +109,14 @@ impl Implementation {
             b.require_opset(OLDEST_FUNCTION_OPSET);
             what += &format!(", with a function to fall back on{cost}");
         }
-        Ok((b.node(call, self.contract.outputs.len()), what))
+        let outputs = b.node(call, self.contract.outputs.len());
+        Ok((masks::from_plugin(self.contract, &given, outputs), what))
     }
 
-    fn call(&self, inputs: &[Expr], attributes: &Attributes, target: Target) -> Node {
+    fn call(&self, inputs: &[Expr], attributes: &Attributes, target: Target, route: Route) -> Node {
         let own = attributes.iter().map(|(declared, value)| Attribute::new(declared.name, value));
         let lookup = [(PLUGIN_NAMESPACE, NAMESPACE), (PLUGIN_VERSION, plugin_version(target))];
+        let lookup = lookup.into_iter().filter(|_| route != Route::StandardOperators);
         Node {
             domain: NAMESPACE.to_owned(),
             op: self.contract.name.to_owned(),

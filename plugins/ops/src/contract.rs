@@ -2,13 +2,15 @@ use std::fmt;
 
 use crate::{Attribute, Attributes, ContractError, Form};
 
-/// An element type that some kernel reads or writes.
+/// An element type that some operator reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     Float32,
     Float16,
     Int32,
     Int64,
+    /// Only in a model: TensorRT gives a plugin no bool tensors.
+    Bool,
 }
 
 impl Element {
@@ -16,6 +18,8 @@ impl Element {
     pub const FLOATS: &[Self] = &[Self::Float32, Self::Float16];
     /// The types of indices.
     pub const INDICES: &[Self] = &[Self::Int32, Self::Int64];
+    /// The types of masks. The rewriter casts a bool mask to int32 for the plugin.
+    pub const MASKS: &[Self] = &[Self::Bool, Self::Int32];
 }
 
 impl fmt::Display for Element {
@@ -25,6 +29,7 @@ impl fmt::Display for Element {
             Self::Float16 => "float16",
             Self::Int32 => "int32",
             Self::Int64 => "int64",
+            Self::Bool => "bool",
         })
     }
 }
@@ -38,6 +43,12 @@ pub struct Input {
 }
 
 impl Input {
+    /// Masks come after the other inputs, and the n-th mask selects rows of the n-th input.
+    /// One that is omitted keeps every row.
+    pub fn is_mask(&self) -> bool {
+        self.elements == Element::MASKS
+    }
+
     /// The allowed types, such as `float32 or float16`.
     pub fn describe_elements(&self) -> String {
         self.elements.iter().map(Element::to_string).collect::<Vec<_>>().join(" or ")
@@ -89,20 +100,31 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// Fails unless the operator takes `found` inputs.
-    pub fn check_input_count(&self, found: usize) -> Result<(), ContractError> {
-        let expected = self.inputs.len();
-        if found == expected { Ok(()) } else { Err(ContractError::InputCount { expected, found }) }
+    /// How many inputs come before the masks.
+    pub fn required_inputs(&self) -> usize {
+        self.inputs.iter().take_while(|input| !input.is_mask()).count()
     }
 
-    /// Checks the types of the inputs, and gives those of the outputs.
+    /// Fails unless the operator takes `found` inputs.
+    pub fn check_input_count(&self, found: usize) -> Result<(), ContractError> {
+        let (least, most) = (self.required_inputs(), self.inputs.len());
+        if (least..=most).contains(&found) {
+            return Ok(());
+        }
+        let expected = if least == most { most.to_string() } else { format!("{least} to {most}") };
+        Err(ContractError::InputCount { expected, found })
+    }
+
+    /// Checks the types of a plugin's inputs, and gives those of the outputs.
     pub fn output_elements(&self, inputs: &[Element]) -> Result<Vec<Element>, ContractError> {
         self.check_input_count(inputs.len())?;
         for (input, &found) in self.inputs.iter().zip(inputs) {
             input.check_element(found)?;
         }
         let element = |output: &Output| match output.element {
-            OutputElement::LikeInput(position) => inputs[position],
+            OutputElement::LikeInput(position) => {
+                inputs.get(position).copied().unwrap_or(Element::Int32)
+            }
             OutputElement::Always(element) => element,
         };
         Ok(self.outputs.iter().map(element).collect())

@@ -12,13 +12,15 @@ pub enum ContractError {
     #[error("attribute `{name}` is {value}, but must be {allowed}")]
     AttributeValue { name: &'static str, value: String, allowed: String },
     #[error("it takes {expected} inputs, not {found}")]
-    InputCount { expected: usize, found: usize },
+    InputCount { expected: String, found: usize },
     #[error("input `{name}` is {found}, but must be {allowed}")]
     InputElement { name: &'static str, found: Element, allowed: String },
     #[error("the inputs have ranks {found:?}, but must be {allowed}")]
     Ranks { found: Vec<usize>, allowed: String },
     #[error("axis {axis} of `{name}` is {found}, but must be {expected} in {form}")]
     Extent { name: &'static str, axis: usize, found: i64, expected: i64, form: String },
+    #[error("axis {axis} of `{name}` is {found}, but must be at least {least}")]
+    ShortAxis { name: &'static str, axis: usize, found: i64, least: i64 },
     #[error("{0}")]
     Combination(&'static str),
 }

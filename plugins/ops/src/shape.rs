@@ -11,6 +11,8 @@ use crate::{Attribute, Attributes, ContractError, Operator};
 pub enum Extent {
     /// Any length, but the same wherever the name appears.
     Named(&'static str),
+    /// As `Named`, but no less than a number that follows from the attributes.
+    AtLeast(&'static str, fn(&Attributes) -> i64),
     Fixed(i64),
     /// A number that follows from the attributes, and what the documentation calls it.
     Derived(&'static str, fn(&Attributes) -> i64),
@@ -116,6 +118,14 @@ impl Operator {
                     return Err(ContractError::Extent { name, axis, found, expected, form });
                 }
             }
+            for (axis, (extent, found)) in pattern.iter().zip(shape).enumerate() {
+                if let (Extent::AtLeast(_, least), Some(found)) = (extent, solver.dims.value(found))
+                    && found < least(attributes)
+                {
+                    let (name, least) = (input.name, least(attributes));
+                    return Err(ContractError::ShortAxis { name, axis, found, least });
+                }
+            }
         }
         let outputs: Vec<_> = form.outputs.iter().map(|pattern| solver.shape(pattern)).collect();
         if outputs.iter().flatten().any(|dim| dims.value(dim).is_some_and(|length| length < 0)) {
@@ -160,7 +170,7 @@ impl<D: Dimensions> Solver<'_, D> {
         for extent in pattern {
             let (own, rest) = shape.split_at(if let Extent::Any(_) = extent { run } else { 1 });
             shape = rest;
-            if let Extent::Named(name) | Extent::Any(name) = extent {
+            if let Extent::Named(name) | Extent::AtLeast(name, _) | Extent::Any(name) = extent {
                 // A number says more than a symbol, whichever input it comes from.
                 for (bound, dim) in
                     self.named.entry(name).or_insert_with(|| own.to_vec()).iter_mut().zip(own)
@@ -179,7 +189,9 @@ impl<D: Dimensions> Solver<'_, D> {
 
     fn lengths(&mut self, extent: &Extent) -> Vec<D::Dim> {
         match *extent {
-            Extent::Named(name) | Extent::Any(name) => self.named[name].clone(),
+            Extent::Named(name) | Extent::AtLeast(name, _) | Extent::Any(name) => {
+                self.named[name].clone()
+            }
             Extent::Fixed(value) => vec![self.dims.constant(value)],
             Extent::Derived(_, derive) => vec![self.dims.constant(derive(self.attributes))],
             Extent::Each(list) => {
@@ -203,7 +215,9 @@ fn describe_shapes<'a>(names: impl Iterator<Item = &'a str>, shapes: &[&[Extent]
 impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named(name) | Self::Derived(name, _) => f.write_str(name),
+            Self::Named(name) | Self::AtLeast(name, _) | Self::Derived(name, _) => {
+                f.write_str(name)
+            }
             Self::Fixed(value) => write!(f, "{value}"),
             Self::Any(name) | Self::Each(Attribute { name, .. }) => write!(f, "*{name}"),
             Self::Computed(left, op, right) => {

@@ -1,6 +1,7 @@
 //! One layer of a network: an operator with its attributes. It answers both interfaces.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use trtmend_kernels::Address;
 use trtmend_ops::{Attributes, Element, Known, Operator};
@@ -14,13 +15,15 @@ use crate::plans::{Call, Plan};
 use crate::state;
 use crate::tensor::{Tensor, data_type_of, element_of};
 
-#[derive(Clone)]
 pub struct Plugin {
     plan: &'static Plan,
     attributes: Attributes,
     /// How messages name this plugin.
     subject: String,
-    state: Vec<u8>,
+    /// How many trailing masks the layer lacks. TensorRT tells `configure`, but not `enqueue`.
+    omitted_inputs: AtomicUsize,
+    /// The state for each such number.
+    states: Vec<Vec<u8>>,
     /// Those of the context in which the plugin was last prepared.
     kernels: Option<&'static Kernels>,
 }
@@ -28,32 +31,40 @@ pub struct Plugin {
 impl Plugin {
     /// Touches no GPU, so that a model can be parsed on a machine without one.
     pub fn new(plan: &'static Plan, attributes: Attributes, subject: String) -> Self {
-        let state = state::encode(plan.operator, &attributes);
-        Self { plan, attributes, subject, state, kernels: None }
+        let operator = plan.operator;
+        let omitted_inputs = state::omitted_inputs(&attributes).into();
+        let states = (0..=operator.inputs.len() - operator.required_inputs())
+            .map(|omitted| state::encode(operator, &attributes, omitted))
+            .collect();
+        Self { plan, attributes, subject, omitted_inputs, states, kernels: None }
     }
 
     pub fn duplicate(&self) -> Box<Self> {
-        Box::new(self.clone())
+        Box::new(Self {
+            attributes: self.attributes.clone(),
+            subject: self.subject.clone(),
+            omitted_inputs: self.omitted_inputs().into(),
+            states: self.states.clone(),
+            ..*self
+        })
     }
 
     pub fn state(&self) -> &[u8] {
-        &self.state
+        &self.states[self.omitted_inputs()]
     }
 
     /// The state as a V3 field, which lasts as long as this plugin.
     pub fn state_field(&self) -> PluginField {
         PluginField {
             name: state::FIELD_NAME.as_ptr(),
-            data: self.state.as_ptr().cast(),
+            data: self.state().as_ptr().cast(),
             type_: PluginFieldType::kUNKNOWN,
-            length: self.state.len() as i32,
+            length: self.state().len() as i32,
         }
     }
 
-    /// TensorRT tells this to `configure`, but not to `enqueue`. An operator with optional inputs
-    /// would have to note it there, and keep it in its state.
     pub fn input_count(&self) -> i32 {
-        self.operator().inputs.len() as i32
+        (self.operator().inputs.len() - self.omitted_inputs()) as i32
     }
 
     pub fn output_count(&self) -> i32 {
@@ -109,7 +120,13 @@ impl Plugin {
 
     /// Holds the tensors to the contract, as far as their shapes are known.
     pub fn configure(&self, inputs: &[Descriptor], outputs: &[Descriptor]) -> Result<(), Failure> {
-        contain(&self.subject, || self.check_contract(inputs, outputs))
+        contain(&self.subject, || {
+            // Noted even if the rest fails: V2 goes on to `enqueue`, which must not read too far.
+            self.operator().check_input_count(inputs.len())?;
+            let omitted = self.operator().inputs.len() - inputs.len();
+            self.omitted_inputs.store(omitted, Ordering::Relaxed);
+            self.check_contract(inputs, outputs)
+        })
     }
 
     /// Enough for any call whose inputs are no larger than these.
@@ -148,6 +165,10 @@ impl Plugin {
 
     fn operator(&self) -> &'static Operator {
         self.plan.operator
+    }
+
+    fn omitted_inputs(&self) -> usize {
+        self.omitted_inputs.load(Ordering::Relaxed)
     }
 
     fn check_contract(&self, inputs: &[Descriptor], outputs: &[Descriptor]) -> Result<()> {

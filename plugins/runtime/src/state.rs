@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use prost::Message;
-use trtmend_ops::{Attributes, Operator, Value};
+use trtmend_ops::{Attribute, Attributes, Kind, LARGEST_INT, Operator, Value};
 
 use crate::error::Result;
 
@@ -16,6 +16,14 @@ use proto::attribute::Value as Stored;
 pub const FIELD_NAME: &CStr = c"trtmend_state";
 
 const VERSION: u32 = 1;
+
+/// Stored with the operator's own attributes unless it is 0, and decoded as one of them.
+static OMITTED_INPUTS: Attribute = Attribute {
+    name: "omitted_inputs",
+    doc: "How many trailing masks the layer lacks.",
+    kind: Kind::Int(1..=LARGEST_INT),
+    default: None,
+};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StateError {
@@ -32,8 +40,11 @@ pub enum StateError {
     OtherOperator(String),
 }
 
-pub fn encode(operator: &Operator, attributes: &Attributes) -> Vec<u8> {
-    let attributes = attributes.iter().map(|(attribute, value)| proto::Attribute {
+pub fn encode(operator: &Operator, attributes: &Attributes, omitted_inputs: usize) -> Vec<u8> {
+    let omitted = Value::Int(omitted_inputs as i64);
+    let own = attributes.iter().take(operator.attributes.len());
+    let all = own.chain((omitted_inputs > 0).then_some((&OMITTED_INPUTS, &omitted)));
+    let attributes = all.map(|(attribute, value)| proto::Attribute {
         name: attribute.name.to_owned(),
         value: Some(match value {
             Value::Int(value) => Stored::Integer(*value),
@@ -63,7 +74,22 @@ pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<Attributes> {
         };
         Ok((attribute.name.as_str(), value))
     });
-    Ok(Attributes::new(operator, given.collect::<Result<Vec<_>, StateError>>()?)?)
+    let given = given.collect::<Result<Vec<_>, StateError>>()?;
+    let mut declared = operator.attributes;
+    if given.iter().any(|(name, _)| *name == OMITTED_INPUTS.name) {
+        declared = [declared, &[&OMITTED_INPUTS]].concat().leak();
+    }
+    let attributes = Attributes::new(&Operator { attributes: declared, ..*operator }, given)?;
+    if omitted_inputs(&attributes) > operator.inputs.len() - operator.required_inputs() {
+        return Err(StateError::Corrupt.into());
+    }
+    Ok(attributes)
+}
+
+/// How many inputs were omitted where these attributes were stored; 0 for those of a new plugin.
+pub fn omitted_inputs(attributes: &Attributes) -> usize {
+    let is_stored = attributes.iter().any(|(declared, _)| *declared == OMITTED_INPUTS);
+    if is_stored { attributes.int(&OMITTED_INPUTS) as usize } else { 0 }
 }
 
 fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
@@ -87,7 +113,7 @@ mod tests {
 
     fn sample() -> (Attributes, Vec<u8>) {
         let attributes = Attributes::new(&OPERATOR, [("padding_mode", 2)]).unwrap();
-        let bytes = encode(&OPERATOR, &attributes);
+        let bytes = encode(&OPERATOR, &attributes, 0);
         (attributes, bytes)
     }
 

@@ -7,7 +7,7 @@ use crate::bridge::ffi::Descriptor;
 use crate::error::{Error, Result};
 use crate::nvinfer::{DataType, TensorFormat};
 
-/// Every element type, with TensorRT's name for it and its size in bytes.
+/// Every element type that a plugin can be given, with TensorRT's name for it and its size in bytes.
 const ELEMENTS: &[(Element, DataType, u64)] = &[
     (Element::Float32, DataType::kFLOAT, 4),
     (Element::Float16, DataType::kHALF, 2),
@@ -25,7 +25,7 @@ pub fn data_type_of(element: Element) -> DataType {
 }
 
 fn row_of(element: Element) -> &'static (Element, DataType, u64) {
-    ELEMENTS.iter().find(|row| row.0 == element).expect("every element has a row")
+    ELEMENTS.iter().find(|row| row.0 == element).expect("no plugin has a bool tensor")
 }
 
 impl Descriptor {

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use trtmend_ops::{Attribute, Value};
 
-use super::{call, images, is_foreign, points, refuse_other_attributes, voxels};
+use super::{call, fill_gaps, images, is_foreign, points, refuse_other_attributes, voxels};
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
 use crate::infer::Site;
@@ -79,7 +79,8 @@ fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Ou
     refuse_other_attributes(site, &understood)?;
 
     let input = |&position| {
-        b.input(position).ok_or_else(|| unmapped(format!("it has no input {position}")))
+        let input = (position < site.inputs.len()).then(|| b.input(position));
+        input.ok_or_else(|| unmapped(format!("it has no input {position}")))
     };
     let inputs = mapping
         .inputs
@@ -97,6 +98,7 @@ fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Ou
         )));
     }
     let implementation = operators::implementation(operator.name).ok_or(NotMine)?;
+    let inputs = fill_gaps(implementation, &inputs, b)?;
     let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
     let is_narrow =
         |output: &Expr| mapping.widens_indices && output.fact().element == Some(Element::Int32);

@@ -13,7 +13,7 @@ pub use mapped::spellings;
 use super::{Context, NoPatch, Outcome, Patch, Rule, declined};
 use crate::builder::{Builder, Expr};
 use crate::infer::{Site, operator_of};
-use crate::operators::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION};
+use crate::operators::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION, keep_all};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let families = [points::RULES, images::RULES, voxels::RULES].into_iter().flatten().copied();
@@ -69,10 +69,28 @@ fn replace<'a>(
         let (found, expected) = (site.outputs.len(), operator.outputs.len());
         return Err(misfit(implementation, format!("it has {found} outputs, not {expected}")));
     }
-    let inputs: Vec<_> =
-        (0..operator.inputs.len()).filter_map(|position| b.input(position)).collect();
+    let inputs: Vec<_> = (0..operator.inputs.len()).map(|position| b.input(position)).collect();
+    let inputs = fill_gaps(implementation, &inputs, b)?;
     let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
     Ok(Patch::new(outputs, what))
+}
+
+/// The inputs up to the last that is given. A mask that is omitted before it keeps every row.
+fn fill_gaps<'b>(
+    implementation: &Implementation,
+    inputs: &[Option<Expr<'b>>],
+    b: &'b Builder,
+) -> Result<Vec<Expr<'b>>, NoPatch> {
+    let count = inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+    let mask = |position: usize| {
+        let masked = position.checked_sub(implementation.contract.required_inputs())?;
+        Some(keep_all(b, inputs[masked]?))
+    };
+    let input = |position: usize| {
+        let input = inputs[position].or_else(|| mask(position));
+        input.ok_or_else(|| misfit(implementation, format!("its input {position} is omitted")))
+    };
+    (0..count).map(input).collect()
 }
 
 /// Adds `implementation`, and gives its outputs and what to say about it.

@@ -1,7 +1,7 @@
 use super::{refuse_other_attributes, replace};
 use crate::builder::Builder;
 use crate::graph::{Attribute, AttributeValue, Node};
-use crate::infer::{Site, check_contract, operator_of};
+use crate::infer::{Site, operator_of};
 use crate::operators;
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
         doc: "\
 A node in the `trtmend` domain is written again as this target and `--plugins` need it. So a fixed
 model can be fixed for another target, and a node that you export in our domain needs only the
-operator's own attributes.",
+operator's own attributes. Its masks may be bool or omitted; the plugin gets them all, as int32.",
     },
     apply,
 };
@@ -24,7 +24,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let implementation =
         operator_of(site).and_then(|it| operators::implementation(it.name)).ok_or(NotMine)?;
     let operator = implementation.contract;
-    mine_if(check_contract(operator, site).is_ok())?;
+    mine_if(site.fits(operator))?;
     let names: Vec<_> = operator.attributes.iter().map(|attribute| attribute.name).collect();
     refuse_other_attributes(site, &names)?;
     let given = names.iter().filter_map(|&name| Some((name, site.attribute(name)?.to_contract()?)));
@@ -36,7 +36,9 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
             let own = site.attribute(&it.name).and_then(AttributeValue::to_contract);
             (it.value.to_contract(), written.text(&it.name)) == (own, site.text(&it.name))
         };
-        operator_of(written).is_some() && written.attributes.iter().all(is_same)
+        operator_of(written).is_some()
+            && written.inputs == site.inputs
+            && written.attributes.iter().all(is_same)
     };
     mine_if(b.opset() != opset || !b.last_added().as_ref().is_some_and(is_as_written))?;
     Ok(patch)

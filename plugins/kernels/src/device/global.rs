@@ -19,7 +19,6 @@ macro_rules! words {
     ($($type:ident in $class:ident),*) => {$(
         impl Word for $type {
             unsafe fn load(array: Address, index: u64) -> Self {
-
                 let value;
                 // SAFETY: the caller's.
                 unsafe {
@@ -50,8 +49,64 @@ macro_rules! words {
 
 words!(u8 in reg16, u16 in reg16, u32 in reg32, u64 in reg64);
 
+/// Sixteen bytes, aligned to as many.
+impl Word for [u32; 4] {
+    unsafe fn load(array: Address, index: u64) -> Self {
+        let (a, b, c, d);
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "ld.global.v4.u32 {{{}, {}, {}, {}}}, [{}];",
+                out(reg32) a,
+                out(reg32) b,
+                out(reg32) c,
+                out(reg32) d,
+                in(reg64) array + index * size_of::<Self>() as u64,
+                options(pure, readonly, nostack),
+            );
+        }
+        [a, b, c, d]
+    }
+
+    unsafe fn store(self, array: Address, index: u64) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "st.global.v4.u32 [{}], {{{}, {}, {}, {}}};",
+                in(reg64) array + index * size_of::<Self>() as u64,
+                in(reg32) self[0],
+                in(reg32) self[1],
+                in(reg32) self[2],
+                in(reg32) self[3],
+                options(nostack),
+            );
+        }
+    }
+}
+
+/// Word `index` if it `exists`, else 0. Unlike an `if`, this cannot make a warp diverge.
+///
+/// # Safety
+/// If it `exists`, as for [`Word::load`].
+pub unsafe fn word_if(exists: bool, array: Address, index: u32) -> u32 {
+    let word;
+    // SAFETY: the caller's.
+    unsafe {
+        asm!(
+            "{{ .reg .pred %exists; setp.ne.u32 %exists, {exists}, 0;",
+            "mov.u32 {word}, 0;",
+            "@%exists ld.global.u32 {word}, [{address}]; }}",
+            word = out(reg32) word,
+            exists = in(reg32) u32::from(exists),
+            address = in(reg64) array + 4 * u64::from(index),
+            options(pure, readonly, nostack),
+        );
+    }
+    word
+}
+
 macro_rules! atomics {
-    ($($name:ident($($operand:ident),*): $type:ty = $instruction:literal;)*) => {$(
+    ($($name:ident($($operand:ident),*): $type:ty, $class:ident = $instruction:literal;)*) => {$(
         /// Updates element `index` atomically, and gives what it held.
         ///
         /// # Safety
@@ -62,9 +117,9 @@ macro_rules! atomics {
             unsafe {
                 asm!(
                     concat!("atom.global.", $instruction, " {}, [{}]", $(", {", stringify!($operand), "}",)* ";"),
-                    out(reg32) before,
-                    in(reg64) array + 4 * index,
-                    $($operand = in(reg32) $operand,)*
+                    out($class) before,
+                    in(reg64) array + index * size_of::<$type>() as u64,
+                    $($operand = in($class) $operand,)*
                     options(nostack),
                 );
             }
@@ -74,8 +129,9 @@ macro_rules! atomics {
 }
 
 atomics! {
-    atomic_add(amount): u32 = "add.u32";
-    atomic_min(other): u32 = "min.u32";
-    atomic_max(other): u32 = "max.u32";
-    compare_and_swap(expected, replacement): u32 = "cas.b32";
+    atomic_add(amount): u32, reg32 = "add.u32";
+    atomic_min(other): u32, reg32 = "min.u32";
+    atomic_max(other): u32, reg32 = "max.u32";
+    atomic_max_u64(other): u64, reg64 = "max.u64";
+    compare_and_swap(expected, replacement): u32, reg32 = "cas.b32";
 }

@@ -1,5 +1,11 @@
 //! Launch plans for voxels and dense grids.
 
+mod create_voxel_grid;
+mod fixed_shape_unique;
+mod steps;
+mod voxelize;
+
 use super::Plan;
 
-pub static PLANS: &[&Plan] = &[];
+pub static PLANS: &[&Plan] =
+    &[&create_voxel_grid::PLAN, &fixed_shape_unique::PLAN, &voxelize::PLAN];

@@ -1,0 +1,53 @@
+//! Masks as a model has them, bool or omitted, and as a plugin needs them: all there, and int32.
+
+use trtmend_ops::{Operator, OutputElement};
+
+use crate::builder::{Builder, Expr};
+use crate::graph::Element;
+
+/// The bool mask that keeps every row of `rows`.
+pub fn keep_all<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
+    let shape = rows.shape().slice(0, b.ints(&[0]), b.ints(&[-1]));
+    b.scalar(1).cast(Element::Int32).expand(shape).cast(Element::Bool)
+}
+
+/// The inputs with the trailing masks that they lack.
+pub(super) fn complete<'b>(
+    b: &'b Builder,
+    operator: &Operator,
+    inputs: &[Expr<'b>],
+) -> Result<Vec<Expr<'b>>, String> {
+    operator.check_input_count(inputs.len()).map_err(|error| error.to_string())?;
+    let omitted = (inputs.len()..operator.inputs.len())
+        .map(|position| keep_all(b, inputs[position - operator.required_inputs()]));
+    Ok(inputs.iter().copied().chain(omitted).collect())
+}
+
+pub(super) fn for_plugin<'b>(operator: &Operator, inputs: &[Expr<'b>]) -> Vec<Expr<'b>> {
+    let pass = |(declared, &input): (&trtmend_ops::Input, &Expr<'b>)| {
+        if declared.is_mask() && is_bool(input) { input.cast(Element::Int32) } else { input }
+    };
+    operator.inputs.iter().zip(inputs).map(pass).collect()
+}
+
+/// The plugin's outputs in the types that follow from the model's own `inputs`.
+pub(super) fn from_plugin<'b>(
+    operator: &Operator,
+    inputs: &[Expr<'b>],
+    outputs: Vec<Expr<'b>>,
+) -> Vec<Expr<'b>> {
+    let restore = |(declared, output): (&trtmend_ops::Output, Expr<'b>)| match declared.element {
+        OutputElement::LikeInput(position)
+            if operator.inputs[position].is_mask() && is_bool(inputs[position]) =>
+        {
+            output.cast(Element::Bool)
+        }
+        _ => output,
+    };
+    operator.outputs.iter().zip(outputs).map(restore).collect()
+}
+
+/// A mask of unknown type is taken as bool, which is what exporters write.
+fn is_bool(mask: Expr) -> bool {
+    matches!(mask.fact().element, None | Some(Element::Bool))
+}

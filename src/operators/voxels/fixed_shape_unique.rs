@@ -1,0 +1,42 @@
+use super::formula::{any, compact, is_set, not, with_zero_row};
+use super::sort::order_of_rows;
+use crate::builder::{Builder, Expr};
+use crate::graph::{Attribute, Element};
+use crate::operators::Implementation;
+
+pub static IMPLEMENTATION: Implementation = Implementation {
+    contract: &trtmend_ops::voxels::fixed_shape_unique::OPERATOR,
+    body,
+    native: None,
+    cost: Some("the standard operators sort N rows in about log2(N)^2 / 2 passes"),
+};
+
+fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], _: &[Expr<'b>]) -> Vec<Expr<'b>> {
+    let (rows, is_kept) = (inputs[0], is_set(inputs[1]));
+    let length = rows.length(0);
+    let is_dropped = not(b, is_kept).cast_like(rows).unsqueeze(&[1]);
+    let keys = b.op("Concat", &[is_dropped, without_nan(b, rows)], [Attribute::new("axis", 1)]);
+    let order = order_of_rows(b, keys);
+
+    let positions = length.range();
+    let is_first = positions.equal(0);
+    let sorted = rows.gather(0, order);
+    let previous = sorted.gather(0, b.select(is_first, 0, positions - 1));
+    let is_new = b.op("Or", &[is_first, any(not(b, sorted.equal(previous)), 1)], []);
+    let is_unique = is_new.and(is_kept.gather(0, order)).unsqueeze(&[0]);
+
+    let sources = compact(b, order, is_unique, length, length).reshape(length);
+    vec![with_zero_row(b, rows).gather(0, sources), sources.less(length).cast_like(inputs[1])]
+}
+
+/// Rows that sort as these do with NaN last: each column becomes whether it is NaN, and its number.
+fn without_nan<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
+    if rows.fact().element.is_some_and(Element::is_index) {
+        return rows;
+    }
+    let is_nan = b.op("IsNaN", &[rows.cast(Element::Float)], []);
+    let number = b.select(is_nan, b.scalar(0.0).cast_like(rows), rows);
+    let pairs = [is_nan.cast_like(rows), number].map(|it| it.unsqueeze(&[2]));
+    let shape = b.concat(&[rows.length(0), rows.length(1) * 2]);
+    b.op("Concat", &pairs, [Attribute::new("axis", 2)]).reshape(shape)
+}

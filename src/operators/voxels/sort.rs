@@ -1,0 +1,70 @@
+//! Stable sorts of any length in standard operators. TensorRT's TopK stops at K = 3840 and orders
+//! ties as it likes.
+
+use super::formula::{largest, place, running_count};
+use crate::builder::{Builder, Expr};
+use crate::graph::Element;
+
+const RADIX: i64 = 16;
+
+/// The positions that put int64 `keys` in ascending order, equal ones staying as they are.
+///
+/// `keys` is a vector whose values lie in `0..bound`, and `bound` is a vector of one element.
+/// This is a radix sort: a loop of one trip for each hexadecimal digit of `bound - 1`.
+pub fn order_of_keys<'b>(b: &'b Builder, keys: Expr<'b>, bound: Expr<'b>) -> Expr<'b> {
+    let length = keys.length(0);
+    let positions = length.range();
+    let every_digit = b.ints(&[RADIX]).range().unsqueeze(&[1]);
+    let trips = digits_below(b, bound, RADIX);
+    let ([order, _], []) = b.repeat(trips, [positions, keys], |_, [order, rest]| {
+        let higher = rest / RADIX;
+        let digit = rest - higher * RADIX;
+        // Read row by row, the marks of this table are in the new order.
+        let marks = every_digit.equal(digit).reshape(length * RADIX);
+        let targets = running_count(b, marks, 0).gather(0, digit * length + positions);
+        let targets = targets.cast(Element::Int64) - 1;
+        ([order, higher].map(|it| place(b, positions, targets, it)), [])
+    });
+    order
+}
+
+/// The positions that put the rows of a matrix in lexicographic order, equal ones staying as they
+/// are. The rows may have any numeric type, but no NaN.
+///
+/// This is a bitonic network, for values that have no digits. Every exchange puts the lesser row
+/// first, so the rows that a power of two would add can be left out.
+pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
+    let (length, columns) = (rows.length(0), rows.length(1));
+    let positions = length.range();
+    let weights = (columns - columns.range()).cast(Element::Float);
+    let stages = digits_below(b, length, 2);
+    let trips = stages * (stages + 1) / 2;
+
+    let initial = [positions, b.scalar(1), b.scalar(1)];
+    let ([order, ..], []) = b.repeat(trips, initial, |_, [order, run, distance]| {
+        // A stage merges runs in pairs: first against the mirror image, then at halving distances.
+        let offset = positions - positions / (distance * 2) * (distance * 2);
+        let is_first = offset.less(distance);
+        let mirrored = positions + (distance - offset) * 2 - 1;
+        let shifted = b.select(is_first, positions + distance, positions - distance);
+        let partner = b.select(distance.equal(run), mirrored, shifted);
+        let other = order.gather(0, b.select(partner.less(length), partner, positions));
+
+        let (own_row, other_row) = (rows.gather(0, order), rows.gather(0, other));
+        let earliest = |holds| largest(b, b.select(holds, weights, 0.0), 1);
+        let lead = earliest(own_row.less(other_row)) - earliest(other_row.less(own_row));
+        let lead = b.select(lead.equal(0.0), (other - order).cast(Element::Float), lead);
+        let stays = b.select(is_first, lead, 0.0 - lead).greater(0.0);
+
+        let is_merged = distance.equal(1);
+        let next_run = b.select(is_merged, run * 2, run);
+        ([b.select(stays, order, other), next_run, b.select(is_merged, next_run, distance / 2)], [])
+    });
+    order
+}
+
+/// How many digits the numbers below `bound` need, as a scalar of at least 1.
+fn digits_below<'b>(b: &'b Builder, bound: Expr<'b>, radix: i64) -> Expr<'b> {
+    let powers: Vec<_> = (1..).map_while(|exponent| radix.checked_pow(exponent)).collect();
+    b.ints(&powers).less(bound).cast(Element::Int64).sum(0) + 1
+}

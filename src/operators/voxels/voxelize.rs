@@ -1,0 +1,65 @@
+use super::formula::{
+    any, batch_rows_columns, compact, is_set, not, part, place, product, with_zero_row,
+};
+use super::sort::order_of_keys;
+use crate::builder::{Builder, Expr};
+use crate::graph::Element;
+use crate::operators::Implementation;
+
+pub static IMPLEMENTATION: Implementation = Implementation {
+    contract: &trtmend_ops::voxels::voxelize::OPERATOR,
+    body,
+    native: None,
+    cost: None,
+};
+
+/// Sorted by cell, the points of a voxel are a run, which starts with the one that came first.
+fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec<Expr<'b>> {
+    let (voxel_size, range) = (attributes[0], attributes[1]);
+    let [max_points, max_voxels] = [attributes[2], attributes[3]].map(|it| it.unsqueeze(&[0]));
+    let [batch, length, features] = batch_rows_columns(b, inputs[0]);
+    let (total, clouds) = (batch * length, b.concat(&[batch, length]));
+    let points = inputs[0].reshape(b.concat(&[total, features]));
+
+    let (low, high) = (part(b, range, 0, 0, 3), part(b, range, 0, 3, 6));
+    let grid = ((high - low) / voxel_size + 0.5).floor();
+    let position = ((part(b, points, 1, 0, 3).cast(Element::Float) - low) / voxel_size).floor();
+    let fits = position.greater(-1.0).and(position.less(grid));
+    let is_inside = is_set(inputs[1]).reshape(total).and(not(b, any(not(b, fits), 1)));
+    let xyz = b.select(fits, position, 0.0).cast(Element::Int64);
+
+    let grid = grid.cast(Element::Int64);
+    let (width, height) = (grid.element(0), grid.element(1));
+    let cells = product(b, grid.unsqueeze(&[0]), 1);
+    let cell = (xyz * b.concat(&[b.ints(&[1]), width, width * height])).sum(1);
+    let cell = (cell.reshape(clouds) + batch.range().unsqueeze(&[1]) * cells).reshape(total);
+    let no_cell = batch * cells;
+    let cell = b.select(is_inside, cell, no_cell);
+
+    let order = order_of_keys(b, cell, no_cell + 1);
+    let sorted = cell.gather(0, order);
+    let previous = b.concat(&[b.ints(&[-1]), sorted]).slice(0, b.ints(&[0]), total);
+    let positions = total.range();
+    let starts_run = sorted.greater(previous).and(sorted.less(no_cell));
+    let run_of_point = place(b, positions, order, b.select(starts_run, positions, total));
+    let run_of_point = run_of_point.reshape(clouds);
+    let runs = compact(b, run_of_point, run_of_point.less(total), max_voxels, total);
+
+    // Position `total` stands for no point, in a cell that no run has.
+    let (sorted, order) = (b.concat(&[sorted, b.ints(&[-1])]), b.concat(&[order, total]));
+    let slots = runs.unsqueeze(&[2]) + max_points.range();
+    let slots = b.select(slots.less(total), slots, total);
+    let is_in_run = sorted.gather(0, slots).equal(sorted.gather(0, runs).unsqueeze(&[2]));
+    let sources = b.select(is_in_run, order.gather(0, slots), total);
+
+    let zyx = xyz.gather(1, b.ints(&[2, 1, 0])).cast(Element::Int32);
+    let count = |it: Expr<'b>, axis| it.less(total).cast(Element::Int32).sum(axis);
+    let leading = part(b, inputs[0].shape(), 0, 0, -2);
+    let shape = |rest: &[Expr<'b>]| b.concat(&[&[leading, max_voxels], rest].concat());
+    vec![
+        with_zero_row(b, points).gather(0, sources).reshape(shape(&[max_points, features])),
+        with_zero_row(b, zyx).gather(0, order.gather(0, runs)).reshape(shape(&[b.ints(&[3])])),
+        count(sources, 2).reshape(shape(&[])),
+        count(runs, 1),
+    ]
+}
