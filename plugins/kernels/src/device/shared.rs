@@ -27,12 +27,14 @@ impl Shared {
     }
 
     /// The array from word `index` on.
+    #[inline(always)]
     pub fn from(self, index: u32) -> Self {
         Self { address: self.address + 4 * index }
     }
 
     /// # Safety
     /// The word is in the array, and a barrier lies between this and any other thread's write.
+    #[inline(always)]
     pub unsafe fn load(self, index: u32) -> u32 {
         let word;
         // SAFETY: the caller's.
@@ -44,6 +46,7 @@ impl Shared {
 
     /// # Safety
     /// As for `load`, for each of four words; `index` is a multiple of 4.
+    #[inline(always)]
     pub unsafe fn load4(self, index: u32) -> [u32; 4] {
         let (a, b, c, d);
         // SAFETY: the caller's.
@@ -63,6 +66,7 @@ impl Shared {
 
     /// # Safety
     /// The word is in the array, and a barrier lies between this and any other thread's access.
+    #[inline(always)]
     pub unsafe fn store(self, index: u32, word: u32) {
         // SAFETY: the caller's.
         unsafe {
@@ -70,10 +74,29 @@ impl Shared {
         }
     }
 
+    /// # Safety
+    /// As for `store`, for each of four words; `index` is a multiple of 4.
+    #[inline(always)]
+    pub unsafe fn store4(self, index: u32, [a, b, c, d]: [u32; 4]) {
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "st.shared.v4.b32 [{}], {{{}, {}, {}, {}}};",
+                in(reg32) self.from(index).address,
+                in(reg32) a,
+                in(reg32) b,
+                in(reg32) c,
+                in(reg32) d,
+                options(nostack),
+            );
+        }
+    }
+
     /// Adds to a word atomically, and gives what it held.
     ///
     /// # Safety
     /// As for `store`, except that other threads may add at the same time.
+    #[inline(always)]
     pub unsafe fn add(self, index: u32, amount: u32) -> u32 {
         let before;
         // SAFETY: the caller's.

@@ -4,17 +4,29 @@ use core::arch::asm;
 
 pub const LANES: u32 = 32;
 
-/// This thread's position in its warp, in a block of one dimension.
+/// This thread's position in its warp.
+#[inline(always)]
 pub fn lane() -> u32 {
-    super::thread_in_block() % LANES
+    let lane;
+    // SAFETY: reads a special register, which every thread has.
+    unsafe { asm!("mov.u32 {}, %laneid;", out(reg32) lane, options(pure, nomem, nostack)) };
+    lane
+}
+
+/// This warp's position in its block, which has one dimension.
+#[inline(always)]
+pub fn number() -> u32 {
+    super::thread_in_block() / LANES
 }
 
 /// One bit for each lane before this one.
+#[inline(always)]
 pub fn lanes_before() -> u32 {
     (1 << lane()) - 1
 }
 
 /// One bit for each lane in which `holds`.
+#[inline(always)]
 pub fn ballot(holds: bool) -> u32 {
     let lanes;
     // SAFETY: touches no memory.
@@ -30,9 +42,16 @@ pub fn ballot(holds: bool) -> u32 {
     lanes
 }
 
+/// Whether `holds` in any lane.
+#[inline(always)]
+pub fn any(holds: bool) -> bool {
+    ballot(holds) != 0
+}
+
 macro_rules! shuffle {
     ($(#[$doc:meta])* $name:ident, $mode:literal, $clamp:literal) => {
         $(#[$doc])*
+        #[inline(always)]
         pub fn $name(value: u32, operand: u32) -> u32 {
             let result;
             // SAFETY: touches no memory.
@@ -63,7 +82,14 @@ shuffle!(
     from_before, "up", 0
 );
 
+/// [`from_lane`], for a float.
+#[inline(always)]
+pub fn float_from_lane(value: f32, lane: u32) -> f32 {
+    f32::from_bits(from_lane(value.to_bits(), lane))
+}
+
 /// Orders the warp's accesses to shared memory.
+#[inline(always)]
 pub fn synchronize() {
     // SAFETY: touches no memory.
     unsafe { asm!("bar.warp.sync -1;", options(nostack)) }

@@ -1,11 +1,8 @@
 //! PointNet++'s feature propagation.
 
-use crate::Extent::{self, Fixed, Named};
+use super::{B, C, FEATURES, M, N};
+use crate::Extent::Fixed;
 use crate::{Element, Form, Input, Operator, Output, OutputElement};
-
-const B: Extent = Named("B");
-const C: Extent = Named("C");
-const M: Extent = Named("M");
 
 pub static OPERATOR: Operator = Operator {
     name: "ThreeInterpolate",
@@ -17,7 +14,7 @@ The weights are used as they are, not normalized. Sums are taken in float32.
 An index outside `0 <= index < N`, a negative one included, reads a feature of 0.",
     attributes: &[],
     inputs: &[
-        Input { name: "features", doc: "The features of N points.", elements: Element::FLOATS },
+        FEATURES,
         Input { name: "indices", doc: "Each query's three points.", elements: Element::INDICES },
         Input { name: "weights", doc: "The weight of each of those.", elements: Element::FLOATS },
     ],
@@ -27,7 +24,7 @@ An index outside `0 <= index < N`, a negative one included, reads a feature of 0
         element: OutputElement::LikeInput(0),
     }],
     forms: &[Form {
-        inputs: &[&[B, C, Named("N")], &[B, M, Fixed(3)], &[B, M, Fixed(3)]],
+        inputs: &[&[B, C, N], &[B, M, Fixed(3)], &[B, M, Fixed(3)]],
         outputs: &[&[B, C, M]],
     }],
     conflict: |_, _| None,

@@ -1,0 +1,47 @@
+use trtmend_ops::points::furthest_point_sample::{FIRST_GAP, NEAR_ORIGIN, OPERATOR};
+
+use super::cloud::{coordinates, padded, squared_length};
+use crate::builder::{Builder, Expr};
+use crate::graph::Attribute;
+use crate::graph::Element::Int32;
+use crate::operators::Implementation;
+
+pub static IMPLEMENTATION: Implementation = Implementation {
+    contract: &OPERATOR,
+    body: |b, inputs, attributes| vec![sample(b, inputs[0], attributes[0], attributes[1])],
+    native: None,
+    cost: Some("a Loop that passes over all points for each sample"),
+};
+
+/// The gap of a point that is skipped. It wins only as point 0, when all have it.
+const NEVER: f32 = -1.0;
+
+fn sample<'b>(b: &'b Builder, points: Expr<'b>, samples: Expr<'b>, skips: Expr<'b>) -> Expr<'b> {
+    // One more point, which is skipped, gives an empty cloud a point 0.
+    let end = points.length(1);
+    let cloud = coordinates(b, padded(b, points, b.ints(&[1])));
+    let indices = (end + 1).range();
+    let is_near_origin = squared_length(cloud).less(b.choose(skips, [0.0, NEAR_ORIGIN]));
+    let gaps = b.select(is_near_origin, NEVER, b.select(indices.less(end), FIRST_GAP, NEVER));
+
+    let starts = (points.length(0).range() * (end + 1)).unsqueeze(&[1]).cast(Int32);
+    let flat = cloud.map(|axis| axis.reshape(b.ints(&[-1])));
+    let (first, indices, end) = (starts - starts, indices.cast(Int32), end.cast(Int32));
+    let (_, [picks]) = b.repeat(samples, [gaps, first], |_, [gaps, pick]| {
+        let row = starts + pick;
+        let distances = squared_length([0, 1, 2].map(|it| cloud[it] - flat[it].gather(0, row)));
+        let gaps = b.select(distances.less(gaps), distances, gaps);
+        // ArgMax would leave ties to the runtime.
+        let is_widest = gaps.equal(reduce_rows(b, "ReduceMax", gaps));
+        ([gaps, reduce_rows(b, "ReduceMin", b.select(is_widest, indices, end))], [pick])
+    });
+    picks.transpose(&[1, 0, 2]).flatten(1)
+}
+
+/// From (B, N) to (B, 1).
+fn reduce_rows<'b>(b: &'b Builder, op: &str, matrix: Expr<'b>) -> Expr<'b> {
+    if b.opset() >= 18 {
+        return b.op(op, &[matrix, b.ints(&[1])], []);
+    }
+    b.op(op, &[matrix], [Attribute::new("axes", &[1][..])])
+}

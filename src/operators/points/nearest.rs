@@ -1,0 +1,49 @@
+use super::cloud::{EVERY_PAIR, joined, least, padded, squared_distances};
+use crate::builder::{Builder, Expr};
+use crate::graph::Element::{Int32, Int64};
+use crate::operators::Implementation;
+
+pub static KNN: Implementation = Implementation {
+    contract: &trtmend_ops::points::nearest::KNN,
+    body: |b, inputs, attributes| {
+        nearest(b, inputs[0], inputs[1], attributes[0].unsqueeze(&[0]), attributes[1])
+    },
+    native: None,
+    cost: Some(EVERY_PAIR),
+};
+
+pub static THREE_NN: Implementation = Implementation {
+    contract: &trtmend_ops::points::nearest::THREE_NN,
+    body: |b, inputs, attributes| nearest(b, inputs[1], inputs[0], b.ints(&[3]), attributes[0]),
+    native: None,
+    cost: Some(EVERY_PAIR),
+};
+
+fn nearest<'b>(
+    b: &'b Builder,
+    points: Expr<'b>,
+    queries: Expr<'b>,
+    k: Expr<'b>,
+    squared: Expr<'b>,
+) -> Vec<Expr<'b>> {
+    let points = padded(b, points, k);
+    let all = squared_distances(b, points, queries);
+    let all = b.select(all.less(f32::INFINITY), all, f32::INFINITY);
+    let [distances, some_indices] = least(b, all, k);
+
+    // TopK may break ties in any way. At the last distance, that decides which points it takes.
+    let last = |row: Expr<'b>| row.slice(2, k - 1, k);
+    let end = points.length(1);
+    let tied = b.select(all.equal(last(distances)), end.range().cast(Int32), end.cast(Int32));
+    let [tied, _] = least(b, tied, k);
+
+    // Before it, only their order. Sort by how many are nearer, and then by index.
+    let nearer = distances.unsqueeze(&[2]).less(distances.unsqueeze(&[3])).cast(Int32).sum(3);
+    let rank = nearer.cast(Int64) * (end + 1);
+    let certain = rank + b.select(distances.less(last(distances)), some_indices, end);
+    let [keys, _] = least(b, joined(b, 2, [certain, last(rank) + tied.cast(Int64)]), k);
+    let indices = b.select(distances.less(f32::INFINITY), keys - rank, 0);
+
+    let distances = b.choose(squared, [b.op("Sqrt", &[distances], []), distances]);
+    vec![distances.cast_like(queries), indices.cast(Int32)]
+}
