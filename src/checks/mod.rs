@@ -9,7 +9,7 @@ mod tensor;
 use rustc_hash::FxHashMap;
 
 pub use model::{as_fixed as model_as_fixed, as_read as model_as_read};
-pub use restrictions::is_faulty_grid_sample;
+pub use restrictions::{is_faulty_grid_sample, is_unusual_deform_conv};
 
 use crate::Options;
 use crate::graph::{Model, Node, ValueId, Values};

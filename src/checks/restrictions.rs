@@ -37,6 +37,13 @@ static WRONG: &[Restriction] = &[
         remedy: "Export at opset 16 to 19.",
     },
     Restriction {
+        ops: &["DeformConv"],
+        applies: |site, _| site.rank(0) == Some(3),
+        lifted_by: None,
+        cause: "TensorRT reads the offsets of a 1-D DeformConv as if they were 2-D",
+        remedy: "Reshape its inputs for a 2-D convolution.",
+    },
+    Restriction {
         ops: POOLS,
         applies: |site, _| site.flag("ceil_mode") && may_start_past_input(site),
         lifted_by: None,
@@ -72,6 +79,14 @@ static REJECTED: &[Restriction] = &[
         lifted_by: None,
         cause: "TensorRT's GridSample does not take inputs of this rank",
         remedy: "Sample a 4-D input.",
+    },
+    Restriction {
+        ops: &["DeformConv"],
+        applies: |site, _| is_unusual_deform_conv(site),
+        lifted_by: None,
+        cause: "TensorRT's DeformConv is 2-D, in float32 or float16, with equal pads at both ends \
+                and no omitted input",
+        remedy: "Export it in that form.",
     },
     Restriction {
         ops: &["If"],
@@ -240,6 +255,16 @@ fn has_renamed_mode(site: &Site) -> bool {
 fn lacks_grid_sample_rank(site: &Site, target: Target) -> bool {
     let rank = site.rank(0).or(site.rank(1)).unwrap_or(4);
     !(rank == 4 || rank == 5 && target.has(Feature::VolumeGridSample))
+}
+
+/// Whether no release of TensorRT imports this DeformConv as it is written.
+pub fn is_unusual_deform_conv(site: &Site) -> bool {
+    let pads = site.ints("pads").unwrap_or_default();
+    let (before, after) = pads.split_at(pads.len() / 2);
+    before != after
+        || site.inputs.contains(&None)
+        || site.rank(0).is_some_and(|rank| rank != 4)
+        || !matches!(site.element(0), None | Some(Element::Float | Element::Float16))
 }
 
 fn is_computed(site: &Site, position: usize) -> bool {
