@@ -38,6 +38,10 @@ impl Mapping {
         self.op == node.op && (self.domain == node.domain || self.domain == "*")
     }
 
+    pub(crate) fn op(&self) -> &str {
+        &self.op
+    }
+
     /// Whether it only names the operator.
     pub(crate) fn is_plain(&self) -> bool {
         !self.text.contains(',')

@@ -1,14 +1,20 @@
 use std::ops::{Add, Div, Mul, Sub};
 
 use super::Builder;
-use crate::graph::{Attribute, Element, Tensor, ValueId};
-use crate::infer::{Dim, Fact};
+use crate::graph::{Attribute, Element, Node, Tensor, ValueId};
+use crate::infer::{Dim, Fact, Site};
 
 /// A value in a formula. Each method adds a node in the form that the builder's opset has.
 #[derive(Clone, Copy)]
 pub struct Expr<'b> {
     pub(super) builder: &'b Builder<'b>,
     pub id: ValueId,
+}
+
+impl Builder<'_> {
+    pub fn site<'n>(&self, node: &'n Node) -> Site<'n> {
+        Site::new(node, &self.facts.borrow())
+    }
 }
 
 /// An [`Expr`], or a literal: `f32` is a float32 scalar and `i64` an int64 one.

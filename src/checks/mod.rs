@@ -1,6 +1,7 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
 mod control_flow;
+mod likely_mapping;
 mod model;
 mod operator;
 mod restrictions;

@@ -2,6 +2,7 @@
 
 use trtmend_ops::{Interface, NAMESPACE};
 
+use super::likely_mapping::likely_mapping;
 use super::{Check, Problem, Scope};
 use crate::infer::{Site, check_contract, operator_of};
 use crate::operators::{PLUGIN_NAMESPACE, PLUGIN_VERSION, names_a_plugin, plugin_version};
@@ -43,11 +44,15 @@ pub fn unknown(site: &Site, scope: &Scope) -> Option<Problem> {
         }
         false => format!("{} does not know {op}", scope.options.target),
     };
-    let names: Vec<_> = trtmend_ops::operators().map(|operator| operator.name).collect();
+    let mapping = match likely_mapping(site) {
+        Some(mapping) => {
+            format!("If `trtmend explain operators` confirms it, pass `--map {mapping}`")
+        }
+        None => format!("If `trtmend explain operators` lists it, pass `--map {op}=NAME`"),
+    };
     let remedy = format!(
-        "If it is one of {}, pass --map {op}=NAME. Otherwise export it as standard operators, or \
-         give it a `{PLUGIN_VERSION}` attribute and load a plugin of your own.",
-        names.join(", ")
+        "{mapping}. Otherwise export it as standard operators, or give it a `{PLUGIN_VERSION}` \
+         attribute and load a plugin of your own."
     );
     Some(Problem::new(cause, remedy))
 }

@@ -9,7 +9,7 @@ use crate::rules::{About, Refusal};
 pub struct Journal {
     pub changes: Vec<Change>,
     pub assumptions: Vec<String>,
-    /// Why the latest sweep left a node as it is, by the node's first output.
+    /// Why a rule left a node as it is, by the node's first output.
     pub refusals: FxHashMap<ValueId, Refusal>,
 }
 

@@ -57,7 +57,7 @@ pub fn run(model: &mut Model, options: &Options) -> Result<Run> {
     }
     driver.infer();
     before.extend(driver.survey(&original.fallbacks));
-    driver.settle()?;
+    rules::phases().iter().try_for_each(|rules| driver.settle(rules))?;
 
     let fallbacks = finish::fallbacks(driver.model, options);
     let mut after = driver.survey(&fallbacks);
@@ -83,11 +83,10 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    fn settle(&mut self) -> Result<()> {
-        let rules: Vec<_> = rules::all().collect();
+    fn settle(&mut self, rules: &[&'static Rule]) -> Result<()> {
         for _ in 0..MOST_SWEEPS {
             self.remove_dead_code();
-            if !self.sweep(&rules)? {
+            if !self.sweep(rules)? {
                 return Ok(());
             }
         }
@@ -96,7 +95,6 @@ impl Driver<'_> {
 
     /// Offers every node to `rules` once, and says whether any was patched.
     fn sweep(&mut self, rules: &[&'static Rule]) -> Result<bool> {
-        self.journal.refusals.clear();
         let Self { model, options, library, facts, journal } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;

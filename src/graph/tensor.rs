@@ -74,21 +74,32 @@ impl Tensor {
 
     /// The elements, if there are at most [`Self::SMALL`] and the rewriter computes with their type.
     pub fn numbers(&self) -> Option<Vec<Number>> {
-        let count = Self::volume(&self.dims).filter(|&count| count <= Self::SMALL)?;
-        let width = self.element.bits()? / 8;
-        let mut bytes = self.bytes.as_deref()?;
-        let mut next = || {
-            Some(match self.element {
-                Element::Double => Number::Float(bytes.get_f64_le()),
-                Element::Float => Number::Float(bytes.get_f32_le().into()),
-                Element::Float16 => Number::Float(f16::from_bits(bytes.get_u16_le()).into()),
-                Element::Bool => Number::Int((bytes.get_u8() != 0).into()),
-                integer if integer.integer_range()?.contains(&-1) => {
-                    Number::Int(bytes.get_int_le(width))
-                }
-                _ => Number::Int(bytes.get_uint_le(width).try_into().ok()?),
-            })
+        Self::volume(&self.dims).filter(|&count| count <= Self::SMALL)?;
+        Some(self.all_numbers()?.collect())
+    }
+
+    /// The elements, however many, if the rewriter computes with their type.
+    pub fn all_numbers(&self) -> Option<impl Iterator<Item = Number>> {
+        let read: fn(&[u8]) -> Number = match self.element {
+            Element::Double => |mut it| Number::Float(it.get_f64_le()),
+            Element::Float => |mut it| Number::Float(it.get_f32_le().into()),
+            Element::Float16 => |mut it| Number::Float(f16::from_bits(it.get_u16_le()).into()),
+            Element::Bool => |it| Number::Int((it[0] != 0).into()),
+            integer if integer.integer_range()?.contains(&-1) => {
+                |mut it| Number::Int(it.get_int_le(it.len()))
+            }
+            _ => |mut it| Number::Int(it.get_uint_le(it.len()).cast_signed()),
         };
-        (0..count).map(|_| next()).collect()
+        Some(self.bytes.as_ref()?.chunks_exact(self.element.bits()? / 8).map(read))
+    }
+}
+
+impl Number {
+    /// Unlike equality, this tells 0.0 from -0.0.
+    pub fn is_identical(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            _ => self == other,
+        }
     }
 }

@@ -6,6 +6,8 @@ use std::ops::{Add, Mul, Sub};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::graph::ValueId;
+
 /// Larger polynomials decide nothing in practice, and repeated products would grow without bound.
 const MOST_TERMS: usize = 8;
 const HIGHEST_DEGREE: usize = 8;
@@ -13,7 +15,7 @@ const HIGHEST_DEGREE: usize = 8;
 /// A polynomial over unknown integers. Equal `Dim`s are equal at run time; others may be too.
 ///
 /// Every operation is total: what cannot be represented becomes a new unknown.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dim {
     Known(i64),
     Symbolic(Rc<[Term]>),
@@ -22,10 +24,17 @@ pub enum Dim {
 /// A sorted product of symbols, and its factor.
 type Term = (Vec<Symbol>, i64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Symbol {
-    id: u64,
-    is_length: bool,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Symbol {
+    Unknown {
+        id: u64,
+        is_length: bool,
+    },
+    /// How many elements of `mask` are not zero.
+    Count {
+        mask: ValueId,
+        at_most: Dim,
+    },
 }
 
 impl Dim {
@@ -42,7 +51,33 @@ impl Dim {
     fn unknown(is_length: bool) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self::Symbolic(Rc::new([(vec![Symbol { id, is_length }], 1)]))
+        Self::symbol(Symbol::Unknown { id, is_length })
+    }
+
+    /// How many of the `size` elements of `mask` are not zero.
+    pub fn count_of(mask: ValueId, size: Self) -> Self {
+        Self::symbol(Symbol::Count { mask, at_most: size })
+    }
+
+    fn symbol(symbol: Symbol) -> Self {
+        Self::Symbolic(Rc::new([(vec![symbol], 1)]))
+    }
+
+    /// The mask that this counts, and how many elements it has.
+    fn count(&self) -> Option<(ValueId, &Self)> {
+        let Self::Symbolic(terms) = self else { return None };
+        let [(symbols, 1)] = &terms[..] else { return None };
+        let [Symbol::Count { mask, at_most }] = &symbols[..] else { return None };
+        Some((*mask, at_most))
+    }
+
+    pub fn counted_mask(&self) -> Option<ValueId> {
+        Some(self.count()?.0)
+    }
+
+    /// Whether this is seen to be a count that never exceeds `length`.
+    pub fn is_count_within(&self, length: &Self) -> bool {
+        self.count().is_some_and(|(_, at_most)| (length - at_most).is_at_least(0))
     }
 
     pub fn known(&self) -> Option<i64> {
@@ -57,7 +92,11 @@ impl Dim {
     pub fn lower_bound(&self) -> Option<i64> {
         self.terms().iter().try_fold(0, |bound, (symbols, factor)| match symbols[..] {
             [] => Some(*factor),
-            _ => (*factor > 0 && symbols.iter().all(|it| it.is_length)).then_some(bound),
+            _ => (*factor > 0
+                && !symbols
+                    .iter()
+                    .any(|it| matches!(it, Symbol::Unknown { is_length: false, .. })))
+            .then_some(bound),
         })
     }
 
@@ -185,7 +224,10 @@ mod tests {
     /// The value of `dim` when each of `unknowns` has the paired value; `None` if it has others.
     fn evaluate(dim: &Dim, unknowns: &[(Dim, i64)]) -> Option<i64> {
         let value_of = |symbol: &Symbol| {
-            unknowns.iter().find(|(dim, _)| dim.terms()[0].0 == [*symbol]).map(|(_, value)| *value)
+            unknowns
+                .iter()
+                .find(|(dim, _)| dim.terms()[0].0 == [symbol.clone()])
+                .map(|(_, value)| *value)
         };
         let term = |(symbols, factor): &Term| {
             symbols.iter().map(value_of).product::<Option<i64>>().map(|product| product * factor)

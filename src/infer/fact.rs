@@ -85,11 +85,8 @@ impl Fact {
         if let Content::Symbolic(dims) = self.content.as_ref()? {
             return Some(dims.iter().cloned().map(Scalar::Int).collect());
         }
-        let scalar = |number| match number {
-            Number::Int(value) => Scalar::Int(value.into()),
-            Number::Float(value) => Scalar::Float(value),
-        };
-        Some(self.constant()?.numbers()?.into_iter().map(scalar).collect())
+
+        Some(self.constant()?.numbers()?.into_iter().map(Scalar::from).collect())
     }
 
     /// The elements of a short integer tensor, with a new unknown for each that is not known.
@@ -115,6 +112,10 @@ impl Fact {
     pub fn floats(&self) -> Option<Vec<f64>> {
         let float = |number| if let Number::Float(value) = number { Some(value) } else { None };
         self.constant()?.numbers()?.into_iter().map(float).collect()
+    }
+
+    pub fn without_type(&self) -> Self {
+        Self { shape: self.shape.clone(), ..Self::default() }
     }
 
     pub fn without_content(&self) -> Self {
@@ -147,6 +148,15 @@ pub const MOST_SYMBOLIC: usize = 64;
 
 pub fn unknown_shape(rank: usize) -> Vec<Dim> {
     (0..rank).map(|_| Dim::some_length()).collect()
+}
+
+impl From<Number> for Scalar {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Int(value) => Self::Int(value.into()),
+            Number::Float(value) => Self::Float(value),
+        }
+    }
 }
 
 impl Scalar {

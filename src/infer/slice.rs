@@ -78,6 +78,9 @@ impl Cut {
         match length.known().and_then(|length| self.run(length)) {
             Some(run) => run.count.into(),
             None if self.is_whole(length) => length.clone(),
+            None if self.start.is(0) && self.step == 1 && self.end.is_count_within(length) => {
+                self.end.clone()
+            }
             None => Dim::some_length(),
         }
     }

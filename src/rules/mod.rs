@@ -16,6 +16,7 @@ mod layout {
 }
 mod operators;
 mod opset;
+mod spelled_out;
 
 pub use control_flow::function_call::RULE as FUNCTION_CALL;
 pub use operators::spellings;
@@ -28,18 +29,33 @@ use crate::graph::{Function, ValueId};
 use crate::infer::Site;
 use crate::report::Grade;
 
-/// Every rule, in the order in which they are tried on a node.
+/// The rules that make a graph plainer, and so easier for the others to read.
+static SIMPLIFYING: &[&Rule] = &[
+    &FUNCTION_CALL,
+    &cleanup::constant::RULE,
+    &cleanup::no_effect::RULE,
+    &control_flow::decided_if::RULE,
+];
+
+/// The rules that respell a node for the target.
+static RESPELLING: &[&Rule] = &[
+    &control_flow::chained_loops::RULE,
+    &layout::tile::RULE,
+    &layout::constant_of_shape::RULE,
+    &layout::slice::RULE,
+    &opset::RULE,
+];
+
+/// The rules of each phase, in the order in which they are tried on a node. Subgraphs are
+/// recognized as exporters write them, before anything is rewritten for the target.
+pub fn phases() -> [Vec<&'static Rule>; 2] {
+    let operators: Vec<_> = operators::rules().collect();
+    [[SIMPLIFYING, spelled_out::RULES].concat(), [SIMPLIFYING, &operators, RESPELLING].concat()]
+}
+
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    let structure = [
-        &FUNCTION_CALL,
-        &cleanup::constant::RULE,
-        &cleanup::no_effect::RULE,
-        &control_flow::decided_if::RULE,
-        &control_flow::chained_loops::RULE,
-    ];
-    let spelling =
-        [&layout::tile::RULE, &layout::constant_of_shape::RULE, &layout::slice::RULE, &opset::RULE];
-    structure.into_iter().chain(operators::rules()).chain(spelling)
+    let [first, second] = phases();
+    first.into_iter().chain(second.into_iter().skip(SIMPLIFYING.len()))
 }
 
 pub struct Rule {

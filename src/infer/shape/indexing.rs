@@ -49,5 +49,11 @@ pub fn compress(site: &Site) -> Shape {
 pub fn non_zero(site: &Site) -> Shape {
     // Runtimes disagree about a scalar.
     let rank = site.rank(0).filter(|&rank| rank > 0);
-    Some(vec![rank.map_or_else(Dim::some_length, |rank| (rank as i64).into()), Dim::some_length()])
+    let count =
+        site.input(0).zip(site.shape(0)).map(|(mask, it)| Dim::count_of(mask, Dim::product(it)));
+    Some(
+        [rank.map(|rank| (rank as i64).into()), count]
+            .map(|it| it.unwrap_or_else(Dim::some_length))
+            .into(),
+    )
 }

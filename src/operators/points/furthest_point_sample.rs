@@ -26,7 +26,8 @@ fn sample<'b>(b: &'b Builder, points: Expr<'b>, samples: Expr<'b>, skips: Expr<'
 
     let starts = (points.length(0).range() * (end + 1)).unsqueeze(&[1]).cast(Int32);
     let flat = cloud.map(|axis| axis.reshape(b.ints(&[-1])));
-    let (first, indices, end) = (starts - starts, indices.cast(Int32), end.cast(Int32));
+    let (first, indices, end) =
+        (starts * b.scalar(0).cast(Int32), indices.cast(Int32), end.cast(Int32));
     let (_, [picks]) = b.repeat(samples, [gaps, first], |_, [gaps, pick]| {
         let row = starts + pick;
         let distances = squared_length([0, 1, 2].map(|it| cloud[it] - flat[it].gather(0, row)));

@@ -1,0 +1,60 @@
+//! Guesses which of our operators an unknown node is. The guess is only ever suggested.
+
+use trtmend_ops::{Form, Operator};
+
+use crate::infer::Site;
+use crate::rules::spellings;
+
+/// The share of letter pairs that two names have in common, from which one suggests the other.
+const ALIKE: f64 = 0.5;
+
+/// A value for `--map`: the operator with the most similar name or else the only one whose inputs fit.
+pub fn likely_mapping(site: &Site) -> Option<String> {
+    let named = |operator: &Operator| {
+        let others =
+            spellings().iter().filter(|it| it.operator.name == operator.name).map(|it| it.op());
+        others.chain([operator.name]).map(|name| likeness(name, &site.op)).fold(0.0, f64::max)
+    };
+    let mut fitting = trtmend_ops::operators().filter(|operator| fits(operator, site));
+    let only_fit = fitting.next().filter(|_| fitting.next().is_none());
+    let operator = most_alike(trtmend_ops::operators(), |it| named(it)).or(only_fit)?;
+
+    let mut mapping = format!("{}={}", site.qualified_op(), operator.name);
+    let is_ours = |name: &str| operator.attributes.iter().any(|it| it.name == name);
+    for wanted in operator.attributes.iter().filter(|it| site.attribute(it.name).is_none()) {
+        let theirs =
+            site.attributes.iter().map(|it| it.name.as_str()).filter(|name| !is_ours(name));
+        match most_alike(theirs, |name| likeness(name, wanted.name)) {
+            Some(name) if !mapping.contains(&format!("@{name}")) => {
+                mapping += &format!(",{}=@{name}", wanted.name)
+            }
+            _ if wanted.default.is_none() => mapping += &format!(",{}=VALUE", wanted.name),
+            _ => {}
+        }
+    }
+    Some(mapping)
+}
+
+fn most_alike<T>(candidates: impl Iterator<Item = T>, score: impl Fn(&T) -> f64) -> Option<T> {
+    let scored = candidates.map(|candidate| (score(&candidate), candidate));
+    scored.filter(|it| it.0 >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
+}
+
+fn likeness(a: &str, b: &str) -> f64 {
+    let [a, b] = [a, b].map(|name| name.to_lowercase().replace('_', ""));
+    strsim::sorensen_dice(&a, &b)
+}
+
+fn fits(operator: &Operator, site: &Site) -> bool {
+    let has_ranks = |form: &Form| {
+        (0..form.inputs.len()).all(|it| site.rank(it).is_some_and(|rank| form.admits(it, rank)))
+    };
+    let has_type = |(position, input): (usize, &trtmend_ops::Input)| {
+        site.element(position)
+            .and_then(|it| it.to_contract())
+            .is_some_and(|it| input.elements.contains(&it))
+    };
+    (site.inputs.len(), site.outputs.len()) == (operator.inputs.len(), operator.outputs.len())
+        && operator.inputs.iter().enumerate().all(has_type)
+        && operator.forms.iter().any(has_ranks)
+}

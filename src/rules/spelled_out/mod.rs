@@ -1,0 +1,56 @@
+//! Operators that people spell out in plain PyTorch to get through the export.
+//!
+//! A rule here starts at the last node of a spelling and follows its inputs back. It writes a bare
+//! call of our operator, which a later phase routes, so that the next rule can still see it.
+
+mod assignment;
+mod ball_query;
+mod distance;
+mod furthest_points;
+mod masked_scatter;
+mod selection;
+mod sorted_prefix;
+mod term;
+mod unique;
+
+use trtmend_ops::{NAMESPACE, Operator, Value};
+
+use super::Rule;
+use crate::builder::{Builder, Expr};
+use crate::graph::{Attribute, Node};
+use crate::infer::{Site, check_contract};
+use crate::operators::DOMAIN_VERSION;
+
+pub static RULES: &[&Rule] = &[
+    &unique::RULE,
+    &assignment::RULE,
+    &masked_scatter::RULE,
+    &furthest_points::RULE,
+    &ball_query::RULE,
+    &sorted_prefix::RULE,
+];
+
+const WHOLE_MASK: &str = "A mask has the shape of what it selects from, as PyTorch requires.";
+
+/// Adds a call of `operator`; `None` if that would break its contract.
+fn call<'b>(
+    b: &'b Builder,
+    operator: &Operator,
+    inputs: &[Expr<'b>],
+    attributes: &[(&trtmend_ops::Attribute, Value)],
+) -> Option<Vec<Expr<'b>>> {
+    let node = Node {
+        domain: NAMESPACE.to_owned(),
+        op: operator.name.to_owned(),
+        opset: DOMAIN_VERSION,
+        inputs: inputs.iter().map(|input| Some(input.id)).collect(),
+        outputs: vec![None; operator.outputs.len()],
+        attributes: attributes.iter().map(|(it, value)| Attribute::new(it.name, value)).collect(),
+        // As for a node of the user's, the report is to say which route it takes.
+        extras: Some(Box::default()),
+        ..Node::default()
+    };
+    check_contract(operator, &Site::with_operands(&node, inputs.iter().map(|it| it.fact())))
+        .ok()?;
+    Some(b.node(node, operator.outputs.len()))
+}
