@@ -44,6 +44,12 @@ impl Options {
         Ok(())
     }
 
+    /// The least and the most that the user allows for an axis of an input.
+    pub(crate) fn bounds(&self, input: &str, axis: usize) -> (i64, i64) {
+        let given = |shapes: &Shapes| shapes.get(input)?.get(axis).copied();
+        (given(&self.min_shapes).unwrap_or(0), given(&self.max_shapes).unwrap_or(i64::MAX))
+    }
+
     /// What the user says `node` is.
     pub(crate) fn mapping(&self, node: &Node) -> Option<&Mapping> {
         self.mappings.iter().find(|mapping| mapping.matches(node))

@@ -24,7 +24,7 @@ impl Shapes {
         self.0.is_empty()
     }
 
-    fn get(&self, input: &str) -> Option<&Vec<i64>> {
+    pub(crate) fn get(&self, input: &str) -> Option<&Vec<i64>> {
         self.0.iter().find(|(name, _)| name == input).map(|(_, shape)| shape)
     }
 }

@@ -1,7 +1,10 @@
 //! Writes replacement subgraphs as formulas. Each node is inferred as it is added.
 
 mod expr;
+mod first_opset;
+mod layout;
 mod loops;
+mod reduce;
 
 use std::cell::{Cell, RefCell};
 use std::mem::take;
@@ -11,7 +14,7 @@ use rustc_hash::FxHashMap;
 pub use expr::{Expr, Operand};
 
 use crate::graph::{Attribute, Graph, Node, Tensor, ValueId, Values};
-use crate::infer::{Fact, Facts};
+use crate::infer::{Fact, Facts, Site};
 
 pub struct Builder<'m> {
     values: RefCell<Values>,
@@ -81,6 +84,10 @@ impl<'m> Builder<'m> {
         self.facts.borrow().get(value).clone()
     }
 
+    pub fn site<'n>(&self, node: &'n Node) -> Site<'n> {
+        Site::new(node, &self.facts.borrow())
+    }
+
     pub fn constant(&self, tensor: Tensor) -> Expr<'_> {
         let is_equal = |node: &&Node| {
             node.op == "Constant"
@@ -118,6 +125,18 @@ impl<'m> Builder<'m> {
         inputs: &[Expr],
         attributes: impl IntoIterator<Item = Attribute>,
     ) -> Expr<'_> {
+        let [output] = self.op_with_outputs(op, inputs, attributes);
+        output
+    }
+
+    /// A standard operator. The opset is raised if it does not have the operator at all.
+    pub fn op_with_outputs<const N: usize>(
+        &self,
+        op: &str,
+        inputs: &[Expr],
+        attributes: impl IntoIterator<Item = Attribute>,
+    ) -> [Expr<'_>; N] {
+        self.require_opset(first_opset::first_opset(op));
         let node = Node {
             op: op.to_owned(),
             opset: self.opset(),
@@ -125,7 +144,8 @@ impl<'m> Builder<'m> {
             attributes: attributes.into_iter().collect(),
             ..Node::default()
         };
-        self.node(node, 1)[0]
+        let outputs = self.node(node, N);
+        std::array::from_fn(|position| outputs[position])
     }
 
     /// Adds `node` with `count` new outputs.
@@ -195,7 +215,6 @@ impl<'m> Builder<'m> {
         then: impl Operand<'b>,
         otherwise: impl Operand<'b>,
     ) -> Expr<'b> {
-        self.require_opset(9);
         self.op("Where", &[condition, then.expr(self), otherwise.expr(self)], [])
     }
 
@@ -212,11 +231,6 @@ impl<'m> Builder<'m> {
             others.fold(options[0], |rest, (value, &it)| self.select(choice.equal(value), it, rest))
         };
         decided.copied().unwrap_or_else(undecided)
-    }
-
-    /// Joins tensors along their first axis.
-    pub fn concat<'b>(&'b self, parts: &[Expr<'b>]) -> Expr<'b> {
-        self.op("Concat", parts, [Attribute::new("axis", 0)])
     }
 
     fn push(&self, node: Node) {

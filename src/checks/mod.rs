@@ -1,6 +1,6 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
-mod control_flow;
+mod fault;
 mod likely_mapping;
 mod model;
 mod operator;
@@ -9,8 +9,8 @@ mod tensor;
 
 use rustc_hash::FxHashMap;
 
+pub use fault::{Fault, Harm, Surroundings};
 pub use model::{as_fixed as model_as_fixed, as_read as model_as_read};
-pub use restrictions::{is_faulty_grid_sample, is_unusual_deform_conv};
 
 use crate::Options;
 use crate::graph::{Model, Node, ValueId, Values};
@@ -68,8 +68,10 @@ impl<'a> Scope<'a> {
         Self { model, facts, options, fallbacks, producers }
     }
 
-    fn producer(&self, value: ValueId) -> Option<&'a Node> {
-        self.producers.get(&value).copied()
+    fn with_surroundings<T>(&self, judge: impl FnOnce(&Surroundings) -> T) -> T {
+        let producer = |value| self.producers.get(&value).copied();
+        let Self { options, facts, .. } = self;
+        judge(&Surroundings { options, opset: self.model.opset(), facts, producer: &producer })
     }
 }
 

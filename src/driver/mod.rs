@@ -98,7 +98,7 @@ impl Driver<'_> {
         let Self { model, options, library, facts, journal } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
-        facts.declare_inputs(graph, values);
+        facts.declare_inputs(graph, values, options);
         let mut sweep = Sweep {
             rules,
             options,
@@ -131,7 +131,7 @@ impl Driver<'_> {
     }
 
     fn infer(&mut self) {
-        self.facts.declare_inputs(&self.model.graph, &self.model.values);
+        self.facts.declare_inputs(&self.model.graph, &self.model.values, self.options);
         self.model.graphs().for_each(|graph| self.facts.infer_graph(graph, &self.model.values));
     }
 

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Journal, Placed, Uses};
 use crate::Options;
 use crate::builder::Builder;
+use crate::checks::Surroundings;
 use crate::error::{Error, Result};
 use crate::graph::{Function, Graph, Node, ValueId, Values};
 use crate::infer::{Facts, Site};
@@ -90,6 +91,16 @@ impl Sweep<'_> {
             placed: &self.placed,
         };
         for rule in self.rules {
+            let producer = |value| self.placed.producer(value);
+            let surroundings = Surroundings {
+                options: self.options,
+                opset: self.opset,
+                facts: self.facts,
+                producer: &producer,
+            };
+            if !rule.is_offered(&site, &surroundings) {
+                continue;
+            }
             let apply = |b: &Builder| (rule.apply)(&site, b, &context);
             let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, apply);
             match outcome

@@ -29,29 +29,33 @@ pub enum Symbol {
     Unknown {
         id: u64,
         is_length: bool,
+        /// The least and the most that the user's bounds allow.
+        stated: (i64, i64),
     },
     /// How many elements of `mask` are not zero.
-    Count {
-        mask: ValueId,
-        at_most: Dim,
-    },
+    Count { mask: ValueId, at_most: Dim },
 }
 
 impl Dim {
     /// A new unknown that is at least 0.
     pub fn some_length() -> Self {
-        Self::unknown(true)
+        Self::unknown(true, (0, i64::MAX))
     }
 
     /// A new unknown of either sign.
     pub fn some_integer() -> Self {
-        Self::unknown(false)
+        Self::unknown(false, (i64::MIN, i64::MAX))
     }
 
-    fn unknown(is_length: bool) -> Self {
+    /// A new length, which the user's bounds keep from `least` to `most`.
+    pub fn stated_within((least, most): (i64, i64)) -> Self {
+        Self::unknown(true, (least.max(0), most))
+    }
+
+    fn unknown(is_length: bool, stated: (i64, i64)) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self::symbol(Symbol::Unknown { id, is_length })
+        Self::symbol(Symbol::Unknown { id, is_length, stated })
     }
 
     /// How many of the `size` elements of `mask` are not zero.
@@ -100,6 +104,42 @@ impl Dim {
         })
     }
 
+    /// The least and the most that this is if `--min-shapes` and `--max-shapes` hold; the extremes of
+    /// `i64` if there is no such bound. A rule that uses this must say that it relies on them.
+    pub fn stated_range(&self) -> (i64, i64) {
+        let of_symbol = |symbol: &Symbol| match symbol {
+            Symbol::Unknown { stated, .. } => *stated,
+            Symbol::Count { at_most, .. } => (0, at_most.stated_range().1),
+        };
+        let real = |bound: i64| match bound {
+            i64::MIN => f64::NEG_INFINITY,
+            i64::MAX => f64::INFINITY,
+            _ => bound as f64,
+        };
+        let multiply = |(a, b): (f64, f64), (c, d): (i64, i64)| {
+            let corners = [a * real(c), a * real(d), b * real(c), b * real(d)]
+                .map(|it| if it.is_nan() { 0.0 } else { it });
+            (
+                corners.into_iter().fold(f64::INFINITY, f64::min),
+                corners.into_iter().fold(f64::NEG_INFINITY, f64::max),
+            )
+        };
+        let of_term = |(symbols, factor): &Term| {
+            symbols.iter().map(of_symbol).fold((*factor as f64, *factor as f64), multiply)
+        };
+        let (least, most) = self
+            .terms()
+            .iter()
+            .map(of_term)
+            .fold((0.0, 0.0), |sum, term| (sum.0 + term.0, sum.1 + term.1));
+        // Beyond this, floats skip integers.
+        let is_exact = |bound: f64| bound.abs() < (1i64 << 52) as f64;
+        (
+            if is_exact(least) { least as i64 } else { i64::MIN },
+            if is_exact(most) { most as i64 } else { i64::MAX },
+        )
+    }
+
     pub fn is_at_least(&self, value: i64) -> bool {
         self.lower_bound().is_some_and(|bound| bound >= value)
     }
@@ -124,7 +164,13 @@ impl Dim {
     pub fn divide_length(&self, divisor: i64) -> Self {
         match self {
             Self::Known(value) if divisor > 0 => Self::Known(value.div_euclid(divisor)),
-            _ => self.divide_exactly(&divisor.into()).unwrap_or_else(Self::some_length),
+            _ => self.divide_exactly(&divisor.into()).unwrap_or_else(|| {
+                let (least, most) = self.stated_range();
+                let divide = |bound: i64| {
+                    if bound == i64::MAX { bound } else { bound.div_euclid(divisor.max(1)) }
+                };
+                Self::stated_within((divide(least), divide(most)))
+            }),
         }
     }
 
@@ -236,29 +282,31 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn agrees_with_integer_arithmetic(
-            (a, b, c, constant) in (0..6i64, 0..6i64, -5..6i64, -4..5i64),
-            steps in prop::collection::vec((0..4, 0..99usize, 0..99usize), 1..5),
-        ) {
-            let unknowns = [(Dim::some_length(), a), (Dim::some_length(), b), (Dim::some_integer(), c)];
-            let mut pool = [&unknowns[..], &[(constant.into(), constant)]].concat();
-            for (operation, left, right) in steps {
-                let ((x, m), (y, n)) = (&pool[left % pool.len()], &pool[right % pool.len()]);
-                let (dim, expected) = match (operation, x.divide_exactly(y)) {
-                    (0, Some(quotient)) if *n != 0 => (quotient, m / n),
-                    (1, _) => (x - y, m - n),
-                    (2, _) => (x * y, m * n),
-                    _ => (x + y, m + n),
-                };
-                prop_assert!(evaluate(&dim, &unknowns).is_none_or(|value| value == expected));
-                prop_assert!(dim.lower_bound().is_none_or(|bound| bound <= expected));
-                pool.push((dim, expected));
+            #[test]
+            fn agrees_with_integer_arithmetic(
+                (a, b, c, constant) in (0..6i64, 0..6i64, -5..6i64, -4..5i64),
+                steps in prop::collection::vec((0..4, 0..99usize, 0..99usize), 1..5),
+            ) {
+                let unknowns = [(Dim::stated_within((0, 5)), a), (Dim::some_length(), b), (Dim::some_integer(), c)];
+                let mut pool = [&unknowns[..], &[(constant.into(), constant)]].concat();
+                for (operation, left, right) in steps {
+                    let ((x, m), (y, n)) = (&pool[left % pool.len()], &pool[right % pool.len()]);
+                    let (dim, expected) = match (operation, x.divide_exactly(y)) {
+                        (0, Some(quotient)) if *n != 0 => (quotient, m / n),
+                        (1, _) => (x - y, m - n),
+                        (2, _) => (x * y, m * n),
+                        _ => (x + y, m + n),
+                    };
+                    prop_assert!(evaluate(&dim, &unknowns).is_none_or(|value| value == expected));
+                    let (least, most) = dim.stated_range();
+    prop_assert!((least..=most).contains(&expected));
+    prop_assert!(dim.lower_bound().is_none_or(|bound| bound <= expected));
+                    pool.push((dim, expected));
+                }
             }
         }
-    }
 
     #[test]
     fn cancels_common_factors() {

@@ -46,11 +46,13 @@ impl Fact {
     }
 
     /// A model's input. Axes that share a name are not taken to be equal: no runtime need check that.
-    pub fn of_input(declared: &Declaration) -> Self {
-        let dim = |length: &Option<i64>| length.map_or_else(Dim::some_length, Dim::Known);
+    pub fn of_input(declared: &Declaration, bounds: impl Fn(usize) -> (i64, i64)) -> Self {
+        let dim = |(axis, length): (usize, &Option<i64>)| {
+            length.map_or_else(|| Dim::stated_within(bounds(axis)), Dim::Known)
+        };
         Self::new(
             declared.element,
-            declared.shape.as_ref().map(|dims| dims.iter().map(dim).collect()),
+            declared.shape.as_ref().map(|dims| dims.iter().enumerate().map(dim).collect()),
         )
     }
 

@@ -18,6 +18,7 @@ pub use shape::reduced_axes;
 pub use site::{List, Site, axes_from_front, axis_from_front};
 pub use slice::{Cut, FAR};
 
+use crate::Options;
 use crate::graph::{Graph, Node, Tensor, ValueId, Values};
 
 /// Before this opset, broadcasting and many operators worked differently.
@@ -48,9 +49,10 @@ impl Facts {
     }
 
     /// Takes the model's inputs as they are declared.
-    pub fn declare_inputs(&mut self, graph: &Graph, values: &Values) {
+    pub fn declare_inputs(&mut self, graph: &Graph, values: &Values, options: &Options) {
         for &input in &graph.inputs {
-            self.set(input, Fact::of_input(&values[input].declared));
+            let bounds = |axis| options.bounds(&values[input].name, axis);
+            self.set(input, Fact::of_input(&values[input].declared, bounds));
         }
     }
 

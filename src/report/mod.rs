@@ -72,6 +72,8 @@ pub enum Grade {
     Exact,
     /// The same formula, with floating-point operations in another order.
     ChangesRounding,
+    /// The same values, as long as a bound that the report states holds.
+    ReliesOnBound,
 }
 
 /// A blocker or a warning.
@@ -178,6 +180,7 @@ impl fmt::Display for Grade {
         f.write_str(match self {
             Self::Exact => "exact",
             Self::ChangesRounding => "changes rounding",
+            Self::ReliesOnBound => "relies on a bound",
         })
     }
 }

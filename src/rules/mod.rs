@@ -4,19 +4,19 @@ mod cleanup {
     pub mod constant;
     pub mod no_effect;
 }
-mod control_flow {
-    pub mod chained_loops;
-    pub mod decided_if;
-    pub mod function_call;
-}
-mod layout {
-    pub mod constant_of_shape;
-    pub mod slice;
-    pub mod tile;
-}
+mod contributed;
+mod control_flow;
+mod data_dependent;
+mod definitions;
+mod layout;
 mod operators;
 mod opset;
+mod quantized;
+mod spatial;
 mod spelled_out;
+mod types;
+
+use std::sync::LazyLock;
 
 pub use control_flow::function_call::RULE as FUNCTION_CALL;
 pub use operators::spellings;
@@ -24,6 +24,7 @@ pub use opset::is_outdated;
 
 use crate::Options;
 use crate::builder::{Builder, Expr};
+use crate::checks::{Fault, Surroundings};
 use crate::driver::{Placed, Uses};
 use crate::graph::{Function, ValueId};
 use crate::infer::Site;
@@ -37,20 +38,39 @@ static SIMPLIFYING: &[&Rule] = &[
     &control_flow::decided_if::RULE,
 ];
 
-/// The rules that respell a node for the target.
-static RESPELLING: &[&Rule] = &[
-    &control_flow::chained_loops::RULE,
-    &layout::tile::RULE,
-    &layout::constant_of_shape::RULE,
-    &layout::slice::RULE,
-    &opset::RULE,
+/// The rules that respell a node for the target. Types come last: most expansions remove theirs.
+static FAMILIES: &[&Family] = &[
+    &spatial::FAMILY,
+    &control_flow::FAMILY,
+    &quantized::FAMILY,
+    &data_dependent::FAMILY,
+    &contributed::FAMILY,
+    &definitions::FAMILY,
+    &layout::FAMILY,
+    &types::FAMILY,
 ];
+
+struct Family {
+    rules: &'static [&'static Rule],
+    /// What `check` must find, although no rule repairs it.
+    unrepaired: &'static [Fault],
+}
 
 /// The rules of each phase, in the order in which they are tried on a node. Subgraphs are
 /// recognized as exporters write them, before anything is rewritten for the target.
 pub fn phases() -> [Vec<&'static Rule>; 2] {
-    let operators: Vec<_> = operators::rules().collect();
-    [[SIMPLIFYING, spelled_out::RULES].concat(), [SIMPLIFYING, &operators, RESPELLING].concat()]
+    let families = FAMILIES.iter().flat_map(|family| family.rules).copied();
+    let respelling: Vec<_> = operators::rules().chain(families).chain([&opset::RULE]).collect();
+    [[SIMPLIFYING, spelled_out::RULES].concat(), [SIMPLIFYING, &respelling].concat()]
+}
+
+/// Every fault that is known.
+pub fn faults() -> &'static [&'static Fault] {
+    static FAULTS: LazyLock<Vec<&Fault>> = LazyLock::new(|| {
+        let unrepaired = FAMILIES.iter().flat_map(|family| family.unrepaired);
+        all().flat_map(|rule| rule.repairs).chain(unrepaired).chain(operators::FAULTS).collect()
+    });
+    &FAULTS
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
@@ -60,7 +80,15 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 pub struct Rule {
     pub about: About,
+    /// The rule is offered the nodes that have one of these or, if there are none, every node.
+    pub repairs: &'static [Fault],
     pub apply: fn(&Site, &Builder, &Context) -> Outcome,
+}
+
+impl Rule {
+    pub fn is_offered(&self, site: &Site, surroundings: &Surroundings) -> bool {
+        self.repairs.is_empty() || self.repairs.iter().any(|fault| fault.is_in(site, surroundings))
+    }
 }
 
 /// What the report, `explain` and the reference say about one kind of change.
@@ -121,6 +149,9 @@ impl Patch {
         Self { assumption: assumption.map(Into::into), ..self }
     }
 }
+
+/// What a rule assumes when it goes by [`Dim::stated_range`](crate::infer::Dim::stated_range).
+pub const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";
 
 pub fn declined(cause: impl Into<String>, remedy: impl Into<String>) -> NoPatch {
     NoPatch::Declined(Refusal { cause: cause.into(), remedy: remedy.into() })

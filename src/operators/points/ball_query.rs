@@ -1,4 +1,4 @@
-use super::cloud::{EVERY_PAIR, least, padded, squared_distances};
+use super::cloud::{EVERY_PAIR, padded, squared_distances};
 use crate::builder::{Builder, Expr};
 use crate::graph::Element::Int32;
 use crate::operators::Implementation;
@@ -16,7 +16,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     else {
         unreachable!("the contract was checked")
     };
-    let or = |left, right| b.op("Or", &[left, right], []);
+
     let [inner, outer] = [min_radius, radius].map(|it| b.choose(squared, [it * it, it]));
     let samples = samples.unsqueeze(&[0]);
 
@@ -27,16 +27,16 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let edge = b.choose(inclusive, [b.scalar(-1.0), outer]);
     let mut is_hit = distances.less(outer);
     if inclusive.fact().int() != Some(0) {
-        is_hit = or(is_hit, distances.equal(edge));
+        is_hit = is_hit.or(distances.equal(edge));
     }
     if min_radius.fact().floats() != Some(vec![0.0]) {
         let is_too_near = distances.less(inner).and(distances.greater(0.0));
-        is_hit = is_hit.and(b.op("Not", &[is_too_near], []));
+        is_hit = is_hit.and(!is_too_near);
     }
 
     let miss = points.length(1).cast(Int32);
     let [hits, _] =
-        least(b, b.select(is_hit, extended.length(1).range().cast(Int32), miss), samples);
+        b.select(is_hit, extended.length(1).range().cast(Int32), miss).least(2, samples);
     let first = hits.slice(2, b.ints(&[0]), b.ints(&[1]));
     let [zero, minus_one] = [0, -1].map(|it| b.scalar(it).cast(Int32));
     let filler = b.choose(padding, [b.select(first.less(miss), first, zero), minus_one]);

@@ -1,7 +1,7 @@
 //! What the bodies that measure distances have in common.
 
 use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Element, Node};
+use crate::graph::Element;
 
 /// The cost of [`squared_distances`].
 pub const EVERY_PAIR: &str = "its time and memory grow with queries times points";
@@ -23,29 +23,11 @@ pub fn squared_length([x, y, z]: Coordinates) -> Expr {
 /// (B, N, 3) with `count` more points, infinitely far away. `count` is a vector of one element.
 pub fn padded<'b>(b: &'b Builder, points: Expr<'b>, count: Expr<'b>) -> Expr<'b> {
     let shape = b.concat(&[points.length(0), count, b.ints(&[3])]);
-    joined(b, 1, [points.cast(Element::Float), b.floats(&[f32::INFINITY]).expand(shape)])
+    b.join(1, &[points.cast(Element::Float), b.floats(&[f32::INFINITY]).expand(shape)])
 }
 
 /// (B, M, N), for points (B, N, 3) and queries (B, M, 3).
 pub fn squared_distances<'b>(b: &'b Builder, points: Expr<'b>, queries: Expr<'b>) -> Expr<'b> {
     let (points, queries) = (coordinates(b, points), coordinates(b, queries));
     squared_length([0, 1, 2].map(|it| points[it].unsqueeze(&[1]) - queries[it].unsqueeze(&[2])))
-}
-
-pub fn joined<'b>(b: &'b Builder, axis: i64, parts: [Expr<'b>; 2]) -> Expr<'b> {
-    b.op("Concat", &parts, [Attribute::new("axis", axis)])
-}
-
-/// The `count` least of each row of (B, M, N) in ascending order, and where they are. Which of
-/// several equal values' places is given is up to the runtime.
-pub fn least<'b>(b: &'b Builder, rows: Expr<'b>, count: Expr<'b>) -> [Expr<'b>; 2] {
-    let node = Node {
-        op: "TopK".to_owned(),
-        opset: b.opset(),
-        inputs: vec![Some(rows.id), Some(count.id)],
-        attributes: vec![Attribute::new("axis", 2), Attribute::new("largest", 0)],
-        ..Node::default()
-    };
-    let outputs = b.node(node, 2);
-    [outputs[0], outputs[1]]
 }

@@ -2,7 +2,6 @@ use trtmend_ops::points::furthest_point_sample::{FIRST_GAP, NEAR_ORIGIN, OPERATO
 
 use super::cloud::{coordinates, padded, squared_length};
 use crate::builder::{Builder, Expr};
-use crate::graph::Attribute;
 use crate::graph::Element::Int32;
 use crate::operators::Implementation;
 
@@ -33,16 +32,8 @@ fn sample<'b>(b: &'b Builder, points: Expr<'b>, samples: Expr<'b>, skips: Expr<'
         let distances = squared_length([0, 1, 2].map(|it| cloud[it] - flat[it].gather(0, row)));
         let gaps = b.select(distances.less(gaps), distances, gaps);
         // ArgMax would leave ties to the runtime.
-        let is_widest = gaps.equal(reduce_rows(b, "ReduceMax", gaps));
-        ([gaps, reduce_rows(b, "ReduceMin", b.select(is_widest, indices, end))], [pick])
+        let is_widest = gaps.equal(gaps.reduce("ReduceMax", &[1], true));
+        ([gaps, b.select(is_widest, indices, end).reduce("ReduceMin", &[1], true)], [pick])
     });
     picks.transpose(&[1, 0, 2]).flatten(1)
-}
-
-/// From (B, N) to (B, 1).
-fn reduce_rows<'b>(b: &'b Builder, op: &str, matrix: Expr<'b>) -> Expr<'b> {
-    if b.opset() >= 18 {
-        return b.op(op, &[matrix, b.ints(&[1])], []);
-    }
-    b.op(op, &[matrix], [Attribute::new("axes", &[1][..])])
 }

@@ -1,4 +1,4 @@
-use super::cloud::{EVERY_PAIR, joined, least, padded, squared_distances};
+use super::cloud::{EVERY_PAIR, padded, squared_distances};
 use crate::builder::{Builder, Expr};
 use crate::graph::Element::{Int32, Int64};
 use crate::operators::Implementation;
@@ -29,19 +29,19 @@ fn nearest<'b>(
     let points = padded(b, points, k);
     let all = squared_distances(b, points, queries);
     let all = b.select(all.less(f32::INFINITY), all, f32::INFINITY);
-    let [distances, some_indices] = least(b, all, k);
+    let [distances, some_indices] = all.least(2, k);
 
     // TopK may break ties in any way. At the last distance, that decides which points it takes.
     let last = |row: Expr<'b>| row.slice(2, k - 1, k);
     let end = points.length(1);
     let tied = b.select(all.equal(last(distances)), end.range().cast(Int32), end.cast(Int32));
-    let [tied, _] = least(b, tied, k);
+    let [tied, _] = tied.least(2, k);
 
     // Before it, only their order. Sort by how many are nearer, and then by index.
     let nearer = distances.unsqueeze(&[2]).less(distances.unsqueeze(&[3])).cast(Int32).sum(3);
     let rank = nearer.cast(Int64) * (end + 1);
     let certain = rank + b.select(distances.less(last(distances)), some_indices, end);
-    let [keys, _] = least(b, joined(b, 2, [certain, last(rank) + tied.cast(Int64)]), k);
+    let [keys, _] = b.join(2, &[certain, last(rank) + tied.cast(Int64)]).least(2, k);
     let indices = b.select(distances.less(f32::INFINITY), keys - rank, 0);
 
     let distances = b.choose(squared, [b.op("Sqrt", &[distances], []), distances]);

@@ -1,7 +1,4 @@
-use super::formula::{
-    any, batch_rows_columns, compact, is_set, not, part, place, product, running_count,
-    with_zero_row,
-};
+use super::formula::{batch_rows_columns, compact, with_zero_row};
 use super::sort::order_of_keys;
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
@@ -21,14 +18,14 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let (grid_shape, wrap_negative, channels_first) = (attributes[0], attributes[1], attributes[2]);
     let [batch, rows, channels] = batch_rows_columns(b, features);
     let [_, index_rows, columns] = batch_rows_columns(b, indices);
-    let has_features = is_set(inputs[2]).reshape(b.concat(&[batch, rows]));
-    let has_index = is_set(inputs[3]).reshape(b.concat(&[batch, index_rows]));
+    let has_features = inputs[2].cast(Element::Bool).reshape(b.concat(&[batch, rows]));
+    let has_index = inputs[3].cast(Element::Bool).reshape(b.concat(&[batch, index_rows]));
     let item = batch.range().unsqueeze(&[1]);
-    let cells = product(b, grid_shape.unsqueeze(&[0]), 1);
+    let cells = grid_shape.unsqueeze(&[0]).product(1);
     let (no_row, no_cell) = (batch * rows, batch * cells);
 
     let kept_rows = compact(b, item * rows + rows.range(), has_features, index_rows, no_row);
-    let rank = running_count(b, has_index, 1).cast(Element::Int64) - 1;
+    let rank = has_index.running_count(1).cast(Element::Int64) - 1;
     let source = kept_rows.reshape(batch * index_rows);
     let source = source.gather(0, item * index_rows + b.select(has_index, rank, 0));
 
@@ -41,14 +38,14 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     // A scatter may keep any duplicate, so only the last row for each cell takes part.
     let order = order_of_keys(b, cell, no_cell + 1);
     let sorted = cell.gather(0, order);
-    let following = part(b, b.concat(&[sorted, no_cell]), 0, 1, FAR);
+    let following = b.concat(&[sorted, no_cell]).part(0, 1, FAR);
     let places = b.select(sorted.equal(following), no_cell, sorted);
-    let owners = place(b, no_row.expand(no_cell + 1), places, source.gather(0, order));
+    let owners = no_row.expand(no_cell + 1).place(places, source.gather(0, order));
     let owners = owners.slice(0, b.ints(&[0]), no_cell).reshape(b.concat(&[batch, cells]));
     let grid = with_zero_row(b, features.reshape(b.concat(&[no_row, channels]))).gather(0, owners);
 
     let (last, first) = (b.concat(&[grid_shape, channels]), b.concat(&[channels, grid_shape]));
-    let shape = [part(b, features.shape(), 0, 0, -2), b.choose(channels_first, [last, first])];
+    let shape = [features.shape().part(0, 0, -2), b.choose(channels_first, [last, first])];
     let grid = match channels_first.fact().int() {
         Some(0) => grid,
         Some(_) => grid.transpose(&[0, 2, 1]),
@@ -76,6 +73,6 @@ fn locate<'b>(
     let fits = index.greater(-1).and(index.less(grid_shape));
 
     let axes = rank.range();
-    let strides = product(b, b.select(axes.greater(axes.unsqueeze(&[1])), grid_shape, 1), 1);
-    ((b.select(fits, index, 0) * strides).sum(2), not(b, any(not(b, fits), 2)))
+    let strides = b.select(axes.greater(axes.unsqueeze(&[1])), grid_shape, 1).product(1);
+    ((b.select(fits, index, 0) * strides).sum(2), fits.all(2))
 }

@@ -1,4 +1,4 @@
-use super::formula::{any, compact, is_set, not, with_zero_row};
+use super::formula::{compact, with_zero_row};
 use super::sort::order_of_rows;
 use crate::builder::{Builder, Expr};
 use crate::graph::{Attribute, Element};
@@ -12,9 +12,9 @@ pub static IMPLEMENTATION: Implementation = Implementation {
 };
 
 fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], _: &[Expr<'b>]) -> Vec<Expr<'b>> {
-    let (rows, is_kept) = (inputs[0], is_set(inputs[1]));
+    let (rows, is_kept) = (inputs[0], inputs[1].cast(Element::Bool));
     let length = rows.length(0);
-    let is_dropped = not(b, is_kept).cast_like(rows).unsqueeze(&[1]);
+    let is_dropped = (!is_kept).cast_like(rows).unsqueeze(&[1]);
     let keys = b.op("Concat", &[is_dropped, without_nan(b, rows)], [Attribute::new("axis", 1)]);
     let order = order_of_rows(b, keys);
 
@@ -22,7 +22,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], _: &[Expr<'b>]) -> Vec<Expr<'b>
     let is_first = positions.equal(0);
     let sorted = rows.gather(0, order);
     let previous = sorted.gather(0, b.select(is_first, 0, positions - 1));
-    let is_new = b.op("Or", &[is_first, any(not(b, sorted.equal(previous)), 1)], []);
+    let is_new = b.op("Or", &[is_first, (!sorted.equal(previous)).any(1)], []);
     let is_unique = is_new.and(is_kept.gather(0, order)).unsqueeze(&[0]);
 
     let sources = compact(b, order, is_unique, length, length).reshape(length);

@@ -1,7 +1,6 @@
 //! Stable sorts of any length in standard operators. TensorRT's TopK stops at K = 3840 and orders
 //! ties as it likes.
 
-use super::formula::{largest, place, running_count};
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
 
@@ -21,9 +20,9 @@ pub fn order_of_keys<'b>(b: &'b Builder, keys: Expr<'b>, bound: Expr<'b>) -> Exp
         let digit = rest - higher * RADIX;
         // Read row by row, the marks of this table are in the new order.
         let marks = every_digit.equal(digit).reshape(length * RADIX);
-        let targets = running_count(b, marks, 0).gather(0, digit * length + positions);
+        let targets = marks.running_count(0).gather(0, digit * length + positions);
         let targets = targets.cast(Element::Int64) - 1;
-        ([order, higher].map(|it| place(b, positions, targets, it)), [])
+        ([order, higher].map(|it| positions.place(targets, it)), [])
     });
     order
 }
@@ -51,7 +50,7 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
         let other = order.gather(0, b.select(partner.less(length), partner, positions));
 
         let (own_row, other_row) = (rows.gather(0, order), rows.gather(0, other));
-        let earliest = |holds| largest(b, b.select(holds, weights, 0.0), 1);
+        let earliest = |holds| b.select(holds, weights, 0.0).largest(1);
         let lead = earliest(own_row.less(other_row)) - earliest(other_row.less(own_row));
         let lead = b.select(lead.equal(0.0), (other - order).cast(Element::Float), lead);
         let stays = b.select(is_first, lead, 0.0 - lead).greater(0.0);

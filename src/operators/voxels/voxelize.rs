@@ -1,6 +1,4 @@
-use super::formula::{
-    any, batch_rows_columns, compact, is_set, not, part, place, product, with_zero_row,
-};
+use super::formula::{batch_rows_columns, compact, with_zero_row};
 use super::sort::order_of_keys;
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
@@ -21,16 +19,16 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let (total, clouds) = (batch * length, b.concat(&[batch, length]));
     let points = inputs[0].reshape(b.concat(&[total, features]));
 
-    let (low, high) = (part(b, range, 0, 0, 3), part(b, range, 0, 3, 6));
+    let (low, high) = (range.part(0, 0, 3), range.part(0, 3, 6));
     let grid = ((high - low) / voxel_size + 0.5).floor();
-    let position = ((part(b, points, 1, 0, 3).cast(Element::Float) - low) / voxel_size).floor();
+    let position = ((points.part(1, 0, 3).cast(Element::Float) - low) / voxel_size).floor();
     let fits = position.greater(-1.0).and(position.less(grid));
-    let is_inside = is_set(inputs[1]).reshape(total).and(not(b, any(not(b, fits), 1)));
+    let is_inside = inputs[1].cast(Element::Bool).reshape(total).and(fits.all(1));
     let xyz = b.select(fits, position, 0.0).cast(Element::Int64);
 
     let grid = grid.cast(Element::Int64);
     let (width, height) = (grid.element(0), grid.element(1));
-    let cells = product(b, grid.unsqueeze(&[0]), 1);
+    let cells = grid.unsqueeze(&[0]).product(1);
     let cell = (xyz * b.concat(&[b.ints(&[1]), width, width * height])).sum(1);
     let cell = (cell.reshape(clouds) + batch.range().unsqueeze(&[1]) * cells).reshape(total);
     let no_cell = batch * cells;
@@ -41,7 +39,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let previous = b.concat(&[b.ints(&[-1]), sorted]).slice(0, b.ints(&[0]), total);
     let positions = total.range();
     let starts_run = sorted.greater(previous).and(sorted.less(no_cell));
-    let run_of_point = place(b, positions, order, b.select(starts_run, positions, total));
+    let run_of_point = positions.place(order, b.select(starts_run, positions, total));
     let run_of_point = run_of_point.reshape(clouds);
     let runs = compact(b, run_of_point, run_of_point.less(total), max_voxels, total);
 
@@ -54,7 +52,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
 
     let zyx = xyz.gather(1, b.ints(&[2, 1, 0])).cast(Element::Int32);
     let count = |it: Expr<'b>, axis| it.less(total).cast(Element::Int32).sum(axis);
-    let leading = part(b, inputs[0].shape(), 0, 0, -2);
+    let leading = inputs[0].shape().part(0, 0, -2);
     let shape = |rest: &[Expr<'b>]| b.concat(&[&[leading, max_voxels], rest].concat());
     vec![
         with_zero_row(b, points).gather(0, sources).reshape(shape(&[max_points, features])),

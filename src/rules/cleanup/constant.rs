@@ -17,6 +17,7 @@ Folding never inflates a model: a result above 128 bytes, the size of the pads o
 is stored only if the constants that it makes unnecessary are as large. Results above 4096
 elements, and operators whose rounding differs between runtimes, are left to TensorRT.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -14,6 +14,7 @@ PyTorch exports `repeat` as Shape, ConstantOfShape, Expand and Tile, where the f
 give the input enough axes. An Expand or Tile that repeats nothing is removed, or becomes an
 Unsqueeze if it adds axes. What computed its shape is then dead code.",
     },
+    repairs: &[],
     apply,
 };
 

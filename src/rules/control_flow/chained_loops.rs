@@ -1,7 +1,8 @@
 use crate::builder::Builder;
+use crate::checks::Fault;
 use crate::infer::Site;
 use crate::report::Grade;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::rules::{About, Context, Outcome, Patch, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -10,16 +11,26 @@ pub static RULE: Rule = Rule {
         why: "TensorRT fails with \"No nesting relationship\" when a Loop's body reads an earlier Loop's result.",
         doc: "The body reads that result through an Identity instead.",
     },
+    repairs: &[Fault::rejected(
+        &["Loop"],
+        |site, it| {
+            site.captures()
+                .into_iter()
+                .filter_map(it.producer)
+                .any(|node| node.standard_op() == "Loop")
+        },
+        "its body reads an earlier Loop's result directly",
+        "Pass that result through an Identity.",
+    )],
     apply,
 };
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Loop")?;
     let mut results = site.captures();
     results.retain(|&value| {
         context.placed.producer(value).is_some_and(|it| it.standard_op() == "Loop")
     });
-    mine_if(!results.is_empty())?;
+
     let copies: Vec<_> =
         results.iter().map(|&it| b.op("Identity", &[b.value(it)], []).id).collect();
     let copy = |value| results.iter().position(|&it| it == value).map_or(value, |it| copies[it]);

@@ -16,6 +16,7 @@ runs. TorchScript writes such an If for `Linear` with a bias, and for `squeeze`.
 Inside a Loop or Scan, a carried value's rank and lengths count only if the body is shown to keep
 them on every iteration.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -19,6 +19,7 @@ The engine is the same, since TensorRT's parser expands functions too.
 From trt10.7, a call with a `plugin_version` or `plugin_namespace` attribute stays: your own plugin
 takes its place if it is loaded. The function is then fixed where it stands.",
     },
+    repairs: &[],
     apply,
 };
 

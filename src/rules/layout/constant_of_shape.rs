@@ -1,4 +1,5 @@
 use crate::builder::Builder;
+use crate::checks::Fault;
 use crate::graph::{Element, Tensor};
 use crate::infer::{Fact, Site};
 use crate::report::Grade;
@@ -12,13 +13,11 @@ pub static RULE: Rule = Rule {
         why: "TensorRT 7 imports ConstantOfShape as a Slice that grows, and then rejects it.",
         doc: "For targets before 8.0, a ConstantOfShape that is too large to fold becomes an Expand of its value.",
     },
+    repairs: &[Fault::missing(&["ConstantOfShape"])],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(
-        site.standard_op() == "ConstantOfShape" && !context.options.target.imports("", &site.op),
-    )?;
+fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
     let shape = b.input(0).ok_or(NotMine)?;
     let value = site.tensor("value").cloned().unwrap_or_else(|| Tensor::float32(&[], &[0.0]));
     mine_if(Tensor::volume(&value.dims) == Some(1) && value.bytes.is_some())?;

@@ -21,6 +21,7 @@ Gives each Slice one plain spelling, with stored axes that count from the front.
 
 Bounds that are computed at run time stay as they are.",
     },
+    repairs: &[],
     apply,
 };
 

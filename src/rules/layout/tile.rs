@@ -1,8 +1,9 @@
 use crate::builder::{Builder, Expr};
+use crate::checks::Fault;
 use crate::infer::{Dim, Site};
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
 use crate::target::MOST_AXES;
 
 pub static RULE: Rule = Rule {
@@ -18,13 +19,13 @@ lengths may be dynamic.
 Where that would pass TensorRT's 8 axes, it is done in several steps. A tensor that already has 8
 is declined.",
     },
+    repairs: &[Fault::missing(&["Tile"])],
     apply,
 };
 
 const NOT_EMPTY: &str = "A repeated tensor with several dynamic axes is not empty.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Tile" && !context.options.target.imports("", &site.op))?;
+fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
     let (mut tiled, repeats) = b.input(0).zip(b.input(1)).ok_or(NotMine)?;
     let unknown_counts = || Some((0..site.rank(0)?).map(|_| Dim::some_length()).collect());
     let Some(counts) = repeats.fact().integers().or_else(unknown_counts) else {

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
 A node that `--map` names, or that an operator's page lists, becomes that operator. Where several
 spellings share a name, the first that accounts for all the node's inputs and attributes applies.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -8,6 +8,7 @@ mod voxels;
 
 use trtmend_ops::{Attributes, Value};
 
+pub use images::FAULTS;
 pub use mapped::spellings;
 
 use super::{Context, NoPatch, Outcome, Patch, Rule, declined};

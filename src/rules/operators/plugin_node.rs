@@ -17,6 +17,7 @@ A node in the `trtmend` domain is written again as this target and `--plugins` n
 model can be fixed for another target, and a node that you export in our domain needs only the
 operator's own attributes. Its masks may be bool or omitted; the plugin gets them all, as int32.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -25,6 +25,7 @@ and RoiAlign's coordinates.
 What has no newer form is declined: opsets before 7, Scan at opset 8, BatchNormalization that trains
 or is not spatial, and operators that ONNX has dropped.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -1,5 +1,4 @@
 use super::WHOLE_MASK;
-use super::selection::running_count;
 use super::term::Term;
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
@@ -17,6 +16,7 @@ pub static RULE: Rule = Rule {
 `x[mask] = y[mask]` becomes a Where. `x.masked_scatter(mask, source)` becomes a Where too, over a
 Gather from the source at a running count of the mask.",
     },
+    repairs: &[],
     apply,
 };
 
@@ -43,7 +43,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         _ if mask_rank == rank && source.id != updates.id => {
             // The dummy in front answers until the first true flag, even if the source is empty.
             let dummy = b.floats(&[0.0]).cast_like(base.expr());
-            let taken = running_count(b, flags.reshape(b.ints(&[-1])));
+            let taken = flags.reshape(b.ints(&[-1])).running_count(0);
             b.concat(&[dummy, source.expr()]).gather(0, taken).reshape(flags.shape())
         }
         _ => return Err(NotMine),

@@ -22,6 +22,7 @@ it stays as it is.
 The distance must be a sum of squared float32 differences. One that is expanded into matrix products
 rounds otherwise, and is left to `sort-for-a-few`.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -19,6 +19,7 @@ step must match: the first pick is point 0, each distance is a sum of squared fl
 the last pick, the running minimum starts at 1e10 or more, and the next pick is its first maximum.
 A random first pick does not match.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -1,7 +1,7 @@
 use trtmend_ops::voxels::create_voxel_grid::{GRID_SHAPE, OPERATOR, WRAP_NEGATIVE};
 
 use super::assignment::select_rows;
-use super::selection::{Selection, all_true, running_count};
+use super::selection::{Selection, all_true};
 use super::term::Term;
 use super::{WHOLE_MASK, call};
 use crate::builder::{Builder, Expr};
@@ -26,6 +26,7 @@ the masks instead:
   features may have different masks.
 - Any other stays a ScatterND, in which the rows that are left out go to a spare row.",
     },
+    repairs: &[],
     apply,
 };
 
@@ -220,9 +221,9 @@ impl<'a> Scatter<'a> {
         let (b, rows) = (self.b, self.updates.rows);
         let (flags, count) = (self.updates.flags(self.axis, b), rows.length(self.axis));
         // Slot 0 takes the rows that are left out, and slot n the n-th that is kept.
-        let slots = b.select(flags, running_count(b, flags), 0).unsqueeze(&[1]);
+        let slots = b.select(flags, flags.running_count(0).cast(Element::Int64), 0).unsqueeze(&[1]);
         let sources =
             b.op("ScatterND", &[b.ints(&[0]).expand(count + 1), slots, count.range()], []);
-        Some(rows.gather(self.axis as i64, sources.gather(0, running_count(b, index_flags))))
+        Some(rows.gather(self.axis as i64, sources.gather(0, index_flags.running_count(0))))
     }
 }

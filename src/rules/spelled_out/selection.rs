@@ -178,9 +178,3 @@ impl<'a> Selection<'a> {
 pub fn all_true<'b>(b: &'b Builder, length: Expr<'b>) -> Expr<'b> {
     b.floats(&[1.0]).expand(length).greater(0.0)
 }
-
-/// For each true flag of a vector, how many there are up to and including it.
-pub fn running_count<'b>(b: &'b Builder, flags: Expr<'b>) -> Expr<'b> {
-    b.require_opset(11);
-    b.op("CumSum", &[flags.cast(Element::Int32), b.scalar(0)], []).cast(Element::Int64)
-}

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
 The first few values or indices of a sort become a TopK of that few, if the sort is longer than
 TensorRT allows or its length is dynamic.",
     },
+    repairs: &[],
     apply,
 };
 
@@ -57,8 +58,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     mine_if(count <= LARGEST_TOP_K && known.is_none_or(|k| k > LARGEST_TOP_K))?;
 
     let fewer = if known.is_some() { b.ints(&[count]) } else { k.expr().min(b.ints(&[count])) };
-    // Min takes integers from opset 12.
-    b.require_opset(if known.is_some() { 0 } else { 12 });
+
     let (inputs, attributes) = (vec![Some(data.id), Some(fewer.id)], sort.attributes.clone());
     let top =
         Node { op: sort.op.clone(), opset: sort.opset, inputs, attributes, ..Node::default() };

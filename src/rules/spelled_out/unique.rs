@@ -21,6 +21,7 @@ fixed size, `masked-scatter` removes that selection too.
 
 It is declined if the result is unsorted, or if the indices or counts are used.",
     },
+    repairs: &[],
     apply,
 };
 

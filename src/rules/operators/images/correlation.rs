@@ -30,6 +30,7 @@ FlowNet2's `kernel_size` must be odd, and its `corr_multiply`, if given, 1. Its 
 in its PyTorch extension, and hold zeros where that reads outside its buffer. An even `patch_size` is
 centred as in the sampler's CUDA code, from which its CPU code differs if `dilation_patch` exceeds 1.",
     },
+    repairs: &[],
     apply,
 };
 

@@ -1,13 +1,15 @@
 use trtmend_ops::Attribute;
 use trtmend_ops::images::grid_sampler::OPERATOR;
 
+use crate::Target;
 use crate::builder::Builder;
-use crate::checks::is_faulty_grid_sample;
+use crate::checks::Fault;
 use crate::infer::Site;
-use crate::operators::images::grid_sampler::IMPLEMENTATION;
+use crate::operators::images::grid_sampler::{IMPLEMENTATION, RENAMING_OPSET};
 use crate::report::Grade;
 use crate::rules::operators::{is_claimed, refuse_other_attributes, replace};
 use crate::rules::{About, Context, NoPatch, Outcome, Rule, declined, mine_if};
+use crate::target::Feature;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -27,8 +29,23 @@ The layer serves 4-D inputs from trt8.5, except bicubic from opset 20 on, which 
 both ONNX and TensorRT understand. With nearest and reflection, a position outside the input and
 exactly between two pixels may pick the other one in ONNX Runtime's GridSample than in PyTorch.",
     },
+    repairs: &[],
     apply,
 };
+
+pub const RENAMED_MODE: Fault = Fault::wrong(
+    &["GridSample"],
+    |site, _| has_renamed_mode(site),
+    "TensorRT runs the modes `linear` and `cubic` as `nearest`",
+    "Export at opset 16 to 19.",
+);
+
+pub const OTHER_RANK: Fault = Fault::rejected(
+    &["GridSample"],
+    |site, it| lacks_grid_sample_rank(site, it.options.target),
+    "TensorRT's GridSample does not take inputs of this rank",
+    "Sample a 4-D input.",
+);
 
 const MEANING: &str = "`grid_sampler` is to give PyTorch's results, from which the plugins that \
                        some of these nodes were exported for differ.";
@@ -97,4 +114,21 @@ fn unsettled(attribute: &Attribute, problem: &str) -> NoPatch {
         format!("its `{name}` {problem}"),
         format!("Export it as one attribute `{name}`: {values}."),
     )
+}
+
+/// Whether this is a standard GridSample that the target rejects or gets wrong.
+fn is_faulty_grid_sample(site: &Site, target: Target) -> bool {
+    site.standard_op() == "GridSample"
+        && (!target.imports("", &site.op)
+            || has_renamed_mode(site)
+            || lacks_grid_sample_rank(site, target))
+}
+
+fn has_renamed_mode(site: &Site) -> bool {
+    site.opset >= RENAMING_OPSET && matches!(site.text("mode"), Some("linear" | "cubic"))
+}
+
+fn lacks_grid_sample_rank(site: &Site, target: Target) -> bool {
+    let rank = site.rank(0).or(site.rank(1)).unwrap_or(4);
+    !(rank == 4 || rank == 5 && target.has(Feature::VolumeGridSample))
 }

@@ -5,6 +5,7 @@ mod correlation;
 mod deformable_convolution;
 mod grid_sampler;
 
+use crate::checks::Fault;
 use crate::rules::Rule;
 
 pub static RULES: &[&Rule] =
@@ -12,3 +13,11 @@ pub static RULES: &[&Rule] =
 
 /// Nodes that differ from an operator only in their spelling, written as `--map` takes them.
 pub static SPELLINGS: &[&str] = &[];
+
+/// The faults of the standard nodes among those that these rules take.
+pub static FAULTS: &[Fault] = &[
+    grid_sampler::RENAMED_MODE,
+    grid_sampler::OTHER_RANK,
+    deformable_convolution::ONE_AXIS,
+    deformable_convolution::UNUSUAL,
+];

@@ -17,6 +17,7 @@ operator. Its inputs must be features, indices and weights, in that order.
 A fourth input is dropped if it is a constant, as when PyTorch exports an unused argument of the
 autograd Function. One that depends on the data is declined.",
     },
+    repairs: &[],
     apply,
 };
 

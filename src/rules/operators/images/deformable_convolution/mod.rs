@@ -7,7 +7,7 @@ use trtmend_ops::images::grid_sampler::{
 };
 
 use crate::builder::{Builder, Expr};
-use crate::checks::is_unusual_deform_conv;
+use crate::checks::Fault;
 use crate::graph::{Attribute, Element};
 use crate::infer::{Dim, Site};
 use crate::operators::images::grid_sampler;
@@ -33,8 +33,23 @@ TensorRT imports DeformConv from trt10.1, with a plugin of NVIDIA's own, for flo
 equal pads at both ends of an axis. That raises the opset to 19. The sampled form needs no plugin, and
 holds one value for each tap, input channel and output pixel.",
     },
+    repairs: &[],
     apply,
 };
+
+pub const ONE_AXIS: Fault = Fault::wrong(
+    &["DeformConv"],
+    |site, _| site.rank(0) == Some(3),
+    "TensorRT reads the offsets of a 1-D DeformConv as if they were 2-D",
+    "Reshape its inputs for a 2-D convolution.",
+);
+
+pub const UNUSUAL: Fault = Fault::rejected(
+    &["DeformConv"],
+    |site, _| is_unusual_deform_conv(site),
+    "TensorRT's DeformConv is 2-D, in float32 or float16, with equal pads at both ends and no omitted input",
+    "Export it in that form.",
+);
 
 const DEFORM_CONV_OPSET: i64 = 19;
 
@@ -221,4 +236,14 @@ fn sample<'b>(
     let modes = modes.map(|(attribute, value)| (attribute.name, value.into()));
     let context = Context { options, ..*context };
     Ok(call(&grid_sampler::IMPLEMENTATION, &[image, grid], modes, b, &context)?.0[0])
+}
+
+/// Whether no release of TensorRT imports this DeformConv as it is written.
+fn is_unusual_deform_conv(site: &Site) -> bool {
+    let pads = site.ints("pads").unwrap_or_default();
+    let (before, after) = pads.split_at(pads.len() / 2);
+    before != after
+        || site.inputs.contains(&None)
+        || site.rank(0).is_some_and(|rank| rank != 4)
+        || !matches!(site.element(0), None | Some(Element::Float | Element::Float16))
 }

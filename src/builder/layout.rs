@@ -1,0 +1,109 @@
+//! The parts of a formula that move elements, and compute nothing from them.
+
+use super::{Builder, Expr};
+use crate::graph::Attribute;
+use crate::infer::Dim;
+
+impl Builder<'_> {
+    /// Joins tensors along their first axis.
+    pub fn concat<'b>(&'b self, parts: &[Expr<'b>]) -> Expr<'b> {
+        self.join(0, parts)
+    }
+
+    pub fn join<'b>(&'b self, axis: i64, parts: &[Expr<'b>]) -> Expr<'b> {
+        self.op("Concat", parts, [Attribute::new("axis", axis)])
+    }
+}
+
+impl<'b> Expr<'b> {
+    pub fn shape(self) -> Self {
+        self.unary("Shape")
+    }
+
+    /// The length of one axis, as a vector of one element.
+    pub fn length(self, axis: usize) -> Self {
+        let known = self.fact().shape.and_then(|shape| shape.get(axis).and_then(Dim::known));
+        known.map_or_else(|| self.shape().element(axis), |length| self.builder.ints(&[length]))
+    }
+
+    /// One element of a vector, as a vector.
+    pub fn element(self, position: usize) -> Self {
+        self.gather(0, self.builder.ints(&[position as i64]))
+    }
+
+    pub fn gather(self, axis: i64, indices: Self) -> Self {
+        self.builder.op("Gather", &[self, indices], [Attribute::new("axis", axis)])
+    }
+
+    /// This vector, with each of `values` at its place. Of several for one place, any may win.
+    ///
+    /// TensorRT's ScatterElements would refuse more values than the vector has elements.
+    pub fn place(self, places: Self, values: Self) -> Self {
+        self.builder.op("ScatterND", &[self, places.unsqueeze(&[-1]), values], [])
+    }
+
+    /// `start..end` along `axis`, where the bounds are vectors of one element.
+    pub fn slice(self, axis: i64, start: Self, end: Self) -> Self {
+        self.builder.require_opset(11);
+        self.builder.op("Slice", &[self, start, end, self.builder.ints(&[axis])], [])
+    }
+
+    /// `start..end` along `axis`.
+    pub fn part(self, axis: i64, start: i64, end: i64) -> Self {
+        self.slice(axis, self.builder.ints(&[start]), self.builder.ints(&[end]))
+    }
+
+    /// `0, 1, ..., self - 1`, for a vector of one element.
+    pub fn range(self) -> Self {
+        let [start, step] = [0, 1].map(|value| self.builder.scalar(value));
+        self.builder.op("Range", &[start, self.squeeze(&[0]), step], [])
+    }
+
+    pub fn squeeze(self, axes: &[i64]) -> Self {
+        self.along("Squeeze", axes, 13, [])
+    }
+
+    pub fn unsqueeze(self, axes: &[i64]) -> Self {
+        self.along("Unsqueeze", axes, 13, [])
+    }
+
+    pub fn transpose(self, permutation: &[i64]) -> Self {
+        self.builder.op("Transpose", &[self], [Attribute::new("perm", permutation)])
+    }
+
+    /// A matrix whose rows are the axes before `axis`.
+    pub fn flatten(self, axis: i64) -> Self {
+        self.builder.op("Flatten", &[self], [Attribute::new("axis", axis)])
+    }
+
+    /// From opset 14 on, a length of 0 in `shape` is an empty axis. Before, it copies an axis.
+    pub fn reshape(self, shape: Self) -> Self {
+        let is_never_zero = |dims: Vec<Dim>| dims.iter().all(|it| it.is_at_least(1) || it.is(-1));
+        let is_literal =
+            self.builder.opset() >= 14 && !shape.fact().integers().is_some_and(is_never_zero);
+        let allows_zero = is_literal.then(|| Attribute::new("allowzero", 1));
+        self.builder.op("Reshape", &[self, shape], allows_zero)
+    }
+
+    pub fn expand(self, shape: Self) -> Self {
+        self.binary("Expand", shape)
+    }
+
+    /// An operator whose `axes` are an attribute before the opset `moved`, and an input from then on.
+    pub(super) fn along(
+        self,
+        op: &str,
+        axes: &[i64],
+        moved: i64,
+        attributes: impl IntoIterator<Item = Attribute>,
+    ) -> Self {
+        let b = self.builder;
+        if axes.iter().any(|&axis| axis < 0) {
+            b.require_opset(11);
+        }
+        if b.opset() >= moved {
+            return b.op(op, &[self, b.ints(axes)], attributes);
+        }
+        b.op(op, &[self], attributes.into_iter().chain([Attribute::new("axes", axes)]))
+    }
+}

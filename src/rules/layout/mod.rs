@@ -1,0 +1,49 @@
+//! Slices, repeats and axes.
+
+mod constant_of_shape;
+mod slice;
+mod tile;
+
+use super::Family;
+use crate::checks::Fault;
+use crate::infer::Site;
+use crate::target::Feature;
+
+const COMPUTED: &str = "its axes are not a stored constant";
+const STORE: &str = "Make the axes a constant.";
+const REDUCTIONS: &[&str] = &[
+    "ReduceL1",
+    "ReduceL2",
+    "ReduceLogSum",
+    "ReduceLogSumExp",
+    "ReduceMax",
+    "ReduceMean",
+    "ReduceMin",
+    "ReduceProd",
+    "ReduceSum",
+    "ReduceSumSquare",
+];
+
+fn is_computed(site: &Site, position: usize) -> bool {
+    site.operand(position).is_some_and(|operand| !operand.is_stored())
+}
+
+pub static FAMILY: Family = Family {
+    rules: &[&tile::RULE, &constant_of_shape::RULE, &slice::RULE],
+    unrepaired: &[
+        Fault::rejected(&["Slice"], |site, _| is_computed(site, 3), COMPUTED, STORE)
+            .unless(Feature::ComputedSliceAxes),
+        Fault::rejected(&["Squeeze", "Unsqueeze"], |site, _| is_computed(site, 1), COMPUTED, STORE)
+            .unless(Feature::ComputedSqueezeAxes),
+        Fault::rejected(&["CumSum"], |site, _| is_computed(site, 1), COMPUTED, STORE)
+            .unless(Feature::ComputedCumSumAxis),
+        Fault::rejected(REDUCTIONS, |site, _| is_computed(site, 1), COMPUTED, STORE),
+        Fault::rejected(
+            &["LogSoftmax", "ReduceSum", "Softmax", "Split", "Squeeze", "Unsqueeze"],
+            |site, it| it.opset >= 13 && site.int("axis") != Some(-1),
+            "the target reads it as opset 11 defines it",
+            "Export at opset 11.",
+        )
+        .unless(Feature::Opset13),
+    ],
+};
