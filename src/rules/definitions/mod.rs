@@ -1,10 +1,15 @@
 //! Standard operators that the target lacks, written by their definitions.
 
+mod matrix;
+mod table;
+
+pub(super) use table::{Call, formulas, malformed, rank_of};
+
 use super::Family;
 use crate::checks::Fault;
 
 pub static FAMILY: Family = Family {
-    rules: &[],
+    rules: &[&matrix::RULE],
     unrepaired: &[
         Fault::rejected(
             &["LayerNormalization"],
