@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from families import EXAMPLES
 from plugin_host import HostError
 from samples import assert_close, example
 
@@ -33,15 +34,30 @@ def hollow(shape, dtype=np.float16):
         ({"align_corners": -1}, "`align_corners` is -1"),
         ({"align_corners": np.int64([2**32])}, "`align_corners` is 4294967296"),
         ({"mode": 1}, "no attribute `mode`"),
-        ({"padding_mode": 1.0}, "must be one int32 or int64"),
-        ({"padding_mode": b"border"}, "must be one int32 or int64"),
-        ({"padding_mode": [1, 1]}, "must be one int32 or int64"),
-        ({"padding_mode": np.int32([])}, "must be one int32 or int64"),
+        ({"padding_mode": 1.0}, r"`padding_mode` is \[1.0\], but must be one of 0"),
+        ({"padding_mode": b"border"}, "must be int32, int64 or float32"),
+        ({"padding_mode": [1, 1]}, r"`padding_mode` is \[1, 1\]"),
+        ({"padding_mode": np.int32([])}, r"`padding_mode` is \[\]"),
     ],
 )
 def test_bad_attributes(host, version, attributes, message):
     with refused(version, "createPlugin", "createPlugin", message):
         host.build("GridSampler", version, attributes, [IMAGE, GRID])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"voxel_size": [0.5, np.nan, 0.5]}, r"`voxel_size` is \[0.5, NaN, 0.5\]"),
+        ({"voxel_size": [0.5, 0.5]}, "must be 3 floats above 0"),
+        ({"max_voxels": None}, "`max_voxels`"),
+    ],
+)
+def test_bad_lists_and_missing_attributes(host, version, changes, message):
+    case = next(it for it in EXAMPLES if it.op == "Voxelize")
+    attributes = {name: it for name, it in (case.attributes | changes).items() if it is not None}
+    with refused(version, "createPlugin", "createPlugin", message):
+        host.build(case.op, version, attributes, case.inputs)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The library in real TensorRT: the lean runtimes, and TensorRT-RTX's parser. None needs a GPU."""
 
+import json
 import os
 import subprocess
 import sys
@@ -11,11 +12,9 @@ from families import EXAMPLES
 from models import make_model, plugin_node
 from plugin_build import binaries
 from plugin_host import NAMESPACE, Driver, Host
-from samples import example
 
-CREATORS = [
-    [op, version, NAMESPACE] for op in sorted({it.op for it in EXAMPLES}) for version in "12"
-]
+CASES = {case.op: case for case in EXAMPLES}
+CREATORS = [[op, version, NAMESPACE] for op in sorted(CASES) for version in "12"]
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def test_plugins_from_a_real_registry_live_their_whole_life(major, runtime, step
         listed = host.load_into(runtime, steps.split())
         assert sorted(it for it in listed if it[2] == NAMESPACE) == CREATORS
         host.use_context()
-        for case in EXAMPLES:
+        for case in CASES.values():
             for version in "12":
                 case.assert_right(host.call(case.op, version, case.attributes, case.inputs).outputs)
 
@@ -64,7 +63,7 @@ def test_deregistering_takes_every_creator_off_the_list(major, runtime):
 
 
 IN_PYTHON = """
-import ctypes, sys
+import ctypes, json, sys
 import numpy as np
 import tensorrt_lean_libs
 import tensorrt_lean_bindings as trt
@@ -74,17 +73,17 @@ class PrintErrors(trt.IErrorRecorder):
         print(message)
         return False
 
-library, way, runtime = sys.argv[1:]
+library, way, runtime, operators = sys.argv[1:]
 if way == "CDLL, with TensorRT global":
     ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
 registry = trt.get_plugin_registry()
 registry.error_recorder = recorder = PrintErrors()
 assert registry.load_library(library) if way == "load_library" else ctypes.CDLL(library)
-border = np.int32([1])
-for name, fields in {
-    "GridSampler": [trt.PluginField("padding_mode", border, trt.PluginFieldType.INT32)],
-    "ThreeInterpolate": [],
-}.items():
+for name, attributes in json.loads(operators).items():
+    arrays = [np.array(it, ndmin=1) for it in attributes.values()]
+    arrays = [it.astype("f4" if it.dtype.kind == "f" else "i4") for it in arrays]
+    types = {"f": trt.PluginFieldType.FLOAT32, "i": trt.PluginFieldType.INT32}
+    fields = [trt.PluginField(key, it, types[it.dtype.kind]) for key, it in zip(attributes, arrays)]
     fields = trt.PluginFieldCollection(fields)
     v2, v3 = (registry.get_creator(name, version, "trtmend") for version in "12")
     assert v3.create_plugin("node", fields, trt.TensorRTPhase.BUILD)
@@ -93,62 +92,87 @@ for name, fields in {
     restored = v2.deserialize_plugin("node", state)
     assert bytes(restored.serialize()) == state
     headers = (restored.tensorrt_version & 0xFFFFFF) // 10000
-    print(restored.plugin_type, headers, b"padding_mode\\x10\\x01" in state, *(
-        field.name for field in v3.field_names
-    ))
+    print(restored.plugin_type, headers, state.hex())
 registry.error_recorder = None
 """
 
 
 @pytest.mark.parametrize("way", ["load_library", "CDLL", "CDLL, with TensorRT global"])
-def test_the_python_bindings_create_clone_and_serialize(major, lean, runtime, way):
-    done = run_python(IN_PYTHON, way, runtime, PYTHONPATH=str(lean))
+def test_the_python_bindings_create_clone_and_serialize(host, major, lean, runtime, way):
+    operators = json.dumps({op: case.attributes for op, case in CASES.items()})
+    done = run_python(IN_PYTHON, way, runtime, operators, PYTHONPATH=str(lean))
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [
-        f"GridSampler {major} True interpolation_mode padding_mode align_corners",
-        f"ThreeInterpolate {major} False",
+        f"{op} {major} {host.build(op, '1', case.attributes, case.inputs).state[0].data.hex()}"
+        for op, case in CASES.items()
     ]
 
 
-PARSE_WITH_RTX = """
-import ctypes, resource, sys
+IN_RTX = """
+import ctypes, json, os, resource, sys
 import tensorrt_rtx_libs
 import tensorrt_rtx_bindings as trt
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-library, model, way = sys.argv[1:]
+library, way, *models = sys.argv[1:]
 logger = trt.Logger(trt.Logger.VERBOSE)
 builder = trt.Builder(logger)
 registry = trt.get_plugin_registry()
 assert registry.load_library(library) if way == "load_library" else ctypes.CDLL(library)
-network = builder.create_network(0)
-print("parsed:", trt.OnnxParser(network, logger).parse_from_file(model))
+ours = [it for it in registry.all_creators if it.plugin_namespace == "trtmend"]
+declared = [(it.name, f.name, f.type.name, f.size) for it in ours for f in it.field_names]
+print("declared:", json.dumps(declared), flush=True)
+for model in models:
+    # TensorRT-RTX has no plugin layers, so it aborts just after creating a plugin.
+    if os.fork() == 0:
+        log = os.open(model + ".log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        os.dup2(log, 1), os.dup2(log, 2)
+        network = builder.create_network(0)
+        print("parsed:", trt.OnnxParser(network, logger).parse_from_file(model), flush=True)
+        os._exit(0)
+    os.wait()
 """
 
 
-def parse_with_rtx(folder, name, way="load_library", **changes):
-    attributes, inputs, _ = example(name)
-    feed = {f"x{position}": array for position, array in enumerate(inputs)}
-    node = plugin_node(name, [*feed], "y", **attributes | changes)
-    path = folder / "model.onnx"
-    path.write_bytes(make_model([node], feed, ["y"]).SerializeToString())
-    done = run_python(PARSE_WITH_RTX, path, way)
-    return done.stdout + done.stderr
+@pytest.fixture(scope="module")
+def declared():
+    """Each attribute as TensorRT-RTX sees it: operator, name, type and largest length."""
+    return json.loads(
+        run_python(IN_RTX, "load_library").stdout.partition("declared:")[2].split("\n")[0]
+    )
 
 
-@pytest.mark.parametrize("name", ["GridSampler", "ThreeInterpolate"])
-def test_the_parser_creates_the_plugin_from_a_nodes_attributes(tmp_path, name):
-    # TensorRT-RTX has no plugin layers, so it aborts just after this message.
-    log = parse_with_rtx(tmp_path, name)
-    assert f"Successfully created plugin: {name}" in log
-    assert "not found in plugin node" not in log
+def parse_with_rtx(folder, calls, way="load_library"):
+    """The parser's log for each pair of an operator and its attributes."""
+    paths = [folder / f"{number}.onnx" for number in range(len(calls))]
+    for path, (op, attributes) in zip(paths, calls, strict=True):
+        feed = {f"x{position}": array for position, array in enumerate(CASES[op].inputs)}
+        node = plugin_node(op, [*feed], "y", **attributes)
+        path.write_bytes(make_model([node], feed, ["y"]).SerializeToString())
+    done = run_python(IN_RTX, way, *paths)
+    assert done.returncode == 0, done.stderr
+    return [path.with_suffix(".onnx.log").read_text() for path in paths]
 
 
-def test_the_parser_hears_of_a_bad_attribute(tmp_path):
-    log = parse_with_rtx(tmp_path, "GridSampler", padding_mode=7)
-    assert "attribute `padding_mode` is 7" in log
-    assert "Successfully created plugin" not in log
+def test_the_parser_creates_every_plugin_from_a_nodes_attributes(tmp_path):
+    logs = parse_with_rtx(tmp_path, [(op, case.attributes) for op, case in CASES.items()])
+    for op, log in zip(CASES, logs, strict=True):
+        assert f"Successfully created plugin: {op}" in log
+
+
+def test_the_parser_passes_every_attribute_whole(tmp_path, declared):
+    """Each gets one value too many, which the plugin's refusal then quotes."""
+    assert {op for op, *_ in declared} >= {op for op, it in CASES.items() if it.attributes}
+    calls, quotes = [], []
+    for op, name, kind, length in declared:
+        values = [it + 0.5 if kind == "FLOAT32" else it for it in range(length + 1)]
+        calls.append((op, {name: values}))
+        quotes.append(f"attribute `{name}` is {values}")
+    for quote, log in zip(quotes, parse_with_rtx(tmp_path, calls), strict=True):
+        assert quote in log
+        assert "Successfully created plugin" not in log
 
 
 def test_a_plain_dlopen_does_not_make_rtx_abort(tmp_path):
-    assert "parsed: False" in parse_with_rtx(tmp_path, "GridSampler", way="CDLL")
+    [log] = parse_with_rtx(tmp_path, [("GridSampler", {})], way="CDLL")
+    assert "parsed: False" in log
