@@ -13,7 +13,9 @@ def grid(features, indices, features_mask, indices_mask, grid_shape, **flags):
     least = [-length if flags.get("wrap_negative") else 0 for length in grid_shape]
     for item, rows, cells, has_row, has_cell in zip(result, *tensors, strict=True):
         for row, cell in zip(rows[has_row != 0], cells[has_cell != 0].tolist(), strict=False):
-            if all(low <= at < high for low, at, high in zip(least, cell, grid_shape, strict=False)):
+            if all(
+                low <= at < high for low, at, high in zip(least, cell, grid_shape, strict=False)
+            ):
                 item[tuple(cell[: len(grid_shape)])] = row
     return [np.moveaxis(result, -1, 1) if flags.get("channels_first") else result]
 

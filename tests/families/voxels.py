@@ -25,7 +25,9 @@ def grid(label, shape, rows, index_rows, channels, **options):
     shares = options.pop("shares", (0.7, 0.7))
     columns = len(shape) + options.pop("spare_columns", 0)
     reach = np.array([*shape, *[1000] * (columns - len(shape))])
-    indices = options.pop("indices", lambda rng, size: rng.integers(-1 - reach // 4, reach + 1, size))
+    indices = options.pop(
+        "indices", lambda rng, size: rng.integers(-1 - reach // 4, reach + 1, size)
+    )
     features = options.pop("features", lambda rng, size: rng.standard_normal(size))
     is_example = options.pop("is_example", False)
 
@@ -54,7 +56,9 @@ FAR_INDICES = [0, 1, -1, -3, -4, 2**32, 2**32 + 1, -(2**32), 2**63 - 1, -(2**63)
 
 GRIDS = [
     grid("example", [2, 3, 4], 20, 25, 8, spare_columns=1, wrap_negative=1, is_example=True),
-    grid("pillars", [6, 8], 30, 30, 5, batch=[2], channels_first=1, types=HALF_WIDE, is_example=True),
+    grid(
+        "pillars", [6, 8], 30, 30, 5, batch=[2], channels_first=1, types=HALF_WIDE, is_example=True
+    ),
     *(grid(f"{length} rows", [9, 40], length, length, 2) for length in LENGTHS),
     *(
         grid(
@@ -77,7 +81,9 @@ GRIDS = [
         ]
     ),
     grid("one cell", [1], 300, 300, 1, indices=below(1)),
-    grid("six axes", [2, 1, 3, 2, 2, 3], 90, 90, 2, batch=[2], indices=below(2, -1), wrap_negative=1),
+    grid(
+        "six axes", [2, 1, 3, 2, 2, 3], 90, 90, 2, batch=[2], indices=below(2, -1), wrap_negative=1
+    ),
     grid("channels first alone", [5, 4], 30, 30, 3, channels_first=1),
     grid("more features", [50], 1500, 40, 2, batch=[3]),
     grid("more indices", [50], 40, 1500, 2, batch=[3]),

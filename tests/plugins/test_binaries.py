@@ -28,6 +28,13 @@ def test_every_kernel_assembles_into_registers_alone(gpu, tmp_path):
     assert max(map(int, re.findall(r"Used (\d+) registers", report))) <= 64
 
 
+def test_no_kernel_has_two_copies_of_its_tile():
+    """rustc can copy a block's code for each side of a branch, barriers and all."""
+    for kernel in PTX.read_text().split(".entry ")[1:]:
+        large_arrays = re.findall(r"\.shared .*\[(\d{3,})\]", kernel)
+        assert len(set(large_arrays)) == len(large_arrays), kernel.partition("(")[0]
+
+
 def test_the_library_links_neither_tensorrt_nor_cuda():
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", output_of("readelf", "-d", binaries().library))
     system = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}

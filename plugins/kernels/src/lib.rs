@@ -7,7 +7,9 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(abi_ptx, asm_experimental_arch, core_float_math, stdarch_nvptx)
+    feature(abi_ptx, abi_unadjusted, asm_experimental_arch, core_float_math),
+    feature(link_llvm_intrinsics, stdarch_nvptx),
+    allow(internal_features)
 )]
 
 #[cfg(target_arch = "nvptx64")]

@@ -130,8 +130,6 @@ macro_rules! atomics {
 
 atomics! {
     atomic_add(amount): u32, reg32 = "add.u32";
-    atomic_min(other): u32, reg32 = "min.u32";
     atomic_max(other): u32, reg32 = "max.u32";
     atomic_max_u64(other): u64, reg64 = "max.u64";
-    compare_and_swap(expected, replacement): u32, reg32 = "cas.b32";
 }

@@ -1,18 +1,18 @@
 //! The code that runs on the GPU.
 //!
 //! Nothing here may panic or index an array by a run-time value: the first leaves a call that
-//! ptxas rejects, and the second puts the array in local memory.
+//! ptxas rejects, and the second puts the array in local memory. So does zipping an array by value.
+//!
+//! A condition that differs between threads must not be tested on both sides of a barrier: rustc
+//! would copy the code in between for each outcome, and the block would wait in two places.
 //!
 //! Every `unsafe fn` that takes a kernel's parameters has one requirement: the addresses in them
 //! name tensors of the sizes and types that they state, and the output overlaps no input.
 
 mod blend;
-#[allow(dead_code)]
 mod global;
 mod memory;
-#[allow(dead_code)]
 mod shared;
-#[allow(dead_code)]
 mod warp;
 
 pub mod images;

@@ -110,6 +110,6 @@ impl Shared {
 /// Waits for the whole block, every thread of which must reach this same call.
 #[inline(always)]
 pub fn barrier() {
-    // SAFETY: touches no memory. The intrinsic, unlike inline assembly, is never duplicated.
+    // SAFETY: touches no memory.
     unsafe { core::arch::nvptx::_syncthreads() }
 }

@@ -3,6 +3,23 @@
 use core::arch::asm;
 
 pub const LANES: u32 = 32;
+const ALL_LANES: u32 = u32::MAX;
+
+// LLVM knows that these are convergent. Inline assembly it may move or copy into a branch.
+unsafe extern "unadjusted" {
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    safe fn vote_ballot(lanes: u32, holds: bool) -> u32;
+    #[link_name = "llvm.nvvm.vote.any.sync"]
+    safe fn vote_any(lanes: u32, holds: bool) -> bool;
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    safe fn shuffle_index(lanes: u32, value: u32, lane: u32, last: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
+    safe fn shuffle_butterfly(lanes: u32, value: u32, bits: u32, last: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
+    safe fn shuffle_up(lanes: u32, value: u32, distance: u32, first: u32) -> u32;
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    safe fn warp_barrier(lanes: u32);
+}
 
 /// This thread's position in its warp.
 #[inline(always)]
@@ -28,59 +45,32 @@ pub fn lanes_before() -> u32 {
 /// One bit for each lane in which `holds`.
 #[inline(always)]
 pub fn ballot(holds: bool) -> u32 {
-    let lanes;
-    // SAFETY: touches no memory.
-    unsafe {
-        asm!(
-            "{{ .reg .pred %holds; setp.ne.u32 %holds, {1}, 0;",
-            "vote.sync.ballot.b32 {0}, %holds, -1; }}",
-            out(reg32) lanes,
-            in(reg32) u32::from(holds),
-            options(nostack),
-        );
-    }
-    lanes
+    vote_ballot(ALL_LANES, holds)
 }
 
 /// Whether `holds` in any lane.
 #[inline(always)]
 pub fn any(holds: bool) -> bool {
-    ballot(holds) != 0
+    vote_any(ALL_LANES, holds)
 }
 
-macro_rules! shuffle {
-    ($(#[$doc:meta])* $name:ident, $mode:literal, $clamp:literal) => {
-        $(#[$doc])*
-        #[inline(always)]
-        pub fn $name(value: u32, operand: u32) -> u32 {
-            let result;
-            // SAFETY: touches no memory.
-            unsafe {
-                asm!(
-                    concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", -1;"),
-                    out(reg32) result,
-                    in(reg32) value,
-                    in(reg32) operand,
-                    options(nostack),
-                );
-            }
-            result
-        }
-    };
+/// The value that `lane` has.
+#[inline(always)]
+pub fn from_lane(value: u32, lane: u32) -> u32 {
+    shuffle_index(ALL_LANES, value, lane, LANES - 1)
 }
 
-shuffle!(
-    /// The value of lane `operand`.
-    from_lane, "idx", 31
-);
-shuffle!(
-    /// The value of the lane whose number differs from this one's in the bits of `operand`.
-    from_partner, "bfly", 31
-);
-shuffle!(
-    /// The value of the lane `operand` before this one; where there is none, its own.
-    from_before, "up", 0
-);
+/// The value of the lane whose number differs from this one's in these `bits`.
+#[inline(always)]
+pub fn from_partner(value: u32, bits: u32) -> u32 {
+    shuffle_butterfly(ALL_LANES, value, bits, LANES - 1)
+}
+
+/// The value of the lane that is `distance` before this one; where there is none, its own.
+#[inline(always)]
+pub fn from_before(value: u32, distance: u32) -> u32 {
+    shuffle_up(ALL_LANES, value, distance, 0)
+}
 
 /// [`from_lane`], for a float.
 #[inline(always)]
@@ -88,9 +78,8 @@ pub fn float_from_lane(value: f32, lane: u32) -> f32 {
     f32::from_bits(from_lane(value.to_bits(), lane))
 }
 
-/// Orders the warp's accesses to shared memory.
+/// Orders the warp's accesses to memory.
 #[inline(always)]
 pub fn synchronize() {
-    // SAFETY: touches no memory.
-    unsafe { asm!("bar.warp.sync -1;", options(nostack)) }
+    warp_barrier(ALL_LANES);
 }

@@ -44,12 +44,14 @@ impl Collector for Hits<'_> {
 #[inline(always)]
 pub unsafe fn query(parameters: &Parameters) {
     let Parameters { search, indices, pads_with_first_hit, .. } = parameters;
-    let row = search.first_slot();
-    let mut hits = Hits { parameters, first_slot: row.unwrap_or(0), count: 0, first: u32::MAX };
+    let first_slot = search.first_slot();
+    let mut hits = Hits { parameters, first_slot, count: 0, first: u32::MAX };
     // SAFETY: no thread has returned.
     unsafe { search.scan(&mut hits) };
 
-    let Some(first_slot) = row else { return };
+    if !search.has_query() {
+        return;
+    }
     let padding = if *pads_with_first_hit { hits.first.cast_signed().max(0) } else { -1 };
     let mut slot = hits.count + lane();
     while slot < search.slots {

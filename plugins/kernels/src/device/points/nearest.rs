@@ -82,8 +82,11 @@ pub unsafe fn find<const EACH: usize>(parameters: &Parameters) {
     // SAFETY: no thread has returned.
     unsafe { search.scan(&mut ranking) };
 
-    let Some(first_slot) = search.first_slot() else { return };
-    for (slot, Neighbour { squared_distance, index }) in slots.into_iter().zip(ranking.own) {
+    if !search.has_query() {
+        return;
+    }
+    let first_slot = search.first_slot();
+    for (slot, &Neighbour { squared_distance, index }) in slots.iter().zip(&ranking.own) {
         let Some(slot) = slot.map(|it| first_slot + u64::from(it)) else { continue };
         let distance = if is_squared { squared_distance } else { sqrt(squared_distance) };
         // SAFETY: the slot is in this warp's row, and no other lane has it.

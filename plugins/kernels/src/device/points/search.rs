@@ -32,12 +32,17 @@ impl Search {
         (cloud, block * QUERIES_PER_BLOCK + warp::number())
     }
 
+    #[inline(always)]
+    pub(super) fn has_query(&self) -> bool {
+        self.place().1 < self.queries_per_cloud
+    }
+
     /// Where this warp's row starts in each output, if it has a query.
     #[inline(always)]
-    pub(super) fn first_slot(&self) -> Option<u64> {
+    pub(super) fn first_slot(&self) -> u64 {
         let (cloud, query) = self.place();
         let row = cloud * self.queries_per_cloud + query;
-        (query < self.queries_per_cloud).then_some(u64::from(row) * u64::from(self.slots))
+        u64::from(row) * u64::from(self.slots)
     }
 
     /// Offers the points in order until the collector is full, leaving out steps beyond its reach.

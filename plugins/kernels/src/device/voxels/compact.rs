@@ -52,7 +52,7 @@ pub unsafe fn list(p: &Parameters) {
                 array::from_fn(|offset| keeps(p, &chunk, first + offset as u32));
             let (before, total) = scan.sums(kept.iter().map(|&it| u32::from(it)).sum());
             let mut rank = listed + before;
-            for (row, is_kept) in (first..).zip(kept) {
+            for (row, &is_kept) in (first..).zip(&kept) {
                 if is_kept {
                     row.store(p.kept.rows, (chunk.base + rank).into());
                     rank += 1;

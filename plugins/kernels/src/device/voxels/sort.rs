@@ -84,7 +84,7 @@ unsafe fn first_place(p: &Parameters, chunk: &Chunk) -> u32 {
         };
         let of_groups = column(p.group_counts, groups, p.groups_per_item());
         let of_chunks = column(p.chunk_counts, chunks, within);
-        for (group, (of_group, of_chunk)) in (0..).zip(of_groups.iter().zip(of_chunks)) {
+        for (group, (of_group, of_chunk)) in (0..).zip(of_groups.iter().zip(&of_chunks)) {
             total += of_group;
             before += of_chunk + if group < own_group { *of_group } else { 0 };
         }
@@ -129,7 +129,7 @@ pub unsafe fn scatter(p: &Parameters) {
                 own.store(part * LANES + lane(), 0);
             }
             let mut ranks = [0; KEYS];
-            for (round, (rank, key)) in ranks.iter_mut().zip(keys).enumerate() {
+            for (round, (rank, &key)) in ranks.iter_mut().zip(&keys).enumerate() {
                 let digit = p.digit(key);
                 let peers = peers(digit, ballot(has(round)));
                 synchronize();
@@ -149,11 +149,11 @@ pub unsafe fn scatter(p: &Parameters) {
             }
             barrier();
 
-            for (round, ((key, row), rank)) in keys.iter().zip(rows).zip(ranks).enumerate() {
+            for round in 0..KEYS {
                 if has(round) {
-                    let place = (own.load(p.digit(*key)) + rank).into();
-                    key.store(p.to.keys, place);
-                    row.store(p.to.rows, place);
+                    let place = (own.load(p.digit(keys[round])) + ranks[round]).into();
+                    keys[round].store(p.to.keys, place);
+                    rows[round].store(p.to.rows, place);
                 }
             }
             synchronize();
