@@ -81,7 +81,7 @@ EMPTY_SEARCHES = {"no-batch": (0, 5, 4), "no-points": (2, 0, 4), "no-queries": (
 # Around a warp, a step and a tile of points, and a block of queries.
 SEARCH_SIZES = [(1, 1), (31, 7), (33, 8), (128, 9), (129, 1), (1023, 3), (1024, 17), (2049, 9)]
 # Around a thread's and a warp's registers, the block's, and one round of parked points.
-CLOUD_SIZES = [1, 2, 8, 9, 255, 257, 1000, 8192, 8193, 10241]
+CLOUD_SIZES = [1, 2, 8, 9, 255, 257, 1000, 4096, 4097, 10241]
 EDGE_OF_ORIGIN = np.float32([[[1, 0, 0], [0.01, 0.03, 0], [0, 0.031622, 0], [0, 0, 0.031623]]])
 
 SAMPLING = [

@@ -1,4 +1,4 @@
-"""The point operators in NumPy, one cloud and one query at a time, as their libraries define them."""
+"""The point operators in NumPy, one cloud and one query at a time, as their libraries have them."""
 
 import numpy as np
 

@@ -16,6 +16,12 @@ def output_of(*command):
     return subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
 
 
+def most_registers(kernel):
+    """64 let 1024 threads share a multiprocessor. Sampling has one to itself, for 512 threads that
+    launch with up to 128; the rest is a margin for other drivers' compilers."""
+    return 96 if kernel.startswith("furthest_point") else 64
+
+
 @pytest.mark.parametrize("gpu", GPUS, ids="sm_{}".format)
 def test_every_kernel_assembles_into_registers_alone(gpu, tmp_path):
     [ptxas] = [file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas"]
@@ -24,8 +30,9 @@ def test_every_kernel_assembles_into_registers_alone(gpu, tmp_path):
     assert kernels > 0
     local_memory = r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
     assert re.findall(local_memory, report) == [("0", "0", "0")] * kernels
-    # With more, fewer than 1024 threads fit on a multiprocessor.
-    assert max(map(int, re.findall(r"Used (\d+) registers", report))) <= 64
+    registers = re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", report, re.S)
+    assert len(registers) == kernels
+    assert [(name, used) for name, used in registers if int(used) > most_registers(name)] == []
 
 
 def test_no_kernel_has_two_copies_of_its_tile():

@@ -15,7 +15,10 @@ pub static PLAN: Plan =
     Plan { operator: &OPERATOR, workspace_bytes: Some(workspace_bytes), launch };
 
 const WARP: u32 = 32;
-const MOST_THREADS: u32 = 1024;
+
+/// The driver's compiler does not know a block's size. 1024 threads would fail to launch wherever it
+/// takes more than 64 registers, as it does for sm_80.
+const MOST_THREADS: u32 = 512;
 
 /// How a block shares out its cloud. Neither number falls as the cloud grows.
 struct Shares {
