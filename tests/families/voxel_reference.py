@@ -59,3 +59,15 @@ def voxelize(points, mask, voxel_size, point_cloud_range, max_num_points, max_vo
                 num_points[cloud, voxel] += 1
         num_voxels[cloud] = min(len(numbers), max_voxels)
     return [voxels, coords, num_points, num_voxels]
+
+
+REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def scatter(data, indices, updates, reduction):
+    combine, result = list(REDUCTIONS.values())[reduction], data.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        for index, update in zip(indices.tolist(), updates, strict=True):
+            if -len(data) <= index < len(data):
+                result[index] = combine(result[index], update)
+    return [result.astype(data.dtype)]

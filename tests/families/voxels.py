@@ -174,4 +174,56 @@ VOXELIZATIONS = [
     voxelize("odd floats", (900, 4), one_of([*ODD_FLOATS, 0.5, 0.5, 0.9, 0.9])),
 ]
 
-CASES = [*GRIDS, *UNIQUES, *VOXELIZATIONS]
+
+def scatter(label, reduction, shape, count, values=None, indices=None, types=None, **options):
+    """Unless `values` makes others, the numbers are such that no order of combining them rounds."""
+    data_type, index_type, update_type = types or (np.float32, np.int32, np.float32)
+    factors = one_of([1] * (1 + count // 20) + [-1, -1, 2, 0.5])
+    values = values or (factors if reduction == "mul" else below(9, -9))
+    indices = indices or below(shape[0] + 2, -shape[0] - 2)
+
+    def make_inputs(rng):
+        return [
+            values(rng, shape).astype(data_type),
+            indices(rng, count).astype(index_type),
+            values(rng, (count, *shape[1:])).astype(update_type),
+        ]
+
+    attributes = {"reduction": list(reference.REDUCTIONS).index(reduction)}
+    label = f"{reduction} {label}"
+    return Case("ScatterReduce", label, attributes, make_inputs, reference.scatter, **options)
+
+
+def normal(rng, size):
+    return rng.standard_normal(size)
+
+
+def ascending(rng, size):
+    return np.sort(rng.integers(0, 9, size))
+
+
+HALVES = (np.float16, np.int64, np.float16)
+NOT_FINITE = one_of([np.nan, -np.nan, np.inf, -np.inf, 0, -0.0, *[1, -1, 2, -2] * 4])
+
+SCATTERS = [
+    scatter("example", "add", (9, 5), 40, normal, tolerance=1e-5, is_example=True),
+    scatter("halves", "max", (9, 2, 3), 40, normal, types=HALVES, is_example=True),
+    *(scatter(f"{length} updates", "add", (40,), length) for length in [0, 1, 2, 5, 33, 1025]),
+    *(
+        case
+        for reduction in reference.REDUCTIONS
+        for case in [
+            scatter("sorted", reduction, (9, 33), 130, indices=ascending),
+            scatter("not finite", reduction, (30, 7), 50, NOT_FINITE),
+        ]
+    ),
+    scatter("one row", "mul", (1,), 257, indices=below(1), types=HALVES),
+    scatter("past float16's integers", "add", (1,), 2500, below(2, 1), below(1), HALVES),
+    scatter("1025 rows", "min", (1025,), 300, normal, types=(np.float16, np.int32, np.float32)),
+    scatter("half updates", "min", (205, 5), 300, types=(np.float32, np.int64, np.float16)),
+    scatter("far indices", "add", (3, 2), 99, indices=one_of(FAR_INDICES), types=HALVES),
+    scatter("no rows", "add", (0, 2), 5),
+    scatter("no columns", "max", (4, 0), 5),
+]
+
+CASES = [*GRIDS, *UNIQUES, *VOXELIZATIONS, *SCATTERS]

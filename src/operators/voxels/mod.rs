@@ -3,6 +3,7 @@
 pub mod create_voxel_grid;
 pub mod fixed_shape_unique;
 pub mod formula;
+pub mod scatter_reduce;
 pub mod sort;
 pub mod voxelize;
 
@@ -12,4 +13,5 @@ pub static IMPLEMENTATIONS: &[&Implementation] = &[
     &create_voxel_grid::IMPLEMENTATION,
     &fixed_shape_unique::IMPLEMENTATION,
     &voxelize::IMPLEMENTATION,
+    &scatter_reduce::IMPLEMENTATION,
 ];

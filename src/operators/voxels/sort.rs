@@ -63,7 +63,7 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
 }
 
 /// How many digits the numbers below `bound` need, as a scalar of at least 1.
-fn digits_below<'b>(b: &'b Builder, bound: Expr<'b>, radix: i64) -> Expr<'b> {
+pub fn digits_below<'b>(b: &'b Builder, bound: Expr<'b>, radix: i64) -> Expr<'b> {
     let powers: Vec<_> = (1..).map_while(|exponent| radix.checked_pow(exponent)).collect();
     b.ints(&powers).less(bound).cast(Element::Int64).sum(0) + 1
 }

@@ -2,12 +2,17 @@
 
 pub mod create_voxel_grid;
 pub mod fixed_shape_unique;
+pub mod scatter_reduce;
 pub mod voxelize;
 
 use crate::Operator;
 
-pub static OPERATORS: &[&Operator] =
-    &[&create_voxel_grid::OPERATOR, &fixed_shape_unique::OPERATOR, &voxelize::OPERATOR];
+pub static OPERATORS: &[&Operator] = &[
+    &create_voxel_grid::OPERATOR,
+    &fixed_shape_unique::OPERATOR,
+    &voxelize::OPERATOR,
+    &scatter_reduce::OPERATOR,
+];
 
 /// Whether a grid of these lengths has more cells than an `i32` counts.
 fn has_too_many_cells(lengths: &[i64]) -> bool {

@@ -4,6 +4,7 @@ mod block;
 pub mod compact;
 pub mod create_voxel_grid;
 pub mod fixed_shape_unique;
+pub mod scatter_reduce;
 pub mod sort;
 pub mod voxelize;
 

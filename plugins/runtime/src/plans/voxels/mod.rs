@@ -2,10 +2,11 @@
 
 mod create_voxel_grid;
 mod fixed_shape_unique;
+mod scatter_reduce;
 mod steps;
 mod voxelize;
 
 use super::Plan;
 
 pub static PLANS: &[&Plan] =
-    &[&create_voxel_grid::PLAN, &fixed_shape_unique::PLAN, &voxelize::PLAN];
+    &[&create_voxel_grid::PLAN, &fixed_shape_unique::PLAN, &voxelize::PLAN, &scatter_reduce::PLAN];

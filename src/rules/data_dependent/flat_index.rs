@@ -1,0 +1,103 @@
+//! The indices of gathers and scatters, as rows of the data flattened to a matrix.
+
+use crate::builder::{Builder, Expr};
+use crate::graph::Element;
+use crate::infer::Site;
+use crate::rules::{NoPatch, declined};
+
+/// Indices into the first `depth` axes of a tensor.
+#[derive(Clone, Copy)]
+pub struct Rows<'b> {
+    pub depth: usize,
+    /// The row that each names, in row-major order. It is of no meaning unless `is_inside`.
+    pub row: Expr<'b>,
+    pub is_inside: Expr<'b>,
+}
+
+impl<'b> Rows<'b> {
+    /// As GatherND and ScatterND take `indices`: each vector along the last axis is one place.
+    pub fn of_tuples(site: &Site, b: &'b Builder) -> Result<Self, NoPatch> {
+        let (data, indices) = data_and_indices(site, b)?;
+        let last = site.shape(1).and_then(|shape| shape.last()?.known());
+        let Some((columns, rank)) = last.zip(site.rank(1)) else {
+            return Err(declined(
+                "the length of its indices' last axis is not known",
+                "Reshape the indices, with a constant for that length.",
+            ));
+        };
+        let batch_axes = site.int("batch_dims").unwrap_or(0).clamp(0, rank as i64 - 1) as usize;
+        let shape = indices.shape().part(0, 0, -1);
+        let index = |axis: usize| match axis.checked_sub(batch_axes) {
+            Some(column) => indices.gather(rank as i64 - 1, b.scalar(column as i64)),
+            None => positions_along(indices, axis, rank - 1),
+        };
+        Ok(Self::new(b, data, batch_axes + columns as usize, shape, index))
+    }
+
+    /// As GatherElements and ScatterElements take `indices`, which has `depth` axes: each element
+    /// gives its own position on all but `axis`.
+    pub fn of_elements(data: Expr<'b>, indices: Expr<'b>, axis: usize, depth: usize) -> Self {
+        let indices = indices.cast(Element::Int64);
+        let index = |it| if it == axis { indices } else { positions_along(indices, it, depth) };
+        Self::new(data.builder, data, depth, indices.shape(), index)
+    }
+
+    fn new(
+        b: &'b Builder,
+        data: Expr<'b>,
+        depth: usize,
+        shape: Expr<'b>,
+        index: impl Fn(usize) -> Expr<'b>,
+    ) -> Self {
+        let step = |before: Option<(Expr<'b>, Expr<'b>)>, axis| {
+            let (given, length) = (index(axis), data.length(axis).squeeze(&[0]));
+            let index = given + b.select(given.less(0), length, 0);
+            let fits = index.greater(-1).and(index.less(length));
+            Some(before.map_or((index, fits), |(row, all)| (row * length + index, all.and(fits))))
+        };
+        let whole = || (b.scalar(0).expand(shape), b.scalar(1).cast(Element::Bool));
+        let (row, is_inside) = (0..depth).fold(None, step).unwrap_or_else(whole);
+        Self { depth, row, is_inside }
+    }
+}
+
+pub fn data_and_indices<'b>(site: &Site, b: &'b Builder) -> Result<(Expr<'b>, Expr<'b>), NoPatch> {
+    let (data, indices) = b.input(0).zip(b.input(1)).ok_or(NoPatch::NotMine)?;
+    site.rank(0).and(site.element(0)).ok_or_else(unknown_input)?;
+    Ok((data, indices.cast(Element::Int64)))
+}
+
+pub fn unknown_input() -> NoPatch {
+    declined(
+        "its input's type or rank is not known, or does not suit its attributes",
+        "Declare the input's type and shape in the model.",
+    )
+}
+
+/// Each position on one axis of `tensor`, shaped to broadcast over its first `rank` axes.
+pub fn positions_along(tensor: Expr<'_>, axis: usize, rank: usize) -> Expr<'_> {
+    let after: Vec<_> = (1..(rank - axis) as i64).collect();
+    let positions = tensor.length(axis).range();
+    if after.is_empty() { positions } else { positions.unsqueeze(&after) }
+}
+
+impl<'b> Expr<'b> {
+    /// All elements, as a vector.
+    pub fn ravel(self) -> Self {
+        match self.fact().rank() {
+            Some(1) => self,
+            _ => self.reshape(self.builder.ints(&[-1])),
+        }
+    }
+
+    /// The same numbers in a type that every runtime compares, selects and gathers.
+    pub fn widened(self) -> Self {
+        use Element::*;
+        match self.fact().element {
+            Some(Bool | Int8 | Uint8 | Int16 | Uint16) => self.cast(Int32),
+            Some(Uint32) => self.cast(Int64),
+            Some(Float16 | Bfloat16) => self.cast(Float),
+            _ => self,
+        }
+    }
+}
