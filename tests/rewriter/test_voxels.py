@@ -1,0 +1,101 @@
+"""The custom nodes that users export for voxels and point clouds."""
+
+import numpy as np
+import pytest
+
+from families import EXAMPLES, points_reference
+from harness import assert_equal, normal, one_node, parse
+
+
+def example(op):
+    return next(case for case in EXAMPLES if case.op == op)
+
+
+@pytest.mark.parametrize("op", ["CreateVoxelGrid", "FixedShapeUnique", "Voxelize"])
+def test_our_names_in_another_domain_with_bool_masks(trtmend, op):
+    case = example(op)
+    masks = len(case.inputs) // 2
+    inputs = [*case.inputs[:masks], *(it != 0 for it in case.inputs[masks:])]
+    expected = case.reference(*inputs, **case.attributes)
+    model, feed = one_node(f"my.ops::{op}", case.attributes, inputs, expected)
+    fixed = trtmend.fix(model)
+    assert fixed.node(op).domain == "trtmend" and fixed.report["assumptions"]
+    assert_equal(fixed.run(feed), {f"y{at}": it for at, it in enumerate(expected)})
+
+
+def pillars(batch):
+    rng = np.random.default_rng(0)
+    features, count = normal(*batch, 12, 3), np.int32([9, 0][: (*batch, 1)[0]])
+    coords = rng.integers(0, [1, 1, 4, 5], (*batch, 12, 4)).astype(np.int32)
+    expected = np.zeros((len(count), 3, 4, 5), np.float32)
+    for row, (*_, y, x) in zip(features.reshape(-1, 3)[:9], coords.reshape(-1, 4), strict=False):
+        expected[0, :, y, x] = row
+    return [features, coords, count], expected
+
+
+@pytest.mark.parametrize(
+    ("op", "batch", "flags"),
+    [
+        ("PillarScatterPlugin", [2], []),
+        ("PPScatterPlugin", [], ["--target=rtx1.7"]),
+        ("my::ToBev", [1], ["--map=my::ToBev=CreateVoxelGrid"]),
+    ],
+)
+def test_pillar_scatter(trtmend, op, batch, flags):
+    inputs, expected = pillars(batch)
+    model, feed = one_node(op, {"dense_shape": [4, 5]}, inputs, [expected], dynamic=len(batch) == 1)
+    assert_equal(trtmend.fix(model, *flags).run(feed), {"y0": expected})
+
+
+def test_a_pillar_scatter_without_a_count_is_refused(trtmend):
+    inputs, expected = pillars([])
+    model, _ = one_node("my::PillarScatter", {"dense_shape": [4, 5]}, inputs[:2], [expected])
+    assert "three inputs" in trtmend.blocker(model)["cause"]
+
+
+def test_mmcvs_voxelization_gives_only_the_voxels_in_use(trtmend, rtx):
+    case = example("Voxelize")
+    points, ours = case.inputs[0][:40], case.attributes
+    *padded, [count] = case.reference(points, np.ones(40), **ours)
+    expected = {f"y{at}": it[:count] for at, it in enumerate(padded)}
+    theirs = dict(
+        zip(["voxel_size", "coors_range", "max_points", "max_voxels"], ours.values(), strict=True)
+    )
+    model, feed = one_node("mmcv::Voxelization", theirs, [points], expected.values())
+    fixed = trtmend.fix(model, "--target=rtx1.7")
+    assert_equal(fixed.run(feed), expected)
+    rtx.build(fixed.path, feed, expected)
+    assert "trt8.5" in trtmend.blocker(model, "--target=trt8.4")["remedy"]
+
+
+def ball_query(inputs, order, attributes="radius=1.0, nsample=3", before=""):
+    text = (
+        f"g ({inputs}) => (int32[?,?,?] y) {{ {before} y = my.BallQuery<{attributes}>({order}) }}"
+    )
+    return parse(text, domains=["my"], picks=np.int64([5, 2]))
+
+
+@pytest.mark.parametrize("order", ["points, queries", "queries, points"])
+def test_a_ball_querys_queries_are_found_in_either_order(trtmend, order):
+    points = normal(1, 9, 3)
+    queries = points[:, [5, 2]]
+    expected = {"y": points_reference.ball_query(points, queries, samples=3, radius=1.0)[0]}
+    fewer = ball_query("float[1,9,3] points, float[1,2,3] queries", order)
+    assert_equal(trtmend.fix(fewer).run({"points": points, "queries": queries}), expected)
+    mmcv = "min_radius=0.0, max_radius=1.0, sample_num=3"
+    picked = ball_query(
+        "float[1,n,3] points", order, mmcv, "queries = Gather<axis=1>(points, picks)"
+    )
+    assert_equal(trtmend.fix(picked).run({"points": points}), expected)
+
+
+def test_a_ball_query_that_shows_no_order_is_refused_with_a_map_that_works(trtmend):
+    model = ball_query("float[1,n,3] a, float[1,m,3] b", "a, b")
+    mapping = trtmend.blocker(model)["remedy"].split("`")[1].split()
+    assert trtmend.fix(model, *mapping).node("BallQuery").input == ["a", "b"]
+
+
+def test_sampling_in_any_domain_says_that_it_skips_no_point(trtmend):
+    outputs = [np.zeros((1, 4), np.int32)]
+    model, _ = one_node("my::FurthestPointSampling", {"npoint": 4}, [normal(1, 9, 3)], outputs)
+    assert any("skip_near_origin=false" in it for it in trtmend.fix(model).report["assumptions"])
