@@ -2,7 +2,7 @@
 
 use super::{Builder, Expr};
 use crate::graph::Attribute;
-use crate::infer::Dim;
+use crate::infer::{Dim, axis_from_front};
 
 impl Builder<'_> {
     /// Joins tensors along their first axis.
@@ -11,7 +11,13 @@ impl Builder<'_> {
     }
 
     pub fn join<'b>(&'b self, axis: i64, parts: &[Expr<'b>]) -> Expr<'b> {
-        self.op("Concat", parts, [Attribute::new("axis", axis)])
+        // TensorRT-RTX may never finish building a Concat with an empty constant.
+let is_empty = |part: &Expr| {
+let length = || Some(part.fact().shape?.get(axis_from_front(axis, part.fact().rank()?)?)?.is(0));
+length().unwrap_or(false)
+};
+let filled: Vec<_> = parts.iter().copied().filter(|part| !is_empty(part)).collect();
+self.op("Concat", if filled.is_empty() { parts } else { &filled }, [Attribute::new("axis", axis)])
     }
 }
 

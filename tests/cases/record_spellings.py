@@ -32,7 +32,10 @@ def sample_in_place(xyz):
 
 def sample_stacked(xyz, first=0, start=1e10, measure=squared, keep=torch.minimum):
     batch, count, _ = xyz.shape
-    nearest, picks = torch.full((batch, count), start), [torch.full((batch,), first)]
+    nearest, picks = (
+        torch.full((batch, count), start),
+        [torch.full((batch,), first, dtype=torch.long)],
+    )
     for _ in range(3):
         nearest = keep(nearest, measure(xyz, xyz[torch.arange(batch), picks[-1]].unsqueeze(1)))
         picks.append(nearest.argmax(-1))
@@ -72,7 +75,7 @@ def nearest_by_sort(xyz, centres):
 
 def unique(rows, mask=None, fill=0, spare=0):
     found = torch.unique(rows if mask is None else rows[mask], dim=0)
-    padded = torch.full((rows.shape[0] + spare, rows.shape[1]), fill)
+    padded = torch.full((rows.shape[0] + spare, rows.shape[1]), fill, dtype=rows.dtype)
     valid = torch.zeros(rows.shape[0] + spare, dtype=torch.bool)
     padded[: found.shape[0]], valid[: found.shape[0]] = found, True
     return padded, valid
@@ -126,7 +129,10 @@ def spellings():
         "sample_gathered": (sample_gathered, cloud),
         "near_sample_from_1": (having(sample_stacked, first=1), cloud),
         "near_sample_capped": (having(sample_stacked, start=0.1), cloud),
-        "near_sample_l1": (having(sample_stacked, measure=lambda a, b: (a - b).abs().sum(-1)), cloud),
+        "near_sample_l1": (
+            having(sample_stacked, measure=lambda a, b: (a - b).abs().sum(-1)),
+            cloud,
+        ),
         "near_sample_maximum": (having(sample_stacked, keep=torch.maximum), cloud),
         "ball_in_place": (ball_in_place, clouds()),
         "ball_where": (ball_where, clouds()),
@@ -139,13 +145,19 @@ def spellings():
         "unique_longer": (having(unique, spare=3), (rows(), flags())),
         "grid_two_masks": (grid, (*scattered(), flags(), flags())),
         "grid_feature_mask": (grid, (scattered()[0], scattered()[1][:7], flags())),
-        "grid_cell_mask": (lambda f, c, m: grid(f, c, None, m), (torch.randn(7, 3), scattered()[1], flags())),
+        "grid_cell_mask": (
+            lambda f, c, m: grid(f, c, None, m),
+            (torch.randn(7, 3), scattered()[1], flags()),
+        ),
         "grid_pillars": (pillars, (*scattered(), flags())),
         "near_grid_filled": (having(grid, fill=1.0), (*scattered(), flags(), flags())),
         "assign_rows": (assign, (*pair, flags())),
         "assign_elements": (assign, (*pair, torch.rand(12, 3) > 0.5)),
-        "assign_in_order": (lambda x, y, m: x.masked_scatter(m, y), (*pair, torch.rand(12, 3) > 0.5)),
-    }  # fmt: skip
+        "assign_in_order": (
+            lambda x, y, m: x.masked_scatter(m, y),
+            (*pair, torch.rand(12, 3) > 0.5),
+        ),
+    }
 
 
 class Module(torch.nn.Module):

@@ -7,7 +7,11 @@ import numpy as np
 from harness import assert_equal
 from plugin_build import ROOT
 
-CASES = {it.name: it for it in sorted((ROOT / "tests/cases").glob("*/*/"))  if (it / "model.onnx").exists()}
+CASES = {
+    it.name: it
+    for it in sorted((ROOT / "tests/cases").glob("*/*/"))
+    if (it / "model.onnx").exists()
+}
 
 TOLERANCE = {"float16": 1e-2, "other": 1e-4}
 
@@ -24,5 +28,3 @@ class Case:
     def assert_right(self, outputs):
         is_half = any(it.dtype == np.float16 for it in self.expected.values())
         assert_equal(outputs, self.expected, TOLERANCE["float16" if is_half else "other"])
-
-

@@ -1,8 +1,12 @@
 """Parses and builds models with the real TensorRT-RTX, which needs no GPU for that."""
 
 import multiprocessing
+import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+
+
+SECONDS_FOR_A_BUILD = 120
 
 
 class RejectedError(Exception):
@@ -32,6 +36,15 @@ class Rtx:
 
 
 def _build(path, feed, profile):
+    # Some models make the builder loop forever. The signal ends the process.
+    signal.alarm(SECONDS_FOR_A_BUILD)
+    try:
+        return _shapes_of_engine(path, feed, profile)
+    finally:
+        signal.alarm(0)
+
+
+def _shapes_of_engine(path, feed, profile):
     import tensorrt_rtx_libs  # noqa: F401, I001 (loads the libraries that the bindings need)
     import tensorrt_rtx_bindings as trt
 

@@ -58,7 +58,17 @@ def test_the_unique_and_grid_functions_lose_their_leaked_constants(trtmend):
 
 
 @pytest.mark.parametrize("kept", [0, 1, 5, 9])
-@pytest.mark.parametrize("name", ["unique_masked", "unique_filled", "grid_two_masks", "near_grid_filled", "assign_rows", "assign_in_order"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "unique_masked",
+        "unique_filled",
+        "grid_two_masks",
+        "near_grid_filled",
+        "assign_rows",
+        "assign_in_order",
+    ],
+)
 def test_other_masks_and_sizes_than_the_traced_ones(trtmend, name, kept):
     case, rng = Case(f"{name}_dynamic"), np.random.default_rng(kept)
     feed = {key: it[:9] for key, it in case.feed.items()}

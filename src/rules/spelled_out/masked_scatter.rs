@@ -152,9 +152,9 @@ impl<'a> Scatter<'a> {
             Some(call(b, &OPERATOR, &[features, indices, masks[0], masks[1]], &attributes)?[0])
         };
         match (index_shape.len(), self.axis) {
-            (2, 0) if channels.len() == 1 => grid(self.updates.rows, self.indices.rows, cells),
+            (2, 0) if channels.len() == 1 => grid(self.updates.rows, self.index_matrix(), cells),
             (2, 0) => Some(
-                grid(self.updates.rows.flatten(1), self.indices.rows, cells)?
+                grid(self.updates.rows.flatten(1), self.index_matrix(), cells)?
                     .reshape(b.ints(&dims)),
             ),
             (3, 1) if channels.is_empty() && self.spans_channels(&dims)? => {
@@ -174,7 +174,25 @@ impl<'a> Scatter<'a> {
         }
     }
 
-    /// Whether the indices are `[:, i, j, ...]`: every channel, at places that all channels share.
+    /// The indices or, if they are the first columns of a matrix taken apart and joined, that matrix.
+fn index_matrix(&self) -> Expr<'a> {
+let whole = || {
+let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(1))?;
+let source = |(position, input): (i64, &Option<_>)| {
+let column = self.base.other((*input)?).unwrapped();
+let gather = column.site(&["Gather"]).filter(|it| it.rank(0) == Some(2) && it.axis(0) == Some(1))?;
+let [matrix] = column.made_by(&["Gather"])?;
+(gather.operand(1)?.int()? == position).then_some(matrix)
+};
+let sources = (0..).zip(&concat.inputs).map(source).collect::<Option<Vec<_>>>()?;
+let matrix = Some(sources[0]).filter(|first| sources.iter().all(|it| it.id == first.id))?;
+let is_alike = matrix.shape()?[0] == self.given_indices.shape()?[0];
+Some(Side::of(matrix, 0, self.b).filter(|_| is_alike)?.rows)
+};
+whole().unwrap_or(self.indices.rows)
+}
+
+/// Whether the indices are `[:, i, j, ...]`: every channel, at places that all channels share.
     fn spans_channels(&self, dims: &[i64]) -> Option<bool> {
         let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(2))?;
         let column = |input: &Option<_>| Some(self.base.other((*input)?).unwrapped());
