@@ -138,6 +138,58 @@ impl<'b> Expr<'b> {
         self.binary("Or", other)
     }
 
+    pub fn at_least(self, other: impl Operand<'b>) -> Self {
+        !self.less(other)
+    }
+
+    pub fn at_most(self, other: impl Operand<'b>) -> Self {
+        !self.greater(other)
+    }
+
+    /// This, but no less than `least` and no more than `most`.
+    pub fn clamp(self, least: impl Operand<'b>, most: impl Operand<'b>) -> Self {
+        self.max(least).min(most)
+    }
+
+    /// The remainder of an integer that is not negative.
+    pub fn remainder(self, divisor: impl Operand<'b>) -> Self {
+        let divisor = divisor.expr(self.builder);
+        self - self / divisor * divisor
+    }
+
+    /// The remainder of any integer, with the divisor's sign.
+    pub fn modulo(self, divisor: impl Operand<'b>) -> Self {
+        self.binary("Mod", divisor)
+    }
+
+    pub fn matmul(self, other: Self) -> Self {
+        self.binary("MatMul", other)
+    }
+
+    /// This plus `other`, if there is one.
+    pub fn plus(self, other: Option<Self>) -> Self {
+        other.map_or(self, |other| self + other)
+    }
+
+    /// The same numbers in a type that every runtime compares, selects and gathers.
+    pub fn widened(self) -> Self {
+        use Element::*;
+        match self.fact().element {
+            Some(Bool | Int8 | Uint8 | Int16 | Uint16) => self.cast(Int32),
+            Some(Uint32) => self.cast(Int64),
+            Some(Float16 | Bfloat16) => self.cast(Float),
+            _ => self,
+        }
+    }
+
+    pub fn float(self) -> Self {
+        self.cast(Element::Float)
+    }
+
+    pub fn long(self) -> Self {
+        self.cast(Element::Int64)
+    }
+
     pub fn cast(self, to: Element) -> Self {
         if self.fact().element == Some(to) {
             return self;
@@ -150,7 +202,7 @@ impl<'b> Expr<'b> {
     }
 
     fn extreme(self, op: &str, other: impl Operand<'b>) -> Self {
-        if self.fact().element.is_some_and(|element| element.integer_range().is_some()) {
+        if self.fact().element.is_some_and(Element::is_integer) {
             self.builder.require_opset(12);
         }
         self.binary(op, other)

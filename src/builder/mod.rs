@@ -1,9 +1,10 @@
 //! Writes replacement subgraphs as formulas. Each node is inferred as it is added.
 
+mod control;
 mod expr;
 mod first_opset;
 mod layout;
-mod loops;
+
 mod reduce;
 
 use std::cell::{Cell, RefCell};
@@ -11,9 +12,10 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
+pub use control::Trip;
 pub use expr::{Expr, Operand};
 
-use crate::graph::{Attribute, Graph, Node, Tensor, ValueId, Values};
+use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values};
 use crate::infer::{Fact, Facts, Site};
 
 pub struct Builder<'m> {
@@ -108,6 +110,11 @@ impl<'m> Builder<'m> {
         value.expr(self)
     }
 
+    /// A bool scalar. Not every TensorRT takes bool constants.
+    pub fn truth(&self, holds: bool) -> Expr<'_> {
+        self.scalar(i64::from(holds)).cast(Element::Bool)
+    }
+
     /// An int64 vector.
     pub fn ints(&self, values: &[i64]) -> Expr<'_> {
         self.constant(Tensor::int64(&[values.len() as i64], values))
@@ -160,7 +167,12 @@ impl<'m> Builder<'m> {
 
     /// Adds an edited copy of the node being replaced, which keeps its name and documentation.
     pub fn edited(&self, edit: impl FnOnce(&mut Node)) -> Vec<Option<ValueId>> {
-        let mut node = self.anchor.clone();
+        self.copied(self.anchor, edit)
+    }
+
+    /// Adds an edited copy of a node that has no subgraphs, or is the one being replaced.
+    pub fn copied(&self, node: &Node, edit: impl FnOnce(&mut Node)) -> Vec<Option<ValueId>> {
+        let mut node = node.clone();
         edit(&mut node);
         node.outputs
             .iter_mut()
@@ -169,6 +181,16 @@ impl<'m> Builder<'m> {
         let outputs = node.outputs.clone();
         self.push(node);
         outputs
+    }
+
+    /// The first output of an edited copy of the node being replaced, which reads `input` first.
+    pub fn redone<'b>(&'b self, input: Expr<'b>, edit: impl FnOnce(&mut Node)) -> Expr<'b> {
+        let outputs = self.edited(|node| {
+            node.inputs.splice(..node.inputs.len().min(1), [Some(input.id)]);
+            node.outputs = vec![Some(input.id)];
+            edit(node);
+        });
+        self.value(outputs[0].unwrap_or(input.id))
     }
 
     /// Adds the contents of a graph whose values nothing else defines.

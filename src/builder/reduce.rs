@@ -2,6 +2,7 @@
 
 use super::Expr;
 use crate::graph::{Attribute, Element};
+use crate::infer::FAR;
 
 impl<'b> Expr<'b> {
     /// Any of the Reduce operators.
@@ -20,6 +21,47 @@ impl<'b> Expr<'b> {
 
     pub fn largest(self, axis: i64) -> Self {
         self.reduce("ReduceMax", &[axis], false)
+    }
+
+    /// The means along `axes`, which stay.
+    pub fn mean(self, axes: &[i64]) -> Self {
+        self.reduce("ReduceMean", axes, true)
+    }
+
+    /// Where the first of the largest along `axis` is. The axis stays.
+    pub fn place_of_largest(self, axis: i64) -> Self {
+        self.builder.require_opset(11);
+        self.builder.op("ArgMax", &[self], [Attribute::new("axis", axis)])
+    }
+
+    /// Softmax or LogSoftmax along the last axis, which every opset defines alike.
+    pub fn softmax(self, op: &str) -> Self {
+        self.builder.require_opset(11);
+        self.builder.op(op, &[self], [Attribute::new("axis", -1)])
+    }
+
+    /// Each element along `axis`, of `rank`, combined with all before it, in log2(length) steps.
+    pub fn running(self, axis: usize, rank: usize, combine: impl Fn(Self, Self) -> Self) -> Self {
+        let b = self.builder;
+        let (length, positions) = (self.length(axis), self.length(axis).range());
+        let step = |totals: Self, reach: Self| {
+            let earlier = totals.gather(axis as i64, (positions - reach).max(0));
+            b.select(positions.less(reach).spread(axis, rank), totals, combine(earlier, totals))
+        };
+        if let Some(length) = length.fact().int() {
+            let reaches = (0..63).map(|it| 1 << it).take_while(|&reach: &i64| reach < length);
+            return reaches.map(|reach| b.scalar(reach)).fold(self, step);
+        }
+        let trip = |_, [totals, reach]: [Self; 2]| ([step(totals, reach), reach * 2], []);
+        b.repeat(length.digits_below(2), [self, b.scalar(1)], trip).0[0]
+    }
+
+    /// How many digits the numbers below this one need, as a scalar of at least 1.
+    pub fn digits_below(self, radix: i64) -> Self {
+        // Lengths fit 32 bits, and older TensorRT has no more.
+        let powers =
+            (1..).map_while(|exponent| radix.checked_pow(exponent).filter(|&it| it <= FAR));
+        self.builder.ints(&powers.collect::<Vec<_>>()).less(self).long().sum(0) + 1
     }
 
     /// Whether any bool along `axis` is true.

@@ -30,6 +30,9 @@ pub struct Surroundings<'a> {
     /// The model's opset.
     pub opset: i64,
     pub facts: &'a Facts,
+    /// The model's interface.
+    pub inputs: &'a [ValueId],
+    pub outputs: &'a [ValueId],
     /// The node that computes a value from before this node.
     pub producer: &'a dyn Fn(ValueId) -> Option<&'a Node>,
 }

@@ -1,19 +1,20 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
+mod export;
 mod fault;
 mod likely_mapping;
 mod model;
 mod operator;
 mod restrictions;
-mod tensor;
 
 use rustc_hash::FxHashMap;
 
+pub use export::constant_outputs;
 pub use fault::{Fault, Harm, Surroundings};
-pub use model::{as_fixed as model_as_fixed, as_read as model_as_read};
+pub use model::{as_fixed as model_as_fixed, as_read as model_as_read, interface};
 
 use crate::Options;
-use crate::graph::{Model, Node, ValueId, Values};
+use crate::graph::{Graph, Model, Node, ValueId, Values};
 use crate::infer::{Facts, Site};
 use crate::report::Finding;
 use crate::rules::Refusal;
@@ -24,17 +25,20 @@ type Find = fn(&Site, &Scope) -> Option<Problem>;
 static NODE_CHECKS: &[(&Check, Find)] = &[
     (&operator::MIXED_OPSETS, operator::mixed_opsets),
     (&operator::UNUSABLE_PLUGIN_NODE, operator::unusable_plugin_node),
+    (&export::PYTHON_OPERATOR, export::python_operator),
     (&operator::OTHER_PLUGIN, operator::other_plugin),
     (&operator::UNKNOWN_OPERATOR, operator::unknown),
     (&operator::UNSUPPORTED_OPERATOR, operator::unsupported),
     (&restrictions::SILENTLY_WRONG, restrictions::silently_wrong),
     (&restrictions::UNSUPPORTED_USE, restrictions::unsupported_use),
-    (&tensor::UNSUPPORTED_TENSOR, tensor::unsupported),
 ];
 
 /// Every check.
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    NODE_CHECKS.iter().map(|(check, _)| *check).chain(model::CHECKS.iter().copied())
+    let of_nodes = NODE_CHECKS.iter().map(|(check, _)| *check);
+    of_nodes
+        .chain(model::CHECKS.iter().copied())
+        .chain([&export::CONSTANT_OUTPUT, &export::FLOAT64])
 }
 
 /// What the report, `explain` and the reference say about one kind of finding.
@@ -71,7 +75,8 @@ impl<'a> Scope<'a> {
     fn with_surroundings<T>(&self, judge: impl FnOnce(&Surroundings) -> T) -> T {
         let producer = |value| self.producers.get(&value).copied();
         let Self { options, facts, .. } = self;
-        judge(&Surroundings { options, opset: self.model.opset(), facts, producer: &producer })
+        let (opset, Graph { inputs, outputs, .. }) = (self.model.opset(), &self.model.graph);
+        judge(&Surroundings { options, opset, facts, inputs, outputs, producer: &producer })
     }
 }
 
@@ -80,6 +85,7 @@ struct Problem {
     remedy: String,
 }
 
+#[derive(Clone)]
 pub struct Found {
     pub finding: Finding,
     pub blocks: bool,
@@ -102,6 +108,7 @@ pub fn nodes(scope: &Scope, refusals: &FxHashMap<ValueId, Refusal>) -> Vec<Found
         found.push(Found { origin: node.origin, ..check.at(node, &scope.model.values, problem) });
     };
     scope.model.nodes().into_iter().for_each(judge);
+    found.extend(export::float64(scope));
     found
 }
 

@@ -4,10 +4,75 @@ use trtmend_ops::NAMESPACE;
 
 use super::{Check, Found, Problem};
 use crate::Target;
-use crate::graph::{Function, Model};
-use crate::target::{Feature, is_standard_operator};
+use crate::driver::Uses;
+use crate::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
+use crate::target::{Feature, MOST_AXES, is_standard_operator};
 
-pub static CHECKS: &[&Check] = &[&MISREAD_FUNCTION, &MISSING_OPSET, &LIBRARY_TOO_NEW];
+pub static CHECKS: &[&Check] = &[
+    &MISREAD_FUNCTION,
+    &MISSING_OPSET,
+    &UNUSED_INITIALIZER,
+    &UNSUPPORTED_INTERFACE,
+    &LIBRARY_TOO_NEW,
+];
+
+static UNUSED_INITIALIZER: Check = Check {
+    name: "unused-initializer",
+    blocks: true,
+    doc: "An initializer of a type that TensorRT does not have. Its parser imports even those that nothing reads.",
+};
+
+static UNSUPPORTED_INTERFACE: Check = Check {
+    name: "unsupported-interface",
+    blocks: true,
+    doc: "An input or output that no engine can have. `fix` never changes a model's interface.",
+};
+
+fn is_foreign(element: Element) -> bool {
+    use Element::*;
+    matches!(element, Int16 | Uint16 | Uint32 | Uint64 | String | Complex64 | Complex128)
+}
+
+/// The inputs and outputs whose types or ranks TensorRT does not have.
+pub fn interface(model: &Model) -> Vec<Found> {
+    let judge = |value: ValueId| {
+        let Declaration { element, shape } = &model.values[value].declared;
+        let kind = match (element, shape.as_ref().map(Vec::len)) {
+            (Some(element), _) if is_foreign(*element) => format!("type {element}"),
+            (_, Some(rank)) if rank > MOST_AXES => format!("{rank} axes"),
+            _ => return None,
+        };
+        let mut found = UNSUPPORTED_INTERFACE.found(Problem::new(
+            format!("TensorRT has no input or output of {kind}"),
+            "Export it as float32, int32, int64, uint8 or bool, with at most 8 axes.",
+        ));
+        found.finding.node = Some(model.values[value].name.clone());
+        Some(Found { origin: Some(value), ..found })
+    };
+    model
+        .fed_inputs()
+        .into_iter()
+        .chain(model.graph.outputs.iter().copied())
+        .filter_map(judge)
+        .collect()
+}
+
+fn unused_initializers(model: &Model) -> Vec<Found> {
+    let mut foreign: Vec<_> =
+        model.graph.initializers.iter().filter(|(_, it)| is_foreign(it.element)).collect();
+    if !foreign.is_empty() {
+        let uses = Uses::of(&model.graph);
+        foreign.retain(|(value, _)| uses.count(*value) == 0);
+    }
+    let problem = |(value, tensor): &(ValueId, Tensor)| {
+        let cause = format!(
+            "TensorRT cannot import the {} initializer {}",
+            tensor.element, model.values[*value].name
+        );
+        UNUSED_INITIALIZER.found(Problem::new(cause, "Remove it."))
+    };
+    foreign.into_iter().map(problem).collect()
+}
 
 static MISREAD_FUNCTION: Check = Check {
     name: "misread-function",
@@ -34,6 +99,7 @@ pub fn as_read(model: &Model, target: Target) -> Vec<Found> {
     let missing = || Problem::new("the file imports no standard opset", "Add an `opset_import`.");
     let mut found: Vec<_> =
         model.guessed_opset.map(|_| MISSING_OPSET.found(missing())).into_iter().collect();
+    found.extend(unused_initializers(model));
     for function in model.functions.iter().filter(|function| function.domain != NAMESPACE) {
         let call = || model.nodes().into_iter().find(|node| function.is_called_by(node));
         if let Some(cause) = misreading(function, model, target)

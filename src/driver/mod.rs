@@ -46,6 +46,8 @@ pub struct Run {
 pub fn run(model: &mut Model, options: &Options) -> Result<Run> {
     call_graph::check(model)?;
     let mut before = checks::model_as_read(model, options.target);
+    let lasting = [checks::interface(model), checks::constant_outputs(model)].concat();
+    before.extend(lasting.clone());
     let mut journal = Journal::default();
     let original = finish::Original::take_from(model, &mut journal);
     let library = take(&mut model.functions);
@@ -60,7 +62,7 @@ pub fn run(model: &mut Model, options: &Options) -> Result<Run> {
     rules::phases().iter().try_for_each(|rules| driver.settle(rules))?;
 
     let fallbacks = finish::fallbacks(driver.model, options);
-    let mut after = driver.survey(&fallbacks);
+    let mut after = [lasting, driver.survey(&fallbacks)].concat();
     let Driver { model, mut journal, .. } = driver;
     for function in library.iter().filter(|it| !model.functions.iter().any(|kept| kept.is(it))) {
         journal.note(
@@ -103,6 +105,8 @@ impl Driver<'_> {
             rules,
             options,
             functions: library,
+            inputs: graph.inputs.clone(),
+            outputs: graph.outputs.clone(),
             values,
             facts,
             journal,

@@ -23,6 +23,9 @@ pub struct Sweep<'a> {
     pub rules: &'a [&'static Rule],
     pub options: &'a Options,
     pub functions: &'a [Function],
+    /// The model's interface.
+    pub inputs: Vec<ValueId>,
+    pub outputs: Vec<ValueId>,
     pub values: &'a mut Values,
     pub facts: &'a mut Facts,
     pub journal: &'a mut Journal,
@@ -96,6 +99,8 @@ impl Sweep<'_> {
                 options: self.options,
                 opset: self.opset,
                 facts: self.facts,
+                inputs: &self.inputs,
+                outputs: &self.outputs,
                 producer: &producer,
             };
             if !rule.is_offered(&site, &surroundings) {

@@ -74,6 +74,12 @@ impl From<i64> for AttributeValue {
     }
 }
 
+impl From<f32> for AttributeValue {
+    fn from(value: f32) -> Self {
+        Self::Float(value)
+    }
+}
+
 impl From<&[i64]> for AttributeValue {
     fn from(values: &[i64]) -> Self {
         Self::Ints(values.to_vec())

@@ -47,6 +47,11 @@ impl Element {
         matches!(self, Self::Float16 | Self::Float | Self::Double)
     }
 
+    /// Whether this is an integer type of whole bytes.
+    pub fn is_integer(self) -> bool {
+        self == Self::Uint64 || self != Self::Bool && self.integer_range().is_some()
+    }
+
     /// Whether lengths and indices come in this type.
     pub fn is_index(self) -> bool {
         matches!(self, Self::Int32 | Self::Int64)

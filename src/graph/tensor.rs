@@ -63,6 +63,17 @@ impl Tensor {
             .expect("the caller gives one value for each element")
     }
 
+    /// An int8 tensor plus 128 as uint8, or a uint8 one minus 128 as int8.
+    pub fn with_other_sign(&self) -> Option<Self> {
+        let element = match self.element {
+            Element::Int8 => Element::Uint8,
+            Element::Uint8 => Element::Int8,
+            _ => return None,
+        };
+        let bytes = self.bytes.as_ref()?.iter().map(|byte| byte ^ 0x80).collect();
+        Some(Self { element, dims: self.dims.clone(), bytes: Some(bytes), extras: None })
+    }
+
     /// The number of elements in a tensor of shape `dims`; `None` if that is not a size.
     pub fn volume(dims: &[i64]) -> Option<usize> {
         dims.iter().try_fold(1usize, |volume, &dim| volume.checked_mul(dim.try_into().ok()?))

@@ -27,7 +27,13 @@ pub struct GraphExtras {
 }
 
 impl GraphExtras {
-    /// For a new Loop's body. ONNX wants a name, and ONNX Runtime the ranks of the first two inputs.
+    /// For a new subgraph, which ONNX wants to have a name.
+    pub fn named(name: &str) -> Self {
+        let rest = proto::GraphProto { name: Some(name.to_owned()), ..Default::default() };
+        Self { rest, annotated: Vec::new() }
+    }
+
+    /// For a new Loop's body. ONNX Runtime wants the ranks of its first two inputs.
     pub fn of_loop_body() -> Self {
         let scalar = |element: Element| {
             let tensor = proto::type_proto::Tensor {
@@ -38,9 +44,9 @@ impl GraphExtras {
             let r#type = Some(proto::TypeProto { value, ..Default::default() });
             proto::ValueInfoProto { r#type, ..Default::default() }
         };
-        let (name, input) = (Some("body".to_owned()), [Element::Int64, Element::Bool].map(scalar));
-        let rest = proto::GraphProto { name, input: input.into(), ..Default::default() };
-        Self { rest, annotated: Vec::new() }
+        let mut extras = Self::named("body");
+        extras.rest.input = [Element::Int64, Element::Bool].map(scalar).into();
+        extras
     }
 
     pub fn annotated(&mut self) -> impl Iterator<Item = &mut ValueId> {

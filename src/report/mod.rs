@@ -3,10 +3,10 @@
 mod command;
 mod text;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::Options;
@@ -116,22 +116,29 @@ impl<'a> Subject<'a> {
 impl Report {
     /// Judges the model as it came, and says which of its findings the run removed.
     pub(crate) fn of_check(mut run: Run, subject: &Subject) -> Self {
-        // What is left of a node after the run has the better explanation.
-        let mut left: FxHashMap<_, Vec<Found>> = FxHashMap::default();
-        for found in std::mem::take(&mut run.after) {
-            left.entry((found.origin, found.blocks)).or_default().push(found);
-        }
+        let key = |found: &Found| (found.origin, found.blocks);
+        let mut left: BTreeMap<_, Vec<Found>> = BTreeMap::new();
+        std::mem::take(&mut run.after)
+            .into_iter()
+            .for_each(|found| left.entry(key(&found)).or_default().push(found));
+        let lasting: BTreeSet<_> = left.keys().copied().collect();
         let mut findings = Vec::new();
         for mut found in std::mem::take(&mut run.before) {
-            match found.origin.and_then(|_| left.remove(&(found.origin, found.blocks))) {
-                Some(remaining) => findings.extend(remaining),
-                None => {
+            match (found.origin, found.blocks) {
+                (None, false) => findings.push(found),
+                // What is left of a node after the run has the better explanation.
+                (Some(_), _) if lasting.contains(&key(&found)) => {
+                    findings.extend(left.remove(&key(&found)).unwrap_or_default())
+                }
+                _ => {
                     found.finding.fixable = true;
                     "Run `trtmend fix`.".clone_into(&mut found.finding.remedy);
                     findings.push(found);
                 }
             }
         }
+        // Some faults show only once a node before them is rewritten, and its results are known.
+        findings.extend(left.into_values().flatten().filter(|found| found.blocks));
         Self::new(run, findings, subject, false)
     }
 

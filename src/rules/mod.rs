@@ -8,6 +8,7 @@ mod contributed;
 mod control_flow;
 mod data_dependent;
 mod definitions;
+mod formulas;
 mod layout;
 mod operators;
 mod opset;
@@ -61,7 +62,8 @@ struct Family {
 pub fn phases() -> [Vec<&'static Rule>; 2] {
     let families = FAMILIES.iter().flat_map(|family| family.rules).copied();
     let respelling: Vec<_> = operators::rules().chain(families).chain([&opset::RULE]).collect();
-    [[SIMPLIFYING, spelled_out::RULES].concat(), [SIMPLIFYING, &respelling].concat()]
+    let recognizing = [SIMPLIFYING, spelled_out::RULES, &[&quantized::shifted_int8::RULE]].concat();
+    [recognizing, [SIMPLIFYING, &respelling].concat()]
 }
 
 /// Every fault that is known.

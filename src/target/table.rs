@@ -53,6 +53,17 @@ features! {
     ComputedSqueezeAxes: since(10, 7), "Takes Squeeze and Unsqueeze axes that are not stored constants";
     ComputedCumSumAxis: since(10, 8), "Takes a CumSum axis that is not a stored constant";
     ScatterElementsReduction: trt_only(10, 0), "Takes ScatterElements with a reduction";
+    Int64: since(9, 0), "Computes with int64; earlier releases narrow it to int32";
+    Int8Arithmetic: RTX_ONLY, "Adds, multiplies and compares int8 as plain integers";
+    Quantization: since(8, 0), "Runs the layers between QuantizeLinear and DequantizeLinear in int8";
+    DataDependentShapes: since(8, 5), "Lets a length depend on a tensor's values";
+    BranchLengths: since(9, 0), "Takes an If whose branches give different lengths";
+    ComputedTopK: since(8, 6), "Takes a K for TopK that is not a stored constant";
+    ResizeModes: since(8, 0), "Takes Resize's half-pixel coordinates and rounding modes";
+    CubicResize: since(8, 5), "Takes cubic Resize";
+    PadAnyAxis: since(8, 2), "Pads any axis, with any value, and by `edge` and `reflect`";
+    WrapPad: since(10, 0), "Pads by `wrap`";
+    FloatRange: since(8, 4), "Takes Range on float32";
     DecidedIf: RTX_ONLY, "Builds only one branch of an If whose condition follows from shapes";
     VolumeGridSample: RTX_ONLY, "Builds GridSample on 5-D inputs";
 }

@@ -1,8 +1,10 @@
 //! Operators that compute: elementwise ones, products and reductions.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::{Shape, as_length};
+use crate::graph::Element;
 use crate::infer::{Dim, Site, axes_from_front};
 
 pub fn broadcast(left: &[Dim], right: &[Dim]) -> Shape {
@@ -21,6 +23,28 @@ fn broadcast_axis(a: &Dim, b: &Dim) -> Option<Dim> {
         (Some(length), None) | (None, Some(length)) => Some(length.into()),
         (None, None) => Some(Dim::some_length()),
     }
+}
+
+/// The positions of the inputs that ONNX wants in one type, where exporters are known to mix them.
+pub fn operands_of_one_type(site: &Site) -> Range<usize> {
+    match site.standard_op() {
+        "Add" | "Concat" | "Div" | "Equal" | "Greater" | "GreaterOrEqual" | "Less"
+        | "LessOrEqual" | "Max" | "Min" | "Mod" | "Mul" | "Range" | "Sub" | "Sum" => {
+            0..site.inputs.len()
+        }
+        "Where" => 1..site.inputs.len(),
+        _ => 0..0,
+    }
+}
+
+/// The type of those inputs: the widest, if they are all index types or all floats.
+pub fn common_element(site: &Site) -> Option<Element> {
+    let mut elements = operands_of_one_type(site).filter_map(|position| site.element(position));
+    let first = elements.next()?;
+    elements.try_fold(first, |a, b| {
+        let are_alike = a == b || a.is_index() && b.is_index() || a.is_float() && b.is_float();
+        are_alike.then(|| if a.bits() < b.bits() { b } else { a })
+    })
 }
 
 pub fn elementwise(site: &Site) -> Shape {

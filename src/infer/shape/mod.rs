@@ -5,7 +5,7 @@ mod indexing;
 mod layout;
 mod spatial;
 
-pub use arithmetic::{broadcast, reduced_axes};
+pub use arithmetic::{broadcast, common_element, operands_of_one_type, reduced_axes};
 pub use layout::{permutation, shape_range, split_lengths};
 
 use super::fact::unknown_shape;
@@ -14,8 +14,8 @@ use crate::graph::Element;
 
 type Shape = Option<Vec<Dim>>;
 
-/// Operators whose first output has the type and shape of their first input.
-const LIKE_INPUT: &[&str] = &[
+/// Operators that give each element of their one input a new value of its type.
+const UNARY: &[&str] = &[
     "Abs",
     "Acos",
     "Acosh",
@@ -23,67 +23,97 @@ const LIKE_INPUT: &[&str] = &[
     "Asinh",
     "Atan",
     "Atanh",
-    "BatchNormalization",
     "BitwiseNot",
     "Ceil",
     "Celu",
     "Clip",
     "Cos",
     "Cosh",
-    "CumProd",
-    "CumSum",
     "Elu",
     "Erf",
     "Exp",
     "Floor",
     "Gelu",
-    "GroupNormalization",
     "HardSigmoid",
     "HardSwish",
-    "Hardmax",
     "Identity",
-    "InstanceNormalization",
-    "LRN",
-    "LayerNormalization",
     "LeakyRelu",
     "Log",
-    "LogSoftmax",
-    "LpNormalization",
-    "MeanVarianceNormalization",
     "Mish",
     "Neg",
     "Not",
-    "PRelu",
     "Reciprocal",
     "Relu",
-    "ReverseSequence",
-    "RotaryEmbedding",
     "Round",
-    "Scatter",
-    "ScatterElements",
-    "ScatterND",
     "Selu",
     "Shrink",
     "Sigmoid",
     "Sign",
     "Sin",
     "Sinh",
-    "Softmax",
     "Softplus",
     "Softsign",
     "Sqrt",
     "Swish",
     "Tan",
     "Tanh",
-    "TensorScatter",
     "ThresholdedRelu",
+];
+
+/// Other operators whose first output has the type and shape of their first input.
+const LIKE_INPUT: &[&str] = &[
+    "BatchNormalization",
+    "CumProd",
+    "CumSum",
+    "GroupNormalization",
+    "Hardmax",
+    "InstanceNormalization",
+    "LRN",
+    "LayerNormalization",
+    "LogSoftmax",
+    "LpNormalization",
+    "MeanVarianceNormalization",
+    "PRelu",
+    "ReverseSequence",
+    "RotaryEmbedding",
+    "Scatter",
+    "ScatterElements",
+    "ScatterND",
+    "Softmax",
+    "TensorScatter",
     "Trilu",
 ];
+
+const ARITHMETIC: &[&str] = &[
+    "Add",
+    "BitShift",
+    "BitwiseAnd",
+    "BitwiseOr",
+    "BitwiseXor",
+    "Div",
+    "Max",
+    "Mean",
+    "Min",
+    "Mod",
+    "Mul",
+    "Pow",
+    "Sub",
+    "Sum",
+];
+const LOGICAL: &[&str] =
+    &["And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Or", "Xor"];
+
+/// Whether each element of the result follows from the inputs' elements at its own position.
+pub fn is_elementwise(op: &str) -> bool {
+    [UNARY, ARITHMETIC, LOGICAL, &["Cast", "IsInf", "IsNaN", "Where"]]
+        .iter()
+        .any(|ops| ops.contains(&op))
+}
 
 /// `None` for an operator that is not known here. The list may stop before the node's last output.
 pub fn infer(site: &Site) -> Option<Vec<Fact>> {
     let (bool, int64, float32) = (Some(Element::Bool), Some(Element::Int64), Some(Element::Float));
-    let same = site.element(0);
+    let same = common_element(site).or(site.element(0));
     let same_shape = || site.shape(0).map(<[Dim]>::to_vec);
     let named = |name| Element::from_code(site.int(name)?);
     let named_or =
@@ -92,14 +122,9 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
         |second, shape: Shape| vec![Fact::new(same, shape.clone()), Fact::new(second, shape)];
 
     let (element, shape) = match site.standard_op() {
-        "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Sum" | "Mean"
-        | "BitShift" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" => {
-            (same, arithmetic::elementwise(site))
-        }
-        "Equal" | "Less" | "Greater" | "LessOrEqual" | "GreaterOrEqual" | "And" | "Or" | "Xor" => {
-            (bool, arithmetic::elementwise(site))
-        }
-        "Where" => (site.element(1).or(site.element(2)), arithmetic::elementwise(site)),
+        op if ARITHMETIC.contains(&op) => (same, arithmetic::elementwise(site)),
+        op if LOGICAL.contains(&op) => (bool, arithmetic::elementwise(site)),
+        "Where" => (common_element(site), arithmetic::elementwise(site)),
         "IsNaN" | "IsInf" => (bool, same_shape()),
         "Cast" => (named("to"), same_shape()),
         "CastLike" => (site.element(1), same_shape()),
@@ -141,7 +166,7 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
         "Squeeze" => (same, layout::squeeze(site)),
         "Unsqueeze" => (same, layout::unsqueeze(site)),
         "Transpose" => (same, layout::transpose(site)),
-        "Concat" => (site.operands().find_map(|it| it.element), layout::concat(site)),
+        "Concat" => (same, layout::concat(site)),
         "Expand" => (same, layout::expand(site)),
         "Tile" => (same, layout::tile(site)),
         "Pad" => (same, layout::pad(site)),
@@ -182,7 +207,7 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
             return Some(spatial::recurrent(site).map(|it| Fact::new(same, it)).into());
         }
 
-        op if LIKE_INPUT.contains(&op) => (same, same_shape()),
+        op if UNARY.contains(&op) || LIKE_INPUT.contains(&op) => (same, same_shape()),
         _ => return None,
     };
     Some(vec![Fact::new(element, shape)])

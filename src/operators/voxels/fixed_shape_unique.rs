@@ -1,5 +1,5 @@
 use super::formula::{compact, with_zero_row};
-use super::sort::order_of_rows;
+use super::sort::{order_of_rows, without_nan};
 use crate::builder::{Builder, Expr};
 use crate::graph::{Attribute, Element};
 use crate::operators::Implementation;
@@ -27,16 +27,4 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], _: &[Expr<'b>]) -> Vec<Expr<'b>
 
     let sources = compact(b, order, is_unique, length, length).reshape(length);
     vec![with_zero_row(b, rows).gather(0, sources), sources.less(length).cast_like(inputs[1])]
-}
-
-/// Rows that sort as these do with NaN last: each column becomes whether it is NaN, and its number.
-fn without_nan<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
-    if rows.fact().element.is_some_and(Element::is_index) {
-        return rows;
-    }
-    let is_nan = b.op("IsNaN", &[rows.cast(Element::Float)], []);
-    let number = b.select(is_nan, b.scalar(0.0).cast_like(rows), rows);
-    let pairs = [is_nan.cast_like(rows), number].map(|it| it.unsqueeze(&[2]));
-    let shape = b.concat(&[rows.length(0), rows.length(1) * 2]);
-    b.op("Concat", &pairs, [Attribute::new("axis", 2)]).reshape(shape)
 }

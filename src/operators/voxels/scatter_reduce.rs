@@ -1,5 +1,5 @@
 use super::formula::with_zero_row;
-use super::sort::{digits_below, order_of_keys};
+use super::sort::order_of_keys;
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
 use crate::infer::FAR;
@@ -36,7 +36,7 @@ pub fn reduce_into<'b>(
     let (sorted, positions) = (row.gather(0, order), count.range());
 
     let initial = [updates.gather(0, order), b.scalar(1)];
-    let ([totals, _], []) = b.repeat(digits_below(b, count, 2), initial, |_, [totals, reach]| {
+    let ([totals, _], []) = b.repeat(count.digits_below(2), initial, |_, [totals, reach]| {
         let exists = !positions.less(reach);
         let earlier = b.select(exists, positions - reach, 0);
         let is_in_run = exists.and(sorted.gather(0, earlier).equal(sorted)).unsqueeze(&[1]);

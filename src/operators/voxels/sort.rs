@@ -14,7 +14,7 @@ pub fn order_of_keys<'b>(b: &'b Builder, keys: Expr<'b>, bound: Expr<'b>) -> Exp
     let length = keys.length(0);
     let positions = length.range();
     let every_digit = b.ints(&[RADIX]).range().unsqueeze(&[1]);
-    let trips = digits_below(b, bound, RADIX);
+    let trips = bound.digits_below(RADIX);
     let ([order, _], []) = b.repeat(trips, [positions, keys], |_, [order, rest]| {
         let higher = rest / RADIX;
         let digit = rest - higher * RADIX;
@@ -36,7 +36,7 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
     let (length, columns) = (rows.length(0), rows.length(1));
     let positions = length.range();
     let weights = (columns - columns.range()).cast(Element::Float);
-    let stages = digits_below(b, length, 2);
+    let stages = length.digits_below(2);
     let trips = stages * (stages + 1) / 2;
 
     let initial = [positions, b.scalar(1), b.scalar(1)];
@@ -62,8 +62,12 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
     order
 }
 
-/// How many digits the numbers below `bound` need, as a scalar of at least 1.
-pub fn digits_below<'b>(b: &'b Builder, bound: Expr<'b>, radix: i64) -> Expr<'b> {
-    let powers: Vec<_> = (1..).map_while(|exponent| radix.checked_pow(exponent)).collect();
-    b.ints(&powers).less(bound).cast(Element::Int64).sum(0) + 1
+/// Rows that sort as these do with NaN last: each column becomes whether it is NaN, and its number.
+pub fn without_nan<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
+    if rows.fact().element.is_some_and(Element::is_index) {
+        return rows;
+    }
+    let is_nan = rows.float().unary("IsNaN");
+    let number = b.select(is_nan, b.scalar(0.0).cast_like(rows), rows);
+    b.stack(2, &[is_nan.cast_like(rows), number]).shaped(&[rows.length(0), rows.length(1) * 2])
 }

@@ -1,5 +1,13 @@
 //! Operators of other domains, written in standard ones.
 
+mod aten;
+pub mod fused;
+mod openmmlab;
+mod transformer;
+
 use super::Family;
 
-pub static FAMILY: Family = Family { rules: &[], unrepaired: &[] };
+pub static FAMILY: Family = Family {
+    rules: &[&aten::RULE, &fused::RULE, &openmmlab::RULE, &transformer::RULE],
+    unrepaired: &[],
+};

@@ -1,39 +1,45 @@
-//! Functions, Ifs and Loops.
+//! Functions, Ifs, Loops and what they pass around.
 
+mod batch_first;
+mod bounded_if;
+mod branch_ranks;
 mod chained_loops;
 pub mod decided_if;
-mod faults;
 pub mod function_call;
+mod growing_loop;
+mod open_ended_loop;
+mod parts;
+mod sequence;
+
+pub use parts::{Branches, Repetition};
 
 use super::Family;
 use crate::checks::Fault;
+use crate::graph::AttributeValue;
+use crate::infer::Site;
 
 pub static FAMILY: Family = Family {
-    rules: &[&chained_loops::RULE],
-    unrepaired: &[
-        Fault::wrong(
-            &["GRU", "LSTM", "RNN"],
-            |site, _| site.flag("layout"),
-            "TensorRT takes a batch-first sequence as time-first",
-            "Transpose the input and the outputs, and use `layout` 0.",
-        ),
-        Fault::wrong(
-            &["Loop"],
-            faults::may_stop_early,
-            "TensorRT gives a scan output a fixed length, even if the loop stops early",
-            "Loop a fixed number of times, and return how many results count.",
-        ),
-        Fault::rejected(
-            &["If"],
-            faults::branches_differ_in_rank,
-            "its branches give results of different ranks",
-            "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
-        ),
-        Fault::rejected(
-            &["Loop"],
-            faults::carried_value_changes_shape,
-            "a carried value changes its shape from one iteration to the next",
-            "Carry a tensor of the final size, and write into it.",
-        ),
+    rules: &[
+        &batch_first::RULE,
+        &bounded_if::RULE,
+        &branch_ranks::RULE,
+        &growing_loop::RULE,
+        &open_ended_loop::RULE,
+        &chained_loops::RULE,
+        &sequence::RULE,
     ],
+    unrepaired: &[Fault::rejected(
+        RECURRENT,
+        |site, _| site.flag("input_forget") || directions_differ(site),
+        "TensorRT has no `input_forget`, and one set of activations for both directions",
+        "Export each direction as a node of its own, with separate gates.",
+    )],
 };
+
+const RECURRENT: &[&str] = &["GRU", "LSTM", "RNN"];
+
+fn directions_differ(site: &Site) -> bool {
+    let Some(AttributeValue::Opaque(list)) = site.attribute("activations") else { return false };
+    let (forward, reverse) = list.strings.split_at(list.strings.len() / 2);
+    site.text("direction") == Some("bidirectional") && forward != reverse
+}

@@ -29,7 +29,7 @@ impl<'b> Rows<'b> {
         let shape = indices.shape().part(0, 0, -1);
         let index = |axis: usize| match axis.checked_sub(batch_axes) {
             Some(column) => indices.gather(rank as i64 - 1, b.scalar(column as i64)),
-            None => positions_along(indices, axis, rank - 1),
+            None => indices.positions(axis, rank - 1),
         };
         Ok(Self::new(b, data, batch_axes + columns as usize, shape, index))
     }
@@ -38,7 +38,7 @@ impl<'b> Rows<'b> {
     /// gives its own position on all but `axis`.
     pub fn of_elements(data: Expr<'b>, indices: Expr<'b>, axis: usize, depth: usize) -> Self {
         let indices = indices.cast(Element::Int64);
-        let index = |it| if it == axis { indices } else { positions_along(indices, it, depth) };
+        let index = |it| if it == axis { indices } else { indices.positions(it, depth) };
         Self::new(data.builder, data, depth, indices.shape(), index)
     }
 
@@ -55,7 +55,7 @@ impl<'b> Rows<'b> {
             let fits = index.greater(-1).and(index.less(length));
             Some(before.map_or((index, fits), |(row, all)| (row * length + index, all.and(fits))))
         };
-        let whole = || (b.scalar(0).expand(shape), b.scalar(1).cast(Element::Bool));
+        let whole = || (b.scalar(0).expand(shape), b.truth(true));
         let (row, is_inside) = (0..depth).fold(None, step).unwrap_or_else(whole);
         Self { depth, row, is_inside }
     }
@@ -72,32 +72,4 @@ pub fn unknown_input() -> NoPatch {
         "its input's type or rank is not known, or does not suit its attributes",
         "Declare the input's type and shape in the model.",
     )
-}
-
-/// Each position on one axis of `tensor`, shaped to broadcast over its first `rank` axes.
-pub fn positions_along(tensor: Expr<'_>, axis: usize, rank: usize) -> Expr<'_> {
-    let after: Vec<_> = (1..(rank - axis) as i64).collect();
-    let positions = tensor.length(axis).range();
-    if after.is_empty() { positions } else { positions.unsqueeze(&after) }
-}
-
-impl<'b> Expr<'b> {
-    /// All elements, as a vector.
-    pub fn ravel(self) -> Self {
-        match self.fact().rank() {
-            Some(1) => self,
-            _ => self.reshape(self.builder.ints(&[-1])),
-        }
-    }
-
-    /// The same numbers in a type that every runtime compares, selects and gathers.
-    pub fn widened(self) -> Self {
-        use Element::*;
-        match self.fact().element {
-            Some(Bool | Int8 | Uint8 | Int16 | Uint16) => self.cast(Int32),
-            Some(Uint32) => self.cast(Int64),
-            Some(Float16 | Bfloat16) => self.cast(Float),
-            _ => self,
-        }
-    }
 }

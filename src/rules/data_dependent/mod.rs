@@ -1,26 +1,25 @@
 //! Operators whose work or shapes depend on the data.
 
+mod detection;
 mod flat_index;
 mod scatter_reduction;
+mod selection;
+mod suppression;
+
+pub use flat_index::Rows;
 
 use super::{Context, Family, NoPatch, declined};
-use crate::checks::Fault;
-use crate::target::LARGEST_TOP_K;
+use crate::target::Feature;
 
 pub static FAMILY: Family = Family {
-    rules: &[&scatter_reduction::RULE],
-    unrepaired: &[Fault::rejected(
-        &["TopK"],
-        |site, _| site.int("k").or_else(|| site.operand(1)?.int()) > Some(LARGEST_TOP_K),
-        "TensorRT's TopK stops at K = 3840",
-        "Take fewer elements, or sort outside the engine.",
-    )],
+    rules: &[&scatter_reduction::RULE, &selection::RULE, &detection::RULE],
+    unrepaired: &[],
 };
 
-/// Declines if no length may depend on a tensor's values. That came to TensorRT with NonZero.
+/// Declines if no length may depend on a tensor's values.
 pub fn need_data_dependent_shapes(context: &Context) -> Result<(), NoPatch> {
     let target = context.options.target;
-    if target.is_rtx() || target.imports("", "NonZero") {
+    if target.has(Feature::DataDependentShapes) {
         return Ok(());
     }
     Err(declined(

@@ -1,8 +1,8 @@
 //! Determinants and inverses.
 
-use super::{Call, formulas, malformed, rank_of};
 use crate::builder::Expr;
-use crate::graph::{Attribute, Element};
+use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+
 use crate::rules::{NoPatch, Outcome};
 
 formulas! {
@@ -14,14 +14,14 @@ Gauss-Jordan elimination with row pivoting, in float32 at least. Up to 8 rows it
 more, or a dynamic number, it is a Loop. The inverse of a singular matrix means nothing.",
     also: [],
     "Det" => determinant, "cofactors up to 3 rows, else the product of the pivots";
-    "com.microsoft::Inverse" => inverse, "the right half of the reduced `[A I]`";
+    "com.microsoft::Inverse" => |call| call.gives([inverse_of(call.required(0)?)?]), "the right half of the reduced `[A I]`";
 }
 
 const MOST_COFACTOR_ROWS: i64 = 3;
 const MOST_UNROLLED_ROWS: i64 = 8;
 
 fn determinant(call: &Call) -> Outcome {
-    let (matrix, size) = matrices(call)?;
+    let (matrix, size) = matrices(call.required(0)?)?;
     let value = match size.fact().int() {
         Some(size @ 1..=MOST_COFACTOR_ROWS) => minor(matrix, &(0..size).collect::<Vec<_>>()),
         _ => eliminate(matrix, size)?[1],
@@ -29,20 +29,18 @@ fn determinant(call: &Call) -> Outcome {
     call.gives([value.squeeze(&[-2, -1]).cast_like(call.required(0)?)])
 }
 
-fn inverse(call: &Call) -> Outcome {
-    let (matrix, size) = matrices(call)?;
+pub fn inverse_of(input: Expr) -> Result<Expr, NoPatch> {
+    let (matrix, size) = matrices(input)?;
     let identity = size.range().unsqueeze(&[1]).equal(size.range()).cast_like(matrix);
-    let augmented = call.b.join(-1, &[matrix, identity.expand(matrix.shape())]);
+    let augmented = input.builder.join(-1, &[matrix, identity.expand(matrix.shape())]);
     let [reduced, _] = eliminate(augmented, size)?;
-    call.gives([reduced.slice(-1, size, size * 2).cast_like(call.required(0)?)])
+    Ok(reduced.slice(-1, size, size * 2).cast_like(input))
 }
 
-/// The input, and how many rows it has.
-fn matrices<'b>(call: &Call<'b>) -> Result<(Expr<'b>, Expr<'b>), NoPatch> {
-    let matrix = call.required(0)?;
+/// The input in float32 at least, and how many rows it has.
+fn matrices(matrix: Expr) -> Result<(Expr, Expr), NoPatch> {
     let rows = rank_of(matrix)?.checked_sub(2).ok_or_else(|| malformed("it needs a matrix"))?;
-    let is_half = matches!(matrix.fact().element, Some(Element::Float16 | Element::Bfloat16));
-    Ok((if is_half { matrix.cast(Element::Float) } else { matrix }, matrix.length(rows)))
+    Ok((matrix.widened(), matrix.length(rows)))
 }
 
 /// The determinant of these columns of as many first rows, expanded along the last of those.
@@ -66,7 +64,7 @@ fn eliminate<'b>(matrix: Expr<'b>, size: Expr<'b>) -> Result<[Expr<'b>; 2], NoPa
     let [zero, one] = [0.0, 1.0].map(|it| matrix.literal(it));
     let step = |[matrix, determinant]: [Expr<'b>; 2], k: Expr<'b>| {
         let weight = b.select(rows.less(k), -one, matrix.gather(-1, k).abs());
-        let best = b.op("ArgMax", &[weight], [Attribute::new("axis", row_axis)]);
+        let best = weight.place_of_largest(row_axis);
         let is_best = rows.equal(best);
         let best_row = b.select(is_best, matrix, zero).reduce("ReduceSum", &[row_axis], true);
         let pivot = best_row.gather(-1, k);

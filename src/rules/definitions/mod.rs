@@ -1,27 +1,37 @@
 //! Standard operators that the target lacks, written by their definitions.
 
-mod matrix;
-mod table;
-
-pub(super) use table::{Call, formulas, malformed, rank_of};
+pub mod attention;
+mod einsum;
+pub mod elementwise;
+mod indexing;
+mod loss;
+pub mod matrix;
+pub mod normalization;
+mod recurrence;
+mod signal;
 
 use super::Family;
 use crate::checks::Fault;
 
 pub static FAMILY: Family = Family {
-    rules: &[&matrix::RULE],
-    unrepaired: &[
-        Fault::rejected(
-            &["LayerNormalization"],
-            |site, _| site.defined().count() > 1,
-            "TensorRT gives only this operator's first output",
-            "Export it without the other outputs.",
-        ),
-        Fault::rejected(
-            &["EyeLike"],
-            |site, _| site.rank(0).is_some() && site.operand(0).and_then(|it| it.dims()).is_none(),
-            "TensorRT's EyeLike needs a static shape",
-            "Compare two ranges instead.",
-        ),
+    rules: &[
+        &attention::RULE,
+        &einsum::RULE,
+        &elementwise::RULE,
+        &indexing::RULE,
+        &loss::RULE,
+        &matrix::RULE,
+        &normalization::RULE,
+        &recurrence::RULE,
+        &signal::RULE,
     ],
+    unrepaired: &[Fault::rejected(
+        &["BatchNormalization", "Dropout"],
+        |site, _| {
+            site.flag("training_mode")
+                || site.op == "Dropout" && site.operand(2).is_some_and(|it| it.int() != Some(0))
+        },
+        "TensorRT does not train",
+        "Call `model.eval()` before the export.",
+    )],
 };

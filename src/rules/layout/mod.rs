@@ -1,8 +1,13 @@
 //! Slices, repeats and axes.
 
 mod constant_of_shape;
+mod high_rank;
+mod low_rank;
+mod shape_from_data;
 mod slice;
 mod tile;
+
+pub use shape_from_data::is_from_float_input;
 
 use super::Family;
 use crate::checks::Fault;
@@ -29,7 +34,14 @@ fn is_computed(site: &Site, position: usize) -> bool {
 }
 
 pub static FAMILY: Family = Family {
-    rules: &[&tile::RULE, &constant_of_shape::RULE, &slice::RULE],
+    rules: &[
+        &high_rank::RULE,
+        &low_rank::RULE,
+        &shape_from_data::RULE,
+        &tile::RULE,
+        &constant_of_shape::RULE,
+        &slice::RULE,
+    ],
     unrepaired: &[
         Fault::rejected(&["Slice"], |site, _| is_computed(site, 3), COMPUTED, STORE)
             .unless(Feature::ComputedSliceAxes),

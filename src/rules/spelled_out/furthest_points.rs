@@ -131,7 +131,8 @@ fn maximized(pick: Term) -> Option<Term> {
 fn minimum_of(minimum: Term) -> impl Iterator<Item = [Term; 2]> {
     let by_where = minimum.made_by(&["Where"]).and_then(|[flags, then, otherwise]| {
         let (left, right, _) = distance::comparison(flags)?;
-        (left.is_same_as(then) && right.is_same_as(otherwise)).then_some([[left, right], [right, left]])
+        (left.is_same_as(then) && right.is_same_as(otherwise))
+            .then_some([[left, right], [right, left]])
     });
     minimum.either_way("Min").chain(by_where.into_iter().flatten())
 }

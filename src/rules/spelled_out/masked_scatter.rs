@@ -175,24 +175,27 @@ impl<'a> Scatter<'a> {
     }
 
     /// The indices or, if they are the first columns of a matrix taken apart and joined, that matrix.
-fn index_matrix(&self) -> Expr<'a> {
-let whole = || {
-let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(1))?;
-let source = |(position, input): (i64, &Option<_>)| {
-let column = self.base.other((*input)?).unwrapped();
-let gather = column.site(&["Gather"]).filter(|it| it.rank(0) == Some(2) && it.axis(0) == Some(1))?;
-let [matrix] = column.made_by(&["Gather"])?;
-(gather.operand(1)?.int()? == position).then_some(matrix)
-};
-let sources = (0..).zip(&concat.inputs).map(source).collect::<Option<Vec<_>>>()?;
-let matrix = Some(sources[0]).filter(|first| sources.iter().all(|it| it.id == first.id))?;
-let is_alike = matrix.shape()?[0] == self.given_indices.shape()?[0];
-Some(Side::of(matrix, 0, self.b).filter(|_| is_alike)?.rows)
-};
-whole().unwrap_or(self.indices.rows)
-}
+    fn index_matrix(&self) -> Expr<'a> {
+        let whole = || {
+            let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(1))?;
+            let source = |(position, input): (i64, &Option<_>)| {
+                let column = self.base.other((*input)?).unwrapped();
+                let gather = column
+                    .site(&["Gather"])
+                    .filter(|it| it.rank(0) == Some(2) && it.axis(0) == Some(1))?;
+                let [matrix] = column.made_by(&["Gather"])?;
+                (gather.operand(1)?.int()? == position).then_some(matrix)
+            };
+            let sources = (0..).zip(&concat.inputs).map(source).collect::<Option<Vec<_>>>()?;
+            let matrix =
+                Some(sources[0]).filter(|first| sources.iter().all(|it| it.id == first.id))?;
+            let is_alike = matrix.shape()?[0] == self.given_indices.shape()?[0];
+            Some(Side::of(matrix, 0, self.b).filter(|_| is_alike)?.rows)
+        };
+        whole().unwrap_or(self.indices.rows)
+    }
 
-/// Whether the indices are `[:, i, j, ...]`: every channel, at places that all channels share.
+    /// Whether the indices are `[:, i, j, ...]`: every channel, at places that all channels share.
     fn spans_channels(&self, dims: &[i64]) -> Option<bool> {
         let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(2))?;
         let column = |input: &Option<_>| Some(self.base.other((*input)?).unwrapped());

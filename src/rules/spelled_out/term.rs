@@ -91,11 +91,13 @@ impl<'a> Term<'a> {
     }
 
     /// Whether these are one value, or two copies of one filled tensor, as exporters write them.
-pub fn is_same_as(self, other: Self) -> bool {
-self.id == other.id || self.shape() == other.shape() && self.fill().is_some_and(|it| Some(it) == other.fill())
-}
+    pub fn is_same_as(self, other: Self) -> bool {
+        self.id == other.id
+            || self.shape() == other.shape()
+                && self.fill().is_some_and(|it| Some(it) == other.fill())
+    }
 
-pub fn is_zero(self) -> bool {
+    pub fn is_zero(self) -> bool {
         match self.fill() {
             Some(Scalar::Int(value)) => value.is(0),
             Some(Scalar::Float(value)) => value.to_bits() == 0,

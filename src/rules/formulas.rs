@@ -1,0 +1,137 @@
+//! Makes a rule from a table of operators and their formulas.
+
+use std::ops::Deref;
+
+use crate::builder::{Builder, Expr};
+use crate::infer::{Site, axis_from_front};
+use crate::rules::{Context, NoPatch, Outcome, Patch, declined};
+
+/// Defines `RULE`. It repairs each operator in the table where the target lacks it, and where it has
+/// one of the faults in `also`. A row is an operator, its formula and its line in the reference.
+macro_rules! formulas {
+    (
+        name: $name:literal,
+        grade: $grade:ident,
+        why: $why:literal,
+        doc: $doc:literal,
+        also: [$($fault:expr),* $(,)?],
+        $($($op:literal)|+ => $formula:expr, $text:literal;)+
+    ) => {
+        pub static RULE: $crate::rules::Rule = $crate::rules::Rule {
+            about: $crate::rules::About {
+                name: $name,
+                grade: $crate::report::Grade::$grade,
+                why: $why,
+                doc: concat!(
+                    $doc,
+                    "\n\n| Operator | Becomes |\n|---|---|",
+                    $("\n|", $(" `", $op, "`",)+ " | ", $text, " |",)+
+                ),
+            },
+            repairs: &[$crate::checks::Fault::missing(&[$($($op),+),+]), $($fault),*],
+            apply: |site, b, context| {
+                let call = $crate::rules::formulas::Call { site, b, context };
+                let formula: fn(&$crate::rules::formulas::Call) -> $crate::rules::Outcome =
+                    match &*site.qualified_op() {
+                        $($($op)|+ => $formula,)+
+                        _ => return Err($crate::rules::NoPatch::NotMine),
+                    };
+                formula(&call)
+            },
+        };
+    };
+}
+
+pub(crate) use formulas;
+
+/// The node that a formula replaces. What a formula needs and cannot have is a refusal.
+pub struct Call<'b> {
+    pub site: &'b Site<'b>,
+    pub b: &'b Builder<'b>,
+    pub context: &'b Context<'b>,
+}
+
+impl<'b> Deref for Call<'b> {
+    type Target = Site<'b>;
+
+    fn deref(&self) -> &Site<'b> {
+        self.site
+    }
+}
+
+impl<'b> Call<'b> {
+    pub fn required(&self, position: usize) -> Result<Expr<'b>, NoPatch> {
+        self.b.input(position).ok_or_else(|| malformed(&format!("input {position} is missing")))
+    }
+
+    /// The first `N` inputs.
+    pub fn leading<const N: usize>(&self) -> Result<[Expr<'b>; N], NoPatch> {
+        let inputs =
+            (0..N).map(|position| self.required(position)).collect::<Result<Vec<_>, _>>()?;
+        Ok(std::array::from_fn(|position| inputs[position]))
+    }
+
+    /// The first input and its rank.
+    pub fn ranked(&self) -> Result<(Expr<'b>, usize), NoPatch> {
+        let input = self.required(0)?;
+        Ok((input, rank_of(input)?))
+    }
+
+    /// The attribute `name`, which must be at least 1.
+    pub fn count(&self, name: &str) -> Result<i64, NoPatch> {
+        let count = self.int(name).filter(|&count| count > 0);
+        count.ok_or_else(|| malformed(&format!("`{name}` is not a positive integer")))
+    }
+
+    /// The input at `position`, which must be one constant integer.
+    pub fn constant(&self, position: usize, name: &str) -> Result<Option<i64>, NoPatch> {
+        let computed = || {
+            declined(
+                format!("its {name} is computed at run time"),
+                format!("Make the {name} a constant."),
+            )
+        };
+        self.operand(position).map(|operand| operand.int().ok_or_else(computed)).transpose()
+    }
+
+    /// Whether anything reads the output at `position`.
+    pub fn needs(&self, position: usize) -> bool {
+        self.output(position).is_some_and(|output| self.context.uses.count(output) > 0)
+    }
+
+    /// Declines a form of the operator that no formula covers, if `is_used`.
+    pub fn lacks(&self, is_used: bool, form: &str) -> Result<(), NoPatch> {
+        match is_used {
+            true => Err(declined(
+                format!("trtmend has no formula for {form}"),
+                "Export it as standard operators.",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// Replaces a node of one input with `formula` of it, in float32 if the input has 16 bits.
+    pub fn maps(&self, formula: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
+        let input = self.required(0)?;
+        self.gives([formula(input.widened()).cast_like(input)])
+    }
+
+    pub fn gives(&self, outputs: impl IntoIterator<Item = Expr<'b>>) -> Outcome {
+        Ok(Patch::new(outputs, "was written out by its definition"))
+    }
+}
+
+pub fn malformed(cause: &str) -> NoPatch {
+    declined(cause, "Export the node as its operator's specification describes it.")
+}
+
+pub fn rank_of(value: Expr) -> Result<usize, NoPatch> {
+    value.fact().rank().ok_or_else(|| {
+        declined("the rank of its input is not known", "Declare the shapes of the model's inputs.")
+    })
+}
+
+/// `axis` of `rank`, counted from the front.
+pub fn axis_of(axis: i64, rank: usize) -> Result<usize, NoPatch> {
+    axis_from_front(axis, rank).ok_or_else(|| malformed(&format!("its input has no axis {axis}")))
+}

@@ -1,0 +1,52 @@
+use crate::builder::{Builder, Expr};
+use crate::checks::Fault;
+use crate::graph::Element;
+use crate::infer::{Fact, Site};
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::target::Feature;
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "shifted-int8",
+        grade: Grade::Exact,
+        why: "TensorRT has no uint8 quantization, but with a zero point of 128 that is int8.",
+        doc: "\
+A DequantizeLinear of such weights, or of such a QuantizeLinear, is written in int8 with a zero point
+of 0. The layers after it can then run in int8.",
+    },
+    repairs: &[Fault::rejected(
+        &["DequantizeLinear"],
+        |site, _| site.operand(2).is_some_and(is_middle),
+        "TensorRT takes no zero point but 0",
+        "Quantize to int8 with a zero point of 0.",
+    )],
+    apply,
+};
+
+fn is_middle(zero: &Fact) -> bool {
+    let bytes =
+        zero.constant().filter(|it| it.element == Element::Uint8).and_then(|it| it.bytes.as_ref());
+    bytes.is_some_and(|bytes| bytes.iter().all(|&byte| byte == 128))
+}
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(context.options.target.has(Feature::Quantization))?;
+    let signed = |site: &Site, position| -> Option<Expr> {
+        Some(b.constant(site.operand(position)?.constant()?.with_other_sign()?))
+    };
+    let quantized_anew = || {
+        let source = b.site(context.placed.producer(site.input(0)?)?);
+        (source.standard_op() == "QuantizeLinear" && is_middle(source.operand(2)?)).then_some(())?;
+        let zero = signed(&source, 2)?;
+        let outputs = b.copied(&source, |node| {
+            node.inputs[2] = Some(zero.id);
+            node.remove_attribute("output_dtype");
+        });
+        Some(b.value((*outputs.first()?)?))
+    };
+    let (input, zero) =
+        signed(site, 0).or_else(quantized_anew).zip(signed(site, 2)).ok_or(NotMine)?;
+    Ok(Patch::new([b.redone(input, |node| node.inputs[2] = Some(zero.id))], "now reads int8"))
+}

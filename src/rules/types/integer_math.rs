@@ -1,0 +1,43 @@
+//! Operators that TensorRT has, but not for integers or bools.
+
+use super::with_inputs;
+use crate::builder::Expr;
+use crate::checks::Fault;
+use crate::graph::Element;
+use crate::rules::formulas::{Call, formulas, rank_of};
+use crate::rules::{Outcome, Patch};
+
+formulas! {
+    name: "integer-math",
+    grade: Exact,
+    why: "TensorRT has this operator only for other types.",
+    doc: "An integer MatMul holds all its products at once, so it suits only small matrices.",
+    also: [
+        Fault::rejected(
+            &["MatMul", "PRelu", "Relu"],
+            |site, _| site.element(0).is_some_and(Element::is_index) && (site.op != "Relu" || site.element(0) == Some(Element::Int32)),
+            "TensorRT has it only for floats",
+            "Cast to float32 first.",
+        ),
+        Fault::rejected(&["ReduceMax", "ReduceMin"], |site, _| site.element(0) == Some(Element::Bool), "TensorRT does not reduce bools", "Cast to int32 first."),
+    ],
+    "MatMul" => matmul, "Mul and ReduceSum";
+    "PRelu" => |call| call.leading().and_then(|[x, slope]| call.gives([call.b.select(x.less(x.literal(0.0)), x * slope, x)])), "Where";
+    "ReduceMax" | "ReduceMin" => reduce_bools, "the same on int32";
+    "Relu" => |call| call.maps(|x| x.max(x.literal(0.0))), "Max";
+}
+
+fn matmul(call: &Call) -> Outcome {
+    let [left, right] = call.leading()?;
+    call.gives([match (rank_of(left)?, rank_of(right)?) {
+        (_, 1) => (left * right).sum(-1),
+        (1, _) => (left.unsqueeze(&[1]) * right).sum(-2),
+        _ => (left.unsqueeze(&[-1]) * right.unsqueeze(&[-3])).sum(-2),
+    }])
+}
+
+fn reduce_bools(call: &Call) -> Outcome {
+    let outputs = with_inputs(call.b, call.inputs.len(), |_, input| input.widened());
+    let is_true = |number: Expr<'_>| call.b.value(number.greater(number.literal(0.0)).id);
+    Ok(Patch::new(outputs.into_iter().flatten().map(is_true), "now reduces int32"))
+}
