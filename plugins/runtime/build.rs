@@ -1,19 +1,17 @@
-//! Compiles the state's schema, the bridge and the C++ adapters.
+//! Compiles the bridge and the C++ adapters.
 
 use std::error::Error;
 
 use trtmend_headers::{RELEASES, Release};
 
 const CPP: &str = "../../cpp/src";
-const PROTO: &str = "../../proto";
-const STATE_SCHEMA: &str = "plugin_state.proto";
+
 const BRIDGE: &str = "src/bridge.rs";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for input in [CPP, BRIDGE, &format!("{PROTO}/{STATE_SCHEMA}")] {
+    for input in [CPP, BRIDGE] {
         println!("cargo::rerun-if-changed={input}");
     }
-    prost_build::compile_fds(protox::compile([STATE_SCHEMA], [PROTO])?)?;
 
     let mut common = cxx_build::bridge(BRIDGE);
     let out = std::env::var("OUT_DIR")?;

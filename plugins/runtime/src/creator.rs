@@ -5,13 +5,13 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use trtmend_ops::{Attribute, Attributes, Interface, Kind, NAMESPACE};
+use trtmend_state::{self as state, State, StateError};
 
 use crate::error::{Failure, Result, contain};
 use crate::field::{self, Field};
 use crate::nvinfer::{PluginField, PluginFieldType};
 use crate::plans::{self, Plan};
 use crate::plugin::Plugin;
-use crate::state::{self, StateError};
 
 /// One for each operator and interface.
 pub static CREATORS: LazyLock<Vec<Creator>> = LazyLock::new(|| {
@@ -91,13 +91,14 @@ impl Creator {
         let operator = self.plan.operator;
         self.plugin(&layer, || match &fields[..] {
             [only] if only.name.as_bytes() == state::FIELD_NAME.to_bytes() => {
-                state::decode(operator, only.bytes()?)
+                Ok(state::decode(operator, only.bytes()?)?)
             }
             // The defaults would run, and give wrong answers.
             _ if from_engine => Err(StateError::Missing.into()),
             fields => {
                 let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.value()?)));
-                Ok(Attributes::new(operator, given.collect::<Result<Vec<_>>>()?)?)
+                let attributes = Attributes::new(operator, given.collect::<Result<Vec<_>>>()?)?;
+                Ok(State { attributes, omitted_inputs: 0 })
             }
         })
     }
@@ -113,16 +114,16 @@ impl Creator {
     ) -> Result<Box<Plugin>, Failure> {
         // SAFETY: the caller's.
         let layer = unsafe { field::text(layer) };
-        self.plugin(&layer, || state::decode(self.plan.operator, state))
+        self.plugin(&layer, || Ok(state::decode(self.plan.operator, state)?))
     }
 
     fn plugin(
         &self,
         layer: &str,
-        attributes: impl FnOnce() -> Result<Attributes>,
+        state: impl FnOnce() -> Result<State>,
     ) -> Result<Box<Plugin>, Failure> {
         let subject = format!("{} plugin of layer {layer:?}", self.plan.operator.name);
-        contain(&subject, || Ok(Box::new(Plugin::new(self.plan, attributes()?, subject.clone()))))
+        contain(&subject, || Ok(Box::new(Plugin::new(self.plan, state()?, subject.clone()))))
     }
 }
 

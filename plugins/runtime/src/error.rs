@@ -2,8 +2,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use cudarc::driver::DriverError;
 use trtmend_ops::ContractError;
-
-use crate::state::StateError;
+use trtmend_state::StateError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

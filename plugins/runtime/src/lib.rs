@@ -16,6 +16,5 @@ mod loader;
 mod nvinfer;
 mod plans;
 mod plugin;
-mod state;
 mod tensor;
 mod tensorrt;

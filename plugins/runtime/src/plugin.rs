@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use trtmend_kernels::Address;
 use trtmend_ops::{Attributes, Element, Known, Operator};
+use trtmend_state::{self as state, State};
 
 use crate::bridge::ffi::{Descriptor, IExprBuilder};
 use crate::cuda::{self, Kernels};
@@ -12,7 +13,6 @@ use crate::dimensions::Expressions;
 use crate::error::{Error, Failure, Result, contain};
 use crate::nvinfer::{DataType, DimsExprs, PluginField, PluginFieldType};
 use crate::plans::{Call, Plan};
-use crate::state;
 use crate::tensor::{Tensor, data_type_of, element_of};
 
 pub struct Plugin {
@@ -30,9 +30,9 @@ pub struct Plugin {
 
 impl Plugin {
     /// Touches no GPU, so that a model can be parsed on a machine without one.
-    pub fn new(plan: &'static Plan, attributes: Attributes, subject: String) -> Self {
+    pub fn new(plan: &'static Plan, state: State, subject: String) -> Self {
         let operator = plan.operator;
-        let omitted_inputs = state::omitted_inputs(&attributes).into();
+        let (attributes, omitted_inputs) = (state.attributes, state.omitted_inputs.into());
         let states = (0..=operator.inputs.len() - operator.required_inputs())
             .map(|omitted| state::encode(operator, &attributes, omitted))
             .collect();

@@ -3,9 +3,7 @@
 use std::ffi::CStr;
 
 use prost::Message;
-use trtmend_ops::{Attribute, Attributes, Kind, LARGEST_INT, Operator, Value};
-
-use crate::error::Result;
+use trtmend_ops::{Attributes, ContractError, Operator, Value};
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/trtmend.state.rs"));
@@ -17,15 +15,18 @@ pub const FIELD_NAME: &CStr = c"trtmend_state";
 
 const VERSION: u32 = 1;
 
-/// Stored with the operator's own attributes unless it is 0, and decoded as one of them.
-static OMITTED_INPUTS: Attribute = Attribute {
-    name: "omitted_inputs",
-    doc: "How many trailing masks the layer lacks.",
-    kind: Kind::Int(1..=LARGEST_INT),
-    default: None,
-};
+/// Stored after the operator's own attributes, unless it is 0.
+const OMITTED_INPUTS: &str = "omitted_inputs";
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+/// All that a layer needs besides its operator.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    pub attributes: Attributes,
+    /// How many trailing masks the layer lacks.
+    pub omitted_inputs: usize,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
     #[error("the engine holds no state for it")]
     Missing,
@@ -38,14 +39,16 @@ pub enum StateError {
     Newer(u32),
     #[error("its state is that of `{0}`")]
     OtherOperator(String),
+    #[error(transparent)]
+    Contract(#[from] ContractError),
 }
 
 pub fn encode(operator: &Operator, attributes: &Attributes, omitted_inputs: usize) -> Vec<u8> {
     let omitted = Value::Int(omitted_inputs as i64);
-    let own = attributes.iter().take(operator.attributes.len());
-    let all = own.chain((omitted_inputs > 0).then_some((&OMITTED_INPUTS, &omitted)));
-    let attributes = all.map(|(attribute, value)| proto::Attribute {
-        name: attribute.name.to_owned(),
+    let own = attributes.iter().map(|(attribute, value)| (attribute.name, value));
+    let all = own.chain((omitted_inputs > 0).then_some((OMITTED_INPUTS, &omitted)));
+    let attributes = all.map(|(name, value)| proto::Attribute {
+        name: name.to_owned(),
         value: Some(match value {
             Value::Int(value) => Stored::Integer(*value),
             Value::Float(value) => Stored::Real(*value),
@@ -60,10 +63,10 @@ pub fn encode(operator: &Operator, attributes: &Attributes, omitted_inputs: usiz
         .encode_to_vec()
 }
 
-pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<Attributes> {
+pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<State, StateError> {
     let plugin = open(bytes)?;
     if plugin.operator != operator.name {
-        return Err(StateError::OtherOperator(plugin.operator).into());
+        return Err(StateError::OtherOperator(plugin.operator));
     }
     let given = plugin.attributes.iter().map(|attribute| {
         let value = match attribute.value.as_ref().ok_or(StateError::Corrupt)? {
@@ -74,22 +77,14 @@ pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<Attributes> {
         };
         Ok((attribute.name.as_str(), value))
     });
-    let given = given.collect::<Result<Vec<_>, StateError>>()?;
-    let mut declared = operator.attributes;
-    if given.iter().any(|(name, _)| *name == OMITTED_INPUTS.name) {
-        declared = [declared, &[&OMITTED_INPUTS]].concat().leak();
-    }
-    let attributes = Attributes::new(&Operator { attributes: declared, ..*operator }, given)?;
-    if omitted_inputs(&attributes) > operator.inputs.len() - operator.required_inputs() {
-        return Err(StateError::Corrupt.into());
-    }
-    Ok(attributes)
-}
-
-/// How many inputs were omitted where these attributes were stored; 0 for those of a new plugin.
-pub fn omitted_inputs(attributes: &Attributes) -> usize {
-    let is_stored = attributes.iter().any(|(declared, _)| *declared == OMITTED_INPUTS);
-    if is_stored { attributes.int(&OMITTED_INPUTS) as usize } else { 0 }
+    let mut given = given.collect::<Result<Vec<_>, StateError>>()?;
+    let masks = (operator.inputs.len() - operator.required_inputs()) as i64;
+    let omitted_inputs = match given.pop_if(|(name, _)| *name == OMITTED_INPUTS) {
+        None => 0,
+        Some((_, Value::Int(count))) if (1..=masks).contains(&count) => count as usize,
+        Some(_) => return Err(StateError::Corrupt),
+    };
+    Ok(State { attributes: Attributes::new(operator, given)?, omitted_inputs })
 }
 
 fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
@@ -120,7 +115,7 @@ mod tests {
     #[test]
     fn state_round_trips() {
         let (attributes, bytes) = sample();
-        assert_eq!(decode(&OPERATOR, &bytes).unwrap(), attributes);
+        assert_eq!(decode(&OPERATOR, &bytes), Ok(State { attributes, omitted_inputs: 0 }));
     }
 
     #[test]
