@@ -1,12 +1,16 @@
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
+
+use crate::onnx::DEEPEST_SUBGRAPH;
+use crate::printable::printable;
 
 /// Bad input or usage. Nothing has been written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The model or its weights cannot be read.
-    #[error("cannot read {}: {source}", path.display())]
+    #[error("cannot read {}: {source}", printable(&path.to_string_lossy()))]
     #[non_exhaustive]
     Read {
         /// The file.
@@ -24,7 +28,7 @@ pub enum Error {
         source: io::Error,
     },
     /// The file is not a well-formed ONNX model.
-    #[error("invalid model: {0}")]
+    #[error("invalid model: {}", printable(.0))]
     InvalidModel(String),
     /// An option is malformed, or does not fit the model or the target.
     #[error("{0}")]
@@ -32,6 +36,24 @@ pub enum Error {
     /// The model is beyond one of trtmend's stated limits.
     #[error("{0}")]
     Limit(String),
+    /// trtmend itself is at fault.
+    #[error("internal error: {}. Please report it, with the model if you can", printable(.0))]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn nested_too_deep() -> Self {
+        Self::Limit(format!("subgraphs are nested more than {DEEPEST_SUBGRAPH} deep"))
+    }
+}
+
+/// Runs `body`, and turns a panic into [`Error::Internal`].
+pub(crate) fn contain<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        Err(Error::Internal(message.unwrap_or("a panic").to_owned()))
+    })
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

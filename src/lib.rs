@@ -25,6 +25,7 @@ mod mapping;
 mod onnx;
 mod operators;
 mod options;
+mod printable;
 mod report;
 mod rules;
 mod shapes;
@@ -33,6 +34,7 @@ mod target;
 use std::path::Path;
 
 pub use error::Error;
+use error::contain;
 pub use explain::explain;
 pub use mapping::Mapping;
 pub use options::{Options, Plugins};
@@ -47,10 +49,12 @@ pub const PLUGIN_LIBRARY: &str = "libtrtmend_plugins.so";
 /// Judges the model as it stands, and says which findings [`fix`] repairs. Nothing is written.
 pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error> {
     options.validate()?;
-    let path = model.as_ref();
-    let (mut model, _) = onnx::read(path)?;
-    let subject = Subject::new(&model, path, options)?;
-    Ok(Report::of_check(driver::run(&mut model, options)?, &subject))
+    contain(|| {
+        let path = model.as_ref();
+        let (mut model, _) = onnx::read(path)?;
+        let subject = Subject::new(&model, path, options)?;
+        Ok(Report::of_check(driver::run(&mut model, options)?, &subject))
+    })
 }
 
 /// Writes the fixed model to `output`, even if blockers remain, and judges it.
@@ -62,9 +66,25 @@ pub fn fix(
     options: &Options,
 ) -> Result<Report, Error> {
     options.validate()?;
-    let (mut model, source) = onnx::read(model.as_ref())?;
-    let run = driver::run(&mut model, options)?;
-    let report = Report::of_fix(run, &Subject::new(&model, output.as_ref(), options)?);
-    onnx::write(model, &source, output.as_ref())?;
-    Ok(report)
+    contain(|| {
+        let (mut model, source) = onnx::read(model.as_ref())?;
+        let report = mend(&mut model, output.as_ref(), options)?;
+        onnx::write(model, &source, output.as_ref(), options.progress)?;
+        Ok(report)
+    })
+}
+
+/// As [`fix`], for a model in memory that has no external weights. No file is touched.
+pub fn fix_bytes(model: Vec<u8>, options: &Options) -> Result<(Vec<u8>, Report), Error> {
+    options.validate()?;
+    contain(|| {
+        let mut model = onnx::from_bytes(model.into())?;
+        let report = mend(&mut model, Path::new("fixed.onnx"), options)?;
+        Ok((onnx::to_bytes(model)?, report))
+    })
+}
+
+fn mend(model: &mut graph::Model, output: &Path, options: &Options) -> Result<Report, Error> {
+    let run = driver::run(model, options)?;
+    Ok(Report::of_fix(run, &Subject::new(model, output, options)?))
 }

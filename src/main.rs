@@ -1,73 +1,83 @@
 //! The `trtmend` command.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser};
-use trtmend::{Error, Mapping, Options, PLUGIN_LIBRARY, Plugins, Report, Shapes, Target};
+use clap::{Args, CommandFactory, Parser, ValueHint};
+use clap_complete::Shell;
+use trtmend::{Error, Options, PLUGIN_LIBRARY, Report};
 
 const BLOCKED: u8 = 1;
 /// clap ends with the same status on bad usage.
 const BAD_INPUT: u8 = 2;
 
-const AFTER_HELP: &str = "\
+/// A smaller write is over before its progress could be read.
+const LONG_WRITE: u64 = 256 << 20;
+
+const EXAMPLES: &str = "\
 Examples:
-  trtmend check model.onnx --target trt8.6
-  trtmend fix model.onnx -o fixed.onnx --min-shapes x:1x3x64 --max-shapes x:8x3x4096
+  trtmend check model.onnx
+  trtmend fix model.onnx -o fixed.onnx
   trtmend explain GridSampler
 
 Exit status: 0 no blockers; 1 blockers remain; 2 bad input or usage, and nothing is written.";
 
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  trtmend check model.onnx --target trt8.6
+  trtmend check model.onnx --json --strict";
+
+const FIX_EXAMPLES: &str = "\
+Examples:
+  trtmend fix model.onnx -o fixed.onnx --target trt8.6 --plugins never
+  trtmend fix model.onnx -o fixed.onnx --min-shapes x:1x3x64 --max-shapes x:8x3x4096
+  trtmend fix model.onnx -o fixed.onnx --map my.domain::Interp=ThreeInterpolate";
+
+const EXPLAIN_EXAMPLES: &str = "\
+Examples:
+  trtmend explain three-interpolate
+  trtmend explain targets";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  trtmend completions bash > ~/.local/share/bash-completion/completions/trtmend
+  trtmend completions fish > ~/.config/fish/completions/trtmend.fish";
+
 /// Makes ONNX models that TensorRT rejects build, with the same answers.
 #[derive(Parser)]
-#[command(name = "trtmend", version, after_help = AFTER_HELP)]
+#[command(name = "trtmend", version, after_help = EXAMPLES)]
 enum Command {
     /// Say what stops a model from building, and what `fix` repairs
+    #[command(after_help = CHECK_EXAMPLES)]
     Check(Job),
     /// Rewrite a model, and say what changed and what still blocks
+    #[command(after_help = FIX_EXAMPLES)]
     Fix {
+        /// Where to write the result; external weights go to OUT.data
+        #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+        output: PathBuf,
         #[command(flatten)]
         job: Job,
-        /// Where to write the result; external weights go to OUT.data
-        #[arg(short, long, value_name = "OUT")]
-        output: PathBuf,
     },
     /// Describe a rule, a check or an operator
+    #[command(after_help = EXPLAIN_EXAMPLES)]
     Explain {
         /// A name from a report; or `rules`, `checks`, `operators` or `targets`
         name: String,
     },
+    /// Print a shell's script for completing this command
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
 struct Job {
     /// An ONNX file
+    #[arg(value_hint = ValueHint::FilePath)]
     model: PathBuf,
-    /// The release that will build it: trt7.0 to trt11.N, or rtx1.N
-    #[arg(long, default_value_t)]
-    target: Target,
-    /// How to write an operator that the target has no layer for
-    #[arg(long, value_enum, default_value_t)]
-    plugins: Plugins,
-    /// The smallest shapes of dynamic inputs, as x:1x3x8,y:1x4
-    #[arg(long, value_name = "SHAPES")]
-    min_shapes: Option<Shapes>,
-    /// The largest shapes of dynamic inputs
-    #[arg(long, value_name = "SHAPES")]
-    max_shapes: Option<Shapes>,
-    /// Take a custom node as one of trtmend's operators; may be repeated
-    ///
-    /// Settings may follow, each after a comma:
-    ///   samples=16         a value for the operator's attribute; a list is 4:4
-    ///   samples=@nsample   the node's attribute of another name
-    ///   samples=@2         the node's constant input 2, counting from 0
-    ///   inputs=1:0         the node's inputs, in the operator's order
-    ///   outputs=1:0        the operator's outputs, in the node's order
-    ///   indices=int64      widens the operator's int32 outputs
-    ///   ignore=name:other  attributes of the node that do not affect its result
-    #[arg(long, value_name = "DOMAIN::OP=OPERATOR", verbatim_doc_comment)]
-    map: Vec<Mapping>,
+    #[command(flatten)]
+    options: Options,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -78,26 +88,36 @@ struct Job {
 
 impl Job {
     fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.target = self.target;
-        options.plugins = self.plugins;
-        options.min_shapes = self.min_shapes.clone().unwrap_or_default();
-        options.max_shapes = self.max_shapes.clone().unwrap_or_default();
-        options.mappings.clone_from(&self.map);
-        let beside_us =
-            std::env::current_exe().map(|command| command.with_file_name(PLUGIN_LIBRARY));
-        options.plugin_library = beside_us.ok().filter(|library| library.exists());
+        let mut options = self.options.clone();
+        options.plugin_library = plugin_library();
+        options.progress = io::stderr().is_terminal().then_some(show_progress);
         options
     }
 
     fn conclude(&self, report: &Report) -> (String, ExitCode) {
-        let text = match self.json {
-            true => serde_json::to_string_pretty(report).expect("a report is plain data") + "\n",
-            false => report.to_string(),
-        };
+        let text = if self.json { report.to_json() } else { report.to_string() };
         let passes = report.builds && (report.warnings.is_empty() || !self.strict);
         (text, if passes { ExitCode::SUCCESS } else { BLOCKED.into() })
     }
+}
+
+/// The library that was built or installed with this command.
+fn plugin_library() -> Option<PathBuf> {
+    let command = std::env::current_exe().ok()?;
+    let folder = command.parent()?;
+    let places = [folder.to_owned(), folder.with_file_name("lib")];
+    places.map(|place| place.join(PLUGIN_LIBRARY)).into_iter().find(|library| library.exists())
+}
+
+/// Keeps one line of the terminal up to date, and wipes it at the end.
+fn show_progress(written: u64, total: u64) {
+    const WIPE_LINE: &str = "\r\x1b[K";
+    let line = match total {
+        ..LONG_WRITE => return,
+        _ if written == total => WIPE_LINE.to_owned(),
+        _ => format!("{WIPE_LINE}Writing {:.1} GB: {}%", total as f64 / 1e9, written * 100 / total),
+    };
+    let _ = io::stderr().write_all(line.as_bytes());
 }
 
 fn run(command: Command) -> Result<(String, ExitCode), Error> {
@@ -107,6 +127,11 @@ fn run(command: Command) -> Result<(String, ExitCode), Error> {
             job.conclude(&trtmend::fix(&job.model, output, &job.options())?)
         }
         Command::Explain { name } => (trtmend::explain(&name)?, ExitCode::SUCCESS),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "trtmend", &mut script);
+            (String::from_utf8_lossy(&script).into_owned(), ExitCode::SUCCESS)
+        }
     })
 }
 
@@ -118,7 +143,7 @@ fn main() -> ExitCode {
             status
         }
         Err(error) => {
-            eprintln!("error: {error}");
+            let _ = writeln!(io::stderr(), "error: {error}");
             BAD_INPUT.into()
         }
     }

@@ -1,25 +1,49 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
+
+use clap::{Args, FromArgMatches};
 
 use crate::graph::Node;
 use crate::target::Feature;
 use crate::{Error, Mapping, Shapes, Target};
 
+const MAP_HELP: &str = "\
+Take a custom node as one of trtmend's operators; may be repeated
+
+Settings may follow, each after a comma:
+  samples=16         a value for the operator's attribute; a list is 4:4
+  samples=@nsample   the node's attribute of another name
+  samples=@2         the node's constant input 2, counting from 0
+  inputs=1:0         the node's inputs, in the operator's order
+  outputs=1:0        the operator's outputs, in the node's order
+  indices=int64      widens the operator's int32 outputs
+  ignore=name:other  attributes of the node that do not affect its result";
+
 /// What a model is checked against, and how it is fixed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Args)]
 #[non_exhaustive]
 pub struct Options {
-    /// The release that will build the model.
+    /// The release that will build the model: trt7.0 to trt11.N, or rtx1.N
+    #[arg(long, default_value_t)]
     pub target: Target,
-    /// Whether custom operators become plugins.
+    /// How to write an operator that the target has no layer for
+    #[arg(long, value_enum, default_value_t)]
     pub plugins: Plugins,
-    /// The smallest shapes of dynamic inputs. Bounds do not freeze an axis.
+    /// The smallest shapes of dynamic inputs, as x:1x3x8,y:1x4; bounds do not freeze an axis
+    #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
     pub min_shapes: Shapes,
-    /// The largest shapes of dynamic inputs.
+    /// The largest shapes of dynamic inputs
+    #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
     pub max_shapes: Shapes,
-    /// Custom nodes to take as one of trtmend's operators.
+    /// Take a custom node as one of trtmend's operators; may be repeated
+    #[arg(long = "map", value_name = "DOMAIN::OP=OPERATOR", long_help = MAP_HELP)]
     pub mappings: Vec<Mapping>,
     /// The plugin library to name in the report's command, instead of its bare file name.
+    #[arg(skip)]
     pub plugin_library: Option<PathBuf>,
+    /// Told the bytes written so far and their total. The two are equal once, when writing ends.
+    #[arg(skip)]
+    pub progress: Option<fn(u64, u64)>,
 }
 
 /// How an operator that the target has no layer for is written.
@@ -36,6 +60,19 @@ pub enum Plugins {
 }
 
 impl Options {
+    /// Reads options as the command spells them, such as `--target=trt8.6`.
+    pub fn from_arguments(
+        arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, Error> {
+        let command = clap::Command::new("trtmend").no_binary_name(true).disable_help_flag(true);
+        let matches = Self::augment_args(command).try_get_matches_from(arguments);
+        matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|error| {
+            let text = error.to_string();
+            let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Error::InvalidOption(cause.to_owned())
+        })
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
         if self.plugins == Plugins::Require && !self.target.has(Feature::Plugins) {
             let message = format!("plugins are required, but {} takes none", self.target);

@@ -100,7 +100,7 @@ impl FromStr for Shapes {
             Some((name.to_owned(), shape))
         };
         let mut shapes = Self::default();
-        for text in text.split(',') {
+        for text in text.split_terminator(',') {
             let Some((name, shape)) = entry(text) else {
                 return Err(Error::InvalidOption(format!("{text:?} is not a shape like x:1x3x8")));
             };
@@ -136,7 +136,7 @@ mod tests {
 
     #[test]
     fn refuses_malformed_shapes() {
-        for text in ["", "x", "x:1x", "x:-1x3", "x:1,3", "x:1,x:2", "x:1X3"] {
+        for text in [",", "x", "x:1x", "x:-1x3", "x:1,3", "x:1,x:2", "x:1X3"] {
             assert!(text.parse::<Shapes>().is_err(), "{text}");
         }
     }

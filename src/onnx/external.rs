@@ -3,12 +3,12 @@
 //! Between reading and writing, an external tensor keeps its mark and holds its mapped bytes in
 //! `raw_data`, so the rest of the rewriter sees one kind of tensor.
 
-use std::collections::HashMap;
-use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
-use bytes::Bytes;
+use bytes::{BufMut, Bytes};
 
+use super::mapped::Source;
+use super::other_formats::{LFS_POINTER, recognize};
 use super::proto::{self, TensorProto, tensor_proto::DataLocation};
 use crate::error::{Result, invalid_model};
 use crate::graph::{Element, Tensor};
@@ -20,26 +20,29 @@ const PAGE: usize = 4096;
 /// ONNX Runtime cannot read external data, so shapes and axes must stay.
 const SMALLEST_MOVED: usize = 1024;
 
-/// Maps the data of every external tensor, and gives the files that hold it.
-pub fn attach(model: &mut proto::ModelProto, folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = HashMap::new();
+pub fn is_used(model: &mut proto::ModelProto) -> bool {
+    tensors(model).iter().any(|tensor| is_external(tensor))
+}
+
+/// Maps the data of every external tensor.
+pub fn attach(model: &mut proto::ModelProto, folder: &Path, source: &mut Source) -> Result<()> {
     for tensor in tensors(model).into_iter().filter(|tensor| is_external(tensor)) {
         let (name, location) = (tensor.name(), entry(tensor, "location").unwrap_or_default());
         let is_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if location.is_empty() || !Path::new(location).components().all(is_inside) {
             invalid_model!("the data of {name:?} is at {location:?}, not in the model's folder");
         }
-        let path = folder.join(location);
-        if !files.contains_key(&path) {
-            files.insert(path.clone(), super::file::map(&path)?);
+        let file = source.map_data(folder, location)?;
+        if file.len() < PAGE && file.starts_with(LFS_POINTER) {
+            invalid_model!("{location:?} is {}", recognize(&file).unwrap_or_default());
         }
-        let Some(data) = slice(tensor, &files[&path]) else {
+        let Some(data) = slice(tensor, &file) else {
             invalid_model!("{location:?} does not hold the range given for the data of {name:?}");
         };
         tensor.raw_data = Some(data);
         tensor.external_data.clear();
     }
-    Ok(files.into_keys().collect())
+    Ok(())
 }
 
 fn slice(tensor: &TensorProto, file: &Bytes) -> Option<Bytes> {
@@ -68,15 +71,15 @@ pub fn mark_large(model: &mut proto::ModelProto) {
     large.for_each(|tensor| tensor.set_data_location(DataLocation::External));
 }
 
-/// Takes the data out of every external tensor, and points the tensors at a file named `location`.
-pub fn detach(model: &mut proto::ModelProto, location: &str) -> Weights {
+/// Takes the data out of every external tensor, and gives each its range in one file.
+pub fn detach(model: &mut proto::ModelProto) -> Weights {
     let (mut weights, mut end) = (Vec::new(), 0usize);
     for tensor in tensors(model).into_iter().filter(|tensor| is_external(tensor)) {
         let data = tensor.raw_data.take().unwrap_or_default();
         let offset = end.next_multiple_of(if data.len() >= 16 * PAGE { PAGE } else { 64 });
         end = offset + data.len();
         let entries = [
-            ("location", location.to_owned()),
+            ("location", String::new()),
             ("offset", offset.to_string()),
             ("length", data.len().to_string()),
         ];
@@ -90,6 +93,13 @@ pub fn detach(model: &mut proto::ModelProto, location: &str) -> Weights {
     Weights(weights)
 }
 
+/// Tells the detached tensors the name of their file.
+pub fn locate(model: &mut proto::ModelProto, location: &str) {
+    for tensor in tensors(model).into_iter().filter(|tensor| is_external(tensor)) {
+        tensor.external_data[0].value = Some(location.to_owned());
+    }
+}
+
 /// The contents of a data file: each tensor's offset and bytes.
 pub struct Weights(Vec<(usize, Bytes)>);
 
@@ -98,14 +108,17 @@ impl Weights {
         self.0.is_empty()
     }
 
-    pub fn write_to(&self, file: impl Write) -> io::Result<()> {
-        let (mut file, mut end) = (io::BufWriter::new(file), 0);
+    pub fn size(&self) -> usize {
+        self.0.last().map_or(0, |(offset, data)| offset + data.len())
+    }
+
+    pub fn write_to(&self, file: &mut impl BufMut) {
+        let mut end = 0;
         for (offset, data) in &self.0 {
-            file.write_all(&[0; PAGE][..offset - end])?;
-            file.write_all(data)?;
+            file.put_bytes(0, offset - end);
+            file.put_slice(data);
             end = offset + data.len();
         }
-        file.flush()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::Options;
 use crate::checks::Found;
 use crate::driver::Run;
 use crate::graph::Model;
+use crate::printable::escaped;
 use crate::shapes::Profile;
 
 /// The result of [`check`](crate::check) or [`fix`](crate::fix). It displays as the command's text.
@@ -114,6 +115,13 @@ impl<'a> Subject<'a> {
 }
 
 impl Report {
+    /// The report as `--json` prints it.
+    pub fn to_json(&self) -> String {
+        let json = serde_json::to_string_pretty(self).expect("a report is plain data");
+        let line = |line| escaped(line, |it| format!("\\u{:04x}", u32::from(it))) + "\n";
+        json.lines().map(line).collect()
+    }
+
     /// Judges the model as it came, and says which of its findings the run removed.
     pub(crate) fn of_check(mut run: Run, subject: &Subject) -> Self {
         let key = |found: &Found| (found.origin, found.blocks);

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Finding, Report};
+use crate::printable::printable;
 
 /// The JSON form lists every edit.
 const EDITS_SHOWN: usize = 4;
@@ -69,11 +70,4 @@ fn subject(node: &Option<String>, op: &Option<String>, separator: &str) -> Strin
     node.as_ref()
         .zip(op.as_ref())
         .map_or(String::new(), |(node, op)| format!("{node} ({op}){separator}"))
-}
-
-/// Names come from the model, and must not steer the terminal.
-fn printable(line: &str) -> String {
-    let escape =
-        |it: char| if it.is_control() { it.escape_default().collect() } else { String::from(it) };
-    line.chars().map(escape).collect()
 }

@@ -5,7 +5,6 @@ import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-
 SECONDS_FOR_A_BUILD = 120
 
 

@@ -1,8 +1,10 @@
 """The command's contract with people and with programs: exit status, report and next command."""
 
 import json
+import re
 import shlex
 import shutil
+import subprocess
 
 import pytest
 
@@ -44,9 +46,9 @@ def test_the_json_fields(trtmend, pointnet):
 
 
 def test_fix_writes_what_it_can_when_blockers_remain(trtmend):
-    model = parse("g (float[2,2] x) => (float y) { t = Tile(x, ones) y = Det(t) }", ones=[1, 1])
-    assert trtmend.blocker(model)["op"] == "Det"
-    assert trtmend.attempt(model).ops == ["Det"]
+    model = parse("g (float[2] x) => (float[2] y) { t = Tile(x, one) y = Unheard(t) }", one=[1])
+    assert trtmend.blocker(model)["op"] == "Unheard"
+    assert trtmend.attempt(model).ops == ["Unheard"]
 
 
 def test_warnings_fail_only_a_strict_run(trtmend, pointnet):
@@ -84,13 +86,35 @@ def test_missing_files_and_folders(trtmend):
 
 
 def test_names_from_the_model_stay_text(trtmend):
-    model = parse("g (float[n,n] x) => (float y) { y = Det(x) }")
-    name = "$(x) \x1b[2J"
+    model = parse("g (float[n,n] x) => (float y) { y = Unheard(x) }")
+    name = "$(x) '\n\x1b[2J\x9b\u202e"
     model.graph.node[0].name = model.graph.node[0].input[0] = model.graph.input[0].name = name
     path = trtmend.save(model)
-    assert "\x1b" not in trtmend("check", path).stdout
+    said = trtmend("check", path).stdout + trtmend("check", path, "--json").stdout
+    model.graph.node[0].op_type, model.graph.input[0].name = name, "other"
+    assert all(line.isprintable() for line in (said + trtmend.error(model)).split("\n"))
     command = json.loads(trtmend("check", path, "--json").stdout)["next_command"]
     assert f"--maxShapes={name}:1x1" in shlex.split(command)
+
+
+@pytest.mark.parametrize("command", ["", "check", "fix", "explain"])
+def test_the_examples_in_the_help_work(trtmend, command):
+    trtmend.save(parse(RELU.replace("n,3", "n,3,m"))).rename(trtmend.folder / "model.onnx")
+    examples = re.findall(r"^  trtmend (.*)", trtmend(*command.split(), "--help").stdout, re.M)
+    assert examples
+    for example in examples:
+        done = trtmend(*shlex.split(example))
+        assert (done.returncode, done.stderr) == (0, ""), example
+
+
+def test_bash_completes_options_and_their_values(trtmend):
+    ask = """
+    complete_() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _trtmend "$1" "${@: -1}" "${@: -2:1}"; }
+    complete_ trtmend fix --min && echo "${COMPREPLY[@]}"
+    complete_ trtmend check --plugins n && echo "${COMPREPLY[@]}"
+    """
+    script = trtmend("completions", "bash").stdout + ask
+    assert subprocess.check_output(["bash", "-c", script]).split() == [b"--min-shapes", b"never"]
 
 
 def test_explain_lists_the_names_that_it_knows(trtmend):

@@ -1,13 +1,19 @@
 """Reading and writing: nothing is lost, imperfect files are accepted, and broken ones refused."""
 
+import gzip
+import io
 import os
+import pickle
+import subprocess
+import zipfile
 
 import numpy as np
 import onnx
 import pytest
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from harness import assert_equal, normal, parse, run
+from external_data import with_external_data
+from harness import assert_equal, executable, normal, parse
 
 
 def fill(message, depth=3):
@@ -88,30 +94,6 @@ def test_fields_of_a_future_ir_version_are_not_dropped_silently(trtmend):
     assert "IR version 99" in trtmend.error(newer)
 
 
-def with_external_data(folder, **options):
-    model = parse(
-        """g (float[64] x, bool flag) => (float[?] y) {
-            a = MatMul(x, w)
-            b = Slice(a, zero, far)
-            y = If(flag) <then_branch = t () => (float[?] r) { r = Mul(b, inner) },
-                          else_branch = e () => (float[?] r) { c = Constant() r = Add(b, c) }>
-        }""",
-        w=normal(64, 512),
-        zero=[0],
-        far=[2**63 - 1],
-    )
-    then, otherwise = (it.g for it in model.graph.node[2].attribute)
-    then.initializer.append(numpy_helper.from_array(normal(512, seed=1), "inner"))
-    value = numpy_helper.from_array(normal(512, seed=2), "value")
-    otherwise.node[0].attribute.append(helper.make_attribute("value", value))
-    feeds = [{"x": normal(64), "flag": np.array(flag)} for flag in (True, False)]
-    expected = [run(model, feed) for feed in feeds]
-    folder.mkdir(exist_ok=True)
-    path = folder / "model.onnx"
-    onnx.save(model, path, save_as_external_data=True, convert_attribute=True, **options)
-    return path, list(zip(feeds, expected, strict=True))
-
-
 @pytest.mark.parametrize("one_file", [True, False])
 def test_external_data_follows_the_model_to_another_folder(trtmend, tmp_path, rtx, one_file):
     source, examples = with_external_data(tmp_path / "in é", all_tensors_to_one_file=one_file)
@@ -124,14 +106,30 @@ def test_external_data_follows_the_model_to_another_folder(trtmend, tmp_path, rt
     rtx.build(fixed.path, feed, expected)
 
 
-@pytest.mark.parametrize("output", ["model.onnx", "other.onnx"])
-def test_the_inputs_weights_are_never_overwritten(trtmend, tmp_path, output):
-    source, examples = with_external_data(tmp_path, location=f"{output}.data")
-    weights = (tmp_path / f"{output}.data").read_bytes()
-    assert trtmend("fix", source, "-o", output).returncode == 0
-    assert (tmp_path / f"{output}.data").read_bytes() == weights
+def move_and_link(file, destination):
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    file.rename(destination)
+    file.symlink_to(os.path.relpath(destination, file.parent))
+
+
+@pytest.mark.parametrize("shares_blobs", [False, True])
+def test_a_model_in_the_hugging_face_cache_is_ordinary(trtmend, tmp_path, shares_blobs):
+    repository = tmp_path / "hub/models--owner--name"
+    source, examples = with_external_data(repository / "snapshots/1234/onnx", location="weights")
+    move_and_link(source, repository / "blobs/aa")
+    move_and_link(source.with_name("weights"), repository / "blobs/bb")
+    if shares_blobs:
+        move_and_link(repository / "blobs/bb", tmp_path / "hub/blobs/cc/cccc")
+    fixed = trtmend.attempt(source)
     for feed, expected in examples:
-        assert_equal(run(tmp_path / output, feed), expected)
+        assert_equal(fixed.run(feed), expected)
+
+
+@pytest.mark.parametrize("folder", ["model", "hub/models--owner--name/snapshots/1234"])
+def test_a_link_out_of_the_models_folder_is_refused(trtmend, tmp_path, folder):
+    source, _ = with_external_data(tmp_path / folder, location="weights")
+    move_and_link(source.with_name("weights"), tmp_path / "hub/private")
+    assert "not in the model's folder" in trtmend.error(source)
 
 
 @pytest.mark.parametrize(
@@ -149,11 +147,6 @@ def test_bad_external_data_is_refused(trtmend, tmp_path, key, value, message):
     model = onnx.load(source, load_external_data=False)
     next(it for it in model.graph.initializer[0].external_data if it.key == key).value = value
     assert message in trtmend.error(model)
-
-
-def test_the_output_has_ordinary_permissions(trtmend):
-    source = trtmend.save(parse("g (float[1] x) => (float[1] y) { y = Relu(x) }"))
-    assert os.stat(trtmend.fix(source).path).st_mode == os.stat(source).st_mode
 
 
 def test_nodes_out_of_order_are_sorted(trtmend):
@@ -214,7 +207,51 @@ def test_a_tensor_that_does_not_fit_its_shape_is_refused(trtmend, dims):
     assert 'tensor "w"' in trtmend.error(model)
 
 
-@pytest.mark.parametrize("contents", [b"", b"not a model", rich_model().SerializeToString()[:200]])
-def test_a_file_that_is_no_model_is_refused(trtmend, tmp_path, contents):
+def zipped(name):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr(name, "contents")
+    return archive.getvalue()
+
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 131072\n"
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (b"", "is empty"),
+        (b"not a model", "is not an ONNX file"),
+        (rich_model().SerializeToString()[:200], "is cut short"),
+        (onnx.ModelProto(ir_version=8).SerializeToString(), "has no graph"),
+        (LFS_POINTER, "is a Git LFS pointer"),
+        (zipped("archive/data.pkl"), "is a PyTorch checkpoint"),
+        (pickle.dumps(0x1950A86A20F9469CFC6C, protocol=2), "is a PyTorch checkpoint"),
+        (zipped("model.onnx"), "is a zip archive"),
+        (gzip.compress(b"model"), "is a gzip archive"),
+        (b"ptrt\0\0\0\0", "is a TensorRT engine"),
+        (b"ftrt\0\0\0\0", "is a TensorRT engine"),
+        (b'\x40\0\0\0\0\0\0\0{"w":', "is a safetensors file"),
+        (b"<!doctype html>", "is a web page"),
+    ],
+    ids=lambda it: it if isinstance(it, str) else "",
+)
+def test_a_file_that_is_no_model_is_named(trtmend, tmp_path, contents, message):
     (tmp_path / "bad.onnx").write_bytes(contents)
-    assert "invalid model" in trtmend.error(tmp_path / "bad.onnx")
+    assert message in trtmend.error(tmp_path / "bad.onnx")
+
+
+def test_weights_that_are_no_weights_are_named(trtmend, tmp_path):
+    source, _ = with_external_data(tmp_path, location="weights")
+    (tmp_path / "weights").write_bytes(LFS_POINTER)
+    assert '"weights" is a Git LFS pointer' in trtmend.error(source)
+    (tmp_path / "weights").unlink()
+    os.mkfifo(tmp_path / "weights")
+    assert "not a regular file" in trtmend.error(source)
+
+
+def test_a_model_may_come_through_a_pipe(tmp_path):
+    model = rich_model().SerializeToString()
+    command = [executable(), "fix", "/dev/stdin", "-o", tmp_path / "out.onnx"]
+    subprocess.run(command, input=model, capture_output=True)
+    assert (tmp_path / "out.onnx").read_bytes() == model
