@@ -80,8 +80,10 @@ MIXED_FLOATS = [("f2", "f2"), ("f2", "f4"), ("f4", "f2")]
 EMPTY_SEARCHES = {"no-batch": (0, 5, 4), "no-points": (2, 0, 4), "no-queries": (2, 5, 0)}
 # Around a warp, a step and a tile of points, and a block of queries.
 SEARCH_SIZES = [(1, 1), (31, 7), (33, 8), (128, 9), (129, 1), (1023, 3), (1024, 17), (2049, 9)]
-# Around a thread's and a warp's registers, the block's, and one round of parked points.
-CLOUD_SIZES = [1, 2, 8, 9, 255, 257, 1000, 4096, 4097, 10241]
+# Around a thread's and a warp's registers, the block's, and regions of one leaf and of four.
+CLOUD_SIZES = [1, 2, 8, 9, 255, 257, 1000, 4096, 4097, 16384, 16385, 65537]
+# Searches descend a tree from here on. The second size has one point in its 33rd branch.
+LARGE, LARGER = 32768, 32769
 EDGE_OF_ORIGIN = np.float32([[[1, 0, 0], [0.01, 0.03, 0], [0, 0.031622, 0], [0, 0, 0.031623]]])
 
 SAMPLING = [
@@ -91,15 +93,20 @@ SAMPLING = [
     sample("no-batch", clouds(0, 5), samples=3),
     sample("no-points", clouds(2, 0), samples=3),
     sample("ties", clouds(2, 700, draw=lattice), samples=140),
-    sample("parked-ties", clouds(1, 13000, draw=lattice), samples=30),
+    sample("tree-ties", clouds(1, 13000, draw=lattice), samples=140),
     sample("rounding", clouds(2, 900, draw=tenths), samples=300),
     sample("float16", clouds(2, 300, types=["f2"]), samples=40),
     sample("not-finite", clouds(9, 12, draw=spoiled), samples=6),
     sample("beyond-the-first-gap", clouds(2, 50, draw=far_apart), samples=20),
     sample("skipping", clouds(4, 40, draw=around_origin), samples=40, skip_near_origin=1),
-    sample("parked-skipping", clouds(1, 9000, draw=around_origin), samples=9, skip_near_origin=1),
+    sample("tree-skipping", clouds(1, 9000, draw=around_origin), samples=9, skip_near_origin=1),
     sample("not-skipping", clouds(4, 40, draw=around_origin), samples=40),
     sample("all-skipped", clouds(2, 300, draw=at_origin), samples=4, skip_near_origin=1),
+    sample("tree-all-skipped", clouds(1, 4100, draw=at_origin), samples=3, skip_near_origin=1),
+    sample("tree-rounding", clouds(2, 5000, draw=tenths), samples=300),
+    sample("tree-float16", clouds(1, 17000, types=["f2"]), samples=200),
+    sample("tree-not-finite", clouds(2, 4200, draw=spoiled), samples=4),
+    sample("tree-beyond-the-first-gap", clouds(1, 4200, draw=far_apart), samples=30),
     sample("edge-of-origin", lambda _: [EDGE_OF_ORIGIN], samples=5, skip_near_origin=1),
 ]
 
@@ -115,6 +122,12 @@ BALLS = [
     ball("minus-one", clouds(2, 50, 30), samples=4, radius=0.4, padding=1),
     ball("not-finite", clouds(2, 60, 30, draw=spoiled), samples=20, radius=1.0),
     ball("no-limit", clouds(2, 20, 9, draw=spoiled), samples=24, radius=1e30, inclusive=1),
+    ball("tree", clouds(2, LARGER, 11), samples=32, radius=0.12, min_radius=0.05),
+    ball("tree-few-hits", clouds(1, LARGE, 40, types=("f2", "f4")), samples=3, radius=0.04),
+    ball("tree-rounding", clouds(1, LARGE, 9, draw=tenths), samples=128, radius=0.1, padding=1),
+    ball("tree-edge", clouds(1, LARGE, 9, draw=lattice), samples=33, radius=1.0, inclusive=1),
+    ball("tree-no-limit", clouds(1, LARGER, 30, draw=spoiled), samples=9, radius=1e30, inclusive=1),
+    ball("too-many-for-a-tree", clouds(1, LARGE, 2), samples=129, radius=0.3),
     ball("rounding", clouds(2, 900, 30, draw=tenths), samples=300, radius=0.5),
     *(
         ball(f"{name}-{inclusive}", clouds(2, 150, 9, draw=lattice), inclusive=inclusive, **radii)
@@ -139,6 +152,11 @@ NEAREST = [
     knn("not-finite", clouds(2, 30, 30, draw=spoiled), k=28),
     knn("rounding", clouds(2, 900, 9, draw=tenths), k=99, squared=1),
     knn("approaching", clouds(1, 1100, 3, draw=approaching), k=50),
+    knn("tree", clouds(2, LARGER, 11), k=16),
+    knn("tree-rounding", clouds(1, LARGE, 9, draw=tenths), k=128, squared=1),
+    knn("tree-not-finite", clouds(1, LARGER, 30, draw=spoiled), k=33),
+    knn("tree-all-alike", clouds(1, LARGE, 2, draw=at_origin), k=32),
+    three_nn("tree-ties", clouds(1, 20, LARGER, draw=lattice, types=("f4", "f2"))),
     three_nn("example", clouds(2, 50, 20)),
     three_nn("squared-ties", clouds(2, 50, 140, draw=lattice), squared=1),
     three_nn("two-points", clouds(2, 9, 2)),

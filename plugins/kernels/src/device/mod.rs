@@ -25,8 +25,12 @@ use core::arch::nvptx;
 
 /// This thread's position along the grid's x axis.
 fn thread_x() -> u32 {
+    block_x() * threads_in_block() + thread_in_block()
+}
+
+fn threads_in_block() -> u32 {
     // SAFETY: this reads a special register, which every thread has.
-    block_x() * unsafe { nvptx::_block_dim_x() } + thread_in_block()
+    unsafe { nvptx::_block_dim_x() }
 }
 
 /// This thread's position in its block.

@@ -78,6 +78,19 @@ pub fn float_from_lane(value: f32, lane: u32) -> f32 {
     f32::from_bits(from_lane(value.to_bits(), lane))
 }
 
+/// Combines the values of each `WIDTH` lanes in a row, for all of them. Order must not matter.
+#[inline(always)]
+pub fn fold<const WIDTH: u32>(value: u32, combine: impl Fn(u32, u32) -> u32) -> u32 {
+    (0..WIDTH.ilog2()).fold(value, |value, step| combine(value, from_partner(value, 1 << step)))
+}
+
+/// [`fold`], for floats.
+#[inline(always)]
+pub fn fold_float<const WIDTH: u32>(value: f32, combine: impl Fn(f32, f32) -> f32) -> f32 {
+    let combine = |a, b| combine(f32::from_bits(a), f32::from_bits(b)).to_bits();
+    f32::from_bits(fold::<WIDTH>(value.to_bits(), combine))
+}
+
 /// Orders the warp's accesses to memory.
 #[inline(always)]
 pub fn synchronize() {

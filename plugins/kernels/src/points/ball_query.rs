@@ -1,8 +1,8 @@
-//! The kernel of `BallQuery`.
+//! The kernels of `BallQuery`.
 
-use super::search::Search;
+use super::search::{BySlots, InTree, Search};
+use crate::Address;
 use crate::kernel::kernel;
-use crate::{Address, Kernel};
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -16,4 +16,10 @@ pub struct Parameters {
     pub pads_with_first_hit: bool,
 }
 
-pub const QUERY: Kernel<Parameters> = kernel!(ball_query(Parameters) = points::ball_query::query);
+pub const SCAN: &BySlots<Parameters> =
+    &[(u32::MAX, kernel!(ball_query(Parameters) = points::ball_query::scan))];
+
+pub const DESCEND: &BySlots<InTree<Parameters>> = &[
+    (32, kernel!(ball_query_in_tree_32(InTree<Parameters>) = points::ball_query::descend::<1>)),
+    (128, kernel!(ball_query_in_tree_128(InTree<Parameters>) = points::ball_query::descend::<4>)),
+];

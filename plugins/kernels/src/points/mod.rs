@@ -6,3 +6,4 @@ pub mod group_points;
 pub mod nearest;
 pub mod search;
 pub mod three_interpolate;
+pub mod tree;

@@ -1,8 +1,8 @@
 //! The kernels of `Knn` and `ThreeNN`.
 
-use super::search::Search;
+use super::search::{BySlots, InTree, Search};
 use crate::kernel::kernel;
-use crate::{Address, Floats, Kernel};
+use crate::{Address, Floats};
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -13,8 +13,12 @@ pub struct Parameters {
     pub is_squared: bool,
 }
 
-/// Each kernel after the most slots that it can fill, the fastest first.
-pub const FIND: [(u32, Kernel<Parameters>); 2] = [
-    (32, kernel!(nearest_32(Parameters) = points::nearest::find::<1>)),
-    (128, kernel!(nearest_128(Parameters) = points::nearest::find::<4>)),
+pub const SCAN: &BySlots<Parameters> = &[
+    (32, kernel!(nearest_32(Parameters) = points::nearest::scan::<1>)),
+    (128, kernel!(nearest_128(Parameters) = points::nearest::scan::<4>)),
+];
+
+pub const DESCEND: &BySlots<InTree<Parameters>> = &[
+    (32, kernel!(nearest_in_tree_32(InTree<Parameters>) = points::nearest::descend::<1>)),
+    (128, kernel!(nearest_in_tree_128(InTree<Parameters>) = points::nearest::descend::<4>)),
 ];

@@ -1,9 +1,10 @@
-//! The form that neighbour searches share: a warp for each query, which sees every point of its
-//! cloud in the order of their indices.
+//! The form that neighbour searches share: a warp for each query. It either scans every point of
+//! its cloud in the order of their indices, or descends the cloud's tree.
 
 use core::num::NonZeroU32;
 
-use crate::Floats;
+use super::tree::Tree;
+use crate::{Floats, Kernel};
 
 pub const QUERIES_PER_BLOCK: u32 = 8;
 pub const THREADS_PER_BLOCK: u32 = 32 * QUERIES_PER_BLOCK;
@@ -22,3 +23,14 @@ pub struct Search {
     /// The length of a query's row in each output.
     pub slots: u32,
 }
+
+/// A search's parameters, with the tree of its points.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InTree<P> {
+    pub call: P,
+    pub tree: Tree,
+}
+
+/// Each kernel after the most slots that it can fill, the fastest first.
+pub type BySlots<P> = [(u32, Kernel<P>)];

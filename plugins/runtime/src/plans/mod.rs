@@ -3,6 +3,7 @@
 mod blend;
 mod images;
 mod points;
+mod steps;
 mod voxels;
 
 use trtmend_kernels::{Address, ByFloat, Kernel};

@@ -1,7 +1,23 @@
+use super::descent::Scoring;
+use super::ranking::Rank;
 use super::search::Collector;
 use crate::device::global::Word;
 use crate::device::warp::{self, LANES, lane};
 use crate::points::ball_query::Parameters;
+use crate::points::search::InTree;
+
+impl Parameters {
+    #[inline(always)]
+    fn is_hit(&self, distance: f32) -> bool {
+        (distance <= self.most) & ((distance >= self.least) | (distance == 0.0))
+    }
+
+    /// The lowest index of a hit is -1 if there is none.
+    #[inline(always)]
+    fn padding(&self, first_hit: u32) -> u32 {
+        if self.pads_with_first_hit { first_hit.cast_signed().max(0) } else { -1 }.cast_unsigned()
+    }
+}
 
 /// Writes hits as they come.
 struct Hits<'a> {
@@ -25,8 +41,8 @@ impl Collector for Hits<'_> {
 
     #[inline(always)]
     fn offer(&mut self, first: u32, distance: f32) {
-        let &Parameters { search, indices, least, most, .. } = self.parameters;
-        let is_hit = (distance <= most) & ((distance >= least) | (distance == 0.0));
+        let &Parameters { search, indices, .. } = self.parameters;
+        let is_hit = self.parameters.is_hit(distance);
         let hits = warp::ballot(is_hit);
         if hits == 0 {
             return;
@@ -42,8 +58,8 @@ impl Collector for Hits<'_> {
 }
 
 #[inline(always)]
-pub unsafe fn query(parameters: &Parameters) {
-    let Parameters { search, indices, pads_with_first_hit, .. } = parameters;
+pub unsafe fn scan(parameters: &Parameters) {
+    let Parameters { search, indices, .. } = parameters;
     let first_slot = search.first_slot();
     let mut hits = Hits { parameters, first_slot, count: 0, first: u32::MAX };
     // SAFETY: no thread has returned.
@@ -52,11 +68,42 @@ pub unsafe fn query(parameters: &Parameters) {
     if !search.has_query() {
         return;
     }
-    let padding = if *pads_with_first_hit { hits.first.cast_signed().max(0) } else { -1 };
+    let padding = parameters.padding(hits.first);
     let mut slot = hits.count + lane();
     while slot < search.slots {
         // SAFETY: the slot is in this warp's row, after those of the hits.
-        unsafe { padding.cast_unsigned().store(*indices, first_slot + u64::from(slot)) };
+        unsafe { padding.store(*indices, first_slot + u64::from(slot)) };
         slot += LANES;
     }
+}
+
+/// The tree gives hits in any order, so they are ranked by index.
+impl Scoring for Parameters {
+    #[inline(always)]
+    fn score(&self, distance: f32, index: u32) -> u32 {
+        if self.is_hit(distance) { index } else { Rank::REJECTED }
+    }
+
+    #[inline(always)]
+    fn least_score(&self, distance: f32, index: u32) -> u32 {
+        if distance <= self.most { index } else { Rank::REJECTED }
+    }
+}
+
+#[inline(always)]
+pub unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
+    if !call.search.has_query() {
+        return;
+    }
+    // SAFETY: the caller's.
+    let ranking = unsafe { call.search.descend::<EACH>(tree, call) };
+    let mut first_hit = Rank::REJECTED;
+    ranking.for_each(|_, rank| first_hit = first_hit.min(rank.score()));
+    let padding = call.padding(warp::fold::<LANES>(first_hit, u32::min));
+    let first_slot = call.search.first_slot();
+    ranking.for_each(|slot, rank| {
+        let index = if rank.score() == Rank::REJECTED { padding } else { rank.index() };
+        // SAFETY: the slot is in this warp's row, and no other lane has it.
+        unsafe { index.store(call.indices, first_slot + u64::from(slot)) };
+    });
 }

@@ -1,11 +1,14 @@
 //! GPU code for point clouds.
 
 pub mod ball_query;
+mod descent;
 pub mod furthest_point_sample;
 pub mod group_points;
 pub mod nearest;
+mod ranking;
 mod search;
 pub mod three_interpolate;
+pub mod tree;
 
 type Point = [f32; 3];
 
@@ -39,5 +42,10 @@ impl Cloud {
     fn point(self, index: u32) -> Point {
         // SAFETY: the row is within the cloud.
         if index < self.length { unsafe { self.rows.row(self.first_row + index) } } else { NOWHERE }
+    }
+
+    #[inline(always)]
+    fn entry(self, index: u32) -> tree::Entry {
+        tree::Entry { point: self.point(index), index }
     }
 }

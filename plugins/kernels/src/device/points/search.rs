@@ -26,7 +26,7 @@ pub trait Collector {
 impl Search {
     /// The cloud, and this warp's query in it. A cloud's last block may have warps to spare.
     #[inline(always)]
-    fn place(&self) -> (u32, u32) {
+    pub(super) fn place(&self) -> (u32, u32) {
         let cloud = block_x() / self.blocks_per_cloud;
         let block = block_x() - cloud * self.blocks_per_cloud.get();
         (cloud, block * QUERIES_PER_BLOCK + warp::number())

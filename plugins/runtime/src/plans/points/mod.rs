@@ -6,6 +6,7 @@ mod group_points;
 mod nearest;
 mod search;
 mod three_interpolate;
+mod tree;
 
 use super::Plan;
 

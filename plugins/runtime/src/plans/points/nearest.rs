@@ -1,7 +1,8 @@
-use trtmend_kernels::points::nearest::{FIND, Parameters};
-use trtmend_ops::points::nearest::{KNN, SQUARED, THREE_NN};
+use trtmend_kernels::points::nearest::{DESCEND, Parameters, SCAN};
+use trtmend_ops::Attributes;
+use trtmend_ops::points::nearest::{K, KNN, SQUARED, THREE_NN};
 
-use super::search;
+use super::search::Searching;
 use crate::cuda::Stream;
 use crate::error::Result;
 use crate::plans::{Call, Plan};
@@ -9,26 +10,31 @@ use crate::tensor::Tensor;
 
 pub static KNN_PLAN: Plan = Plan {
     operator: &KNN,
-    workspace_bytes: None,
-    launch: |call, stream| launch(&call.inputs[0], &call.inputs[1], call, stream),
+    workspace_bytes: Some(|attributes, inputs| knn(attributes, inputs).workspace_bytes()),
+    launch: |call, stream| launch(&knn(call.attributes, call.inputs), call, stream),
 };
 
 pub static THREE_NN_PLAN: Plan = Plan {
     operator: &THREE_NN,
-    workspace_bytes: None,
-    launch: |call, stream| launch(&call.inputs[1], &call.inputs[0], call, stream),
+    workspace_bytes: Some(|_, inputs| three_nn(inputs).workspace_bytes()),
+    launch: |call, stream| launch(&three_nn(call.inputs), call, stream),
 };
 
-fn launch(points: &Tensor, queries: &Tensor, call: &Call, stream: &Stream) -> Result<()> {
+fn knn<'a>(attributes: &Attributes, inputs: &'a [Tensor]) -> Searching<'a, Parameters> {
+    let slots = attributes.int(&K) as u32;
+    Searching { points: &inputs[0], queries: &inputs[1], slots, scan: SCAN, descend: DESCEND }
+}
+
+fn three_nn(inputs: &[Tensor]) -> Searching<'_, Parameters> {
+    Searching { points: &inputs[1], queries: &inputs[0], slots: 3, scan: SCAN, descend: DESCEND }
+}
+
+fn launch(searching: &Searching<Parameters>, call: &Call, stream: &Stream) -> Result<()> {
     let [distances, indices] = call.outputs else { unreachable!("the contract was checked") };
-    let Some((search, geometry)) = search::divide(points, queries, indices)? else { return Ok(()) };
-    let fitting = FIND.iter().find(|(most_slots, _)| search.slots <= *most_slots);
-    let (_, kernel) = fitting.expect("the contract allows no more than the last kernel fills");
-    let parameters = Parameters {
+    searching.launch(call.workspace, stream, |search| Parameters {
         search,
         distances: distances.floats(),
         indices: indices.address,
         is_squared: call.attributes.flag(&SQUARED),
-    };
-    stream.launch(kernel, geometry, parameters)
+    })
 }

@@ -1,34 +1,77 @@
-//! Divides the queries of a neighbour search among blocks.
+//! Chooses how a neighbour search runs, and divides its queries among blocks.
 
-use std::num::NonZeroU32;
+use trtmend_kernels::points::search::{
+    BySlots, InTree, QUERIES_PER_BLOCK, Search, THREADS_PER_BLOCK,
+};
+use trtmend_kernels::{Address, Kernel};
 
-use trtmend_kernels::points::search::{QUERIES_PER_BLOCK, Search, THREADS_PER_BLOCK};
-
-use crate::cuda::Geometry;
+use super::tree::Planting;
+use crate::cuda::{Geometry, Stream};
 use crate::error::Result;
-use crate::tensor::{Tensor, count};
+use crate::plans::steps::{Rows, Scratch, divisor};
+use crate::tensor::Tensor;
 
-/// Plans for an output of (batch, query, slot). There is nothing to launch for an empty one.
-pub fn divide(
-    points: &Tensor,
-    queries: &Tensor,
-    output: &Tensor,
-) -> Result<Option<(Search, Geometry)>> {
-    if output.bytes == 0 {
-        return Ok(None);
+/// Scanning this many points takes one warp about as long as building their tree takes a GPU.
+const LONG_SCAN: u32 = 1 << 15;
+
+/// Likewise for a whole GPU, in pairs of a query and a point.
+const MANY_PAIRS: u64 = 1 << 27;
+
+/// Below this, a descent saves too little over a scan, however many queries there are.
+const FEWEST_POINTS_IN_A_TREE: u32 = 1 << 12;
+
+/// One search of (batch, point, 3) for (batch, query, 3), with its operator's kernels.
+pub struct Searching<'a, P: 'static> {
+    pub points: &'a Tensor,
+    pub queries: &'a Tensor,
+    pub slots: u32,
+    pub scan: &'static BySlots<P>,
+    pub descend: &'static BySlots<InTree<P>>,
+}
+
+impl<P> Searching<'_, P> {
+    pub fn workspace_bytes(&self) -> Result<usize> {
+        Scratch::measure(|scratch| self.descent(scratch))
     }
-    let all_points = count("points in the batch", &points.shape[..2])?;
-    let all_queries = count("queries in the batch", &queries.shape[..2])?;
-    let clouds = queries.shape[0] as u32;
-    let blocks_per_cloud = (all_queries / clouds).div_ceil(QUERIES_PER_BLOCK);
-    let search = Search {
-        points: points.floats(),
-        queries: queries.floats(),
-        points_per_cloud: all_points / clouds,
-        queries_per_cloud: all_queries / clouds,
-        blocks_per_cloud: NonZeroU32::new(blocks_per_cloud).expect("the output is not empty"),
-        slots: count("neighbours", &output.shape[2..])?,
-    };
-    let blocks = [clouds * blocks_per_cloud, 1, 1];
-    Ok(Some((search, Geometry { blocks, threads_per_block: THREADS_PER_BLOCK })))
+
+    /// If a tree pays. It then does for any larger inputs too, so the workspace covers smaller ones.
+    fn descent(&self, scratch: &mut Scratch) -> Result<Option<(Planting, &Kernel<InTree<P>>)>> {
+        let points = Rows::of(self.points)?.per_item;
+        let pairs = u64::from(points) * u64::from(Rows::of(self.queries)?.total);
+        let pays = points >= LONG_SCAN || points >= FEWEST_POINTS_IN_A_TREE && pairs >= MANY_PAIRS;
+        let kernel = fitting(self.descend, self.slots).filter(|_| pays);
+        kernel.map(|kernel| Ok((Planting::new(self.points, scratch)?, kernel))).transpose()
+    }
+
+    pub fn launch(
+        &self,
+        workspace: Address,
+        stream: &Stream,
+        parameters_for: impl FnOnce(Search) -> P,
+    ) -> Result<()> {
+        if self.queries.bytes == 0 {
+            return Ok(());
+        }
+        let (points, queries) = (Rows::of(self.points)?, Rows::of(self.queries)?);
+        let blocks_per_cloud = queries.per_item.div_ceil(QUERIES_PER_BLOCK);
+        let call = parameters_for(Search {
+            points: self.points.floats(),
+            queries: self.queries.floats(),
+            points_per_cloud: points.per_item,
+            queries_per_cloud: queries.per_item,
+            blocks_per_cloud: divisor(blocks_per_cloud),
+            slots: self.slots,
+        });
+        let blocks = [queries.items * blocks_per_cloud, 1, 1];
+        let geometry = Geometry { blocks, threads_per_block: THREADS_PER_BLOCK };
+        if let Some((planting, kernel)) = self.descent(&mut Scratch(workspace))? {
+            return stream.launch(kernel, geometry, InTree { call, tree: planting.run(stream)? });
+        }
+        let kernel = fitting(self.scan, self.slots).expect("the contract allows no more slots");
+        stream.launch(kernel, geometry, call)
+    }
+}
+
+fn fitting<P>(kernels: &BySlots<P>, slots: u32) -> Option<&Kernel<P>> {
+    kernels.iter().find(|(most_slots, _)| slots <= *most_slots).map(|(_, kernel)| kernel)
 }

@@ -9,9 +9,9 @@ use trtmend_ops::voxels::create_voxel_grid::{
 };
 use trtmend_ops::{Attributes, Element};
 
-use super::steps::{self, Compaction, Rows, Scratch, WORD_BYTES, divisor, mask};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::steps::{self, Compaction, Rows, Scratch, WORD_BYTES, divisor, mask};
 use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 

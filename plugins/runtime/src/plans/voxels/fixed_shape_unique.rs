@@ -6,9 +6,11 @@ use trtmend_kernels::voxels::fixed_shape_unique::{
 use trtmend_ops::Element;
 use trtmend_ops::voxels::fixed_shape_unique::OPERATOR;
 
-use super::steps::{self, Compaction, Rows, Scratch, Sort, WORD_BYTES, blocks, divisor, mask};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::steps::{
+    self, Compaction, Rows, Scratch, Sort, WORD_BYTES, blocks, divisor, mask,
+};
 use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count, count_up_to};
 

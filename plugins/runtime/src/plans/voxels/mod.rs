@@ -3,7 +3,6 @@
 mod create_voxel_grid;
 mod fixed_shape_unique;
 mod scatter_reduce;
-mod steps;
 mod voxelize;
 
 use super::Plan;

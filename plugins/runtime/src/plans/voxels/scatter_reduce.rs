@@ -5,9 +5,9 @@ use trtmend_kernels::voxels::scatter_reduce::{
 };
 use trtmend_ops::voxels::scatter_reduce::{ADD, MAX, MIN, MUL, OPERATOR, REDUCTION};
 
-use super::steps::{self, Scratch, divisor};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::steps::{self, Scratch, divisor};
 use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 

@@ -6,9 +6,9 @@ use trtmend_ops::voxels::voxelize::{
     MAX_NUM_POINTS, MAX_VOXELS, OPERATOR, POINT_CLOUD_RANGE, VOXEL_SIZE, grid_lengths,
 };
 
-use super::steps::{self, Compaction, Rows, Scratch, Sort, divisor, mask};
 use crate::cuda::Stream;
 use crate::error::Result;
+use crate::plans::steps::{self, Compaction, Rows, Scratch, Sort, divisor, mask};
 use crate::plans::{Call, Plan, kernel_for};
 use crate::tensor::{Tensor, count};
 

@@ -1,4 +1,4 @@
-//! The scratch memory, compaction and sort that the plans of this family share.
+//! The scratch memory, compaction and sort that plans share.
 
 use std::num::NonZeroU32;
 use std::ops::Range;
