@@ -81,6 +81,8 @@ class Execution:
     outputs: list[np.ndarray]
     counts: dict[str, int]
     """What the executor counted during `enqueue`. Empty on a GPU."""
+    nanoseconds: list[int]
+    """Of each timed launch."""
 
 
 class Host:
@@ -167,20 +169,28 @@ class Host:
         self._ask("deserialize", state)
 
     def run(
-        self, inputs: Sequence[np.ndarray], *, on_bare_thread: bool = False, unbacked: bool = False
+        self,
+        inputs: Sequence[np.ndarray],
+        *,
+        on_bare_thread: bool = False,
+        unbacked: bool = False,
+        captured_calls: int = 0,
+        timed_launches: int = 0,
     ) -> Execution:
         """The options are those of RunOptions in host/src/engine.h."""
         arrays = [
             (DATA_TYPES[it.dtype.name], [*it.shape], b"" if unbacked else it.tobytes())
             for it in inputs
         ]
-        outputs, before, after = self._ask("run", int(on_bare_thread), int(unbacked), arrays)
+        options = (int(on_bare_thread), int(unbacked), captured_calls, timed_launches)
+        outputs, before, after, nanoseconds = self._ask("run", options, arrays)
         return Execution(
             [
                 np.frombuffer(bytearray.fromhex(data), DTYPES[code]).reshape(shape)
                 for code, shape, data in outputs
             ],
             {name: after[name] - before[name] for name in after},
+            nanoseconds,
         )
 
     def call(

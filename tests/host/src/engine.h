@@ -1,9 +1,10 @@
 // A network of one plugin layer, taken through TensorRT's build, deserialization and execution.
 #pragma once
 
-#include "device.h"
 #include "expressions.h"
+#include "graph.h"
 
+#include <algorithm>
 #include <future>
 #include <map>
 #include <numeric>
@@ -16,6 +17,10 @@ struct RunOptions {
     bool onBareThread;
     // Give every tensor one byte, for sizes that the plugin must refuse without touching memory.
     bool unbacked;
+    // Unless 0, capture this many calls in a CUDA graph, and launch that.
+    int64_t capturedCalls;
+    // How often to launch the graph again, and time it.
+    int64_t timedLaunches;
 };
 
 class Engine {
@@ -55,7 +60,7 @@ public:
         mDeserialized = std::move(deserialized);
     }
 
-    // The outputs, and the executor's counters just before and after `enqueue`.
+    // The outputs, the executor's counters just before and after `enqueue`, and any times.
     std::string run(std::vector<Array> arrays, RunOptions options, cudaStream_t stream) {
         Connections tensors{{}, static_cast<int32_t>(arrays.size())};
         Shapes shapes;
@@ -78,14 +83,27 @@ public:
         }
         Buffer const workspace(mWorkspaceSize);
 
+        auto const enqueue = [&] {
+            auto succeeded = true;
+            for (int64_t i = 0; i < std::max<int64_t>(options.capturedCalls, 1); ++i) {
+                succeeded &= mLayer->enqueue(tensors, addresses, workspace.address(), stream) == 0;
+            }
+            return succeeded;
+        };
         auto const execute = [&] {
             auto* const context = Context::current();
             mLayer->setShapes(tensors);
             auto const before = counters();
-            require(mLayer->enqueue(tensors, addresses, workspace.address(), stream) == 0,
-                    "enqueue");
+            std::vector<int64_t> times(options.timedLaunches);
+            if (options.capturedCalls > 0) {
+                Graph const graph(stream, enqueue);
+                graph.launch();
+                std::generate(times.begin(), times.end(), [&] { return graph.time(); });
+            } else {
+                require(enqueue(), "enqueue");
+            }
             require(Context::current() == context, "leaving the thread's context as it was");
-            return before + "," + counters();
+            return before + "," + counters() + "," + json(times);
         };
         auto const policy = options.onBareThread ? std::launch::async : std::launch::deferred;
         auto const counted = std::async(policy, execute).get();

@@ -57,7 +57,8 @@ public:
             return mEngine->describe();
         }
         if (command == "run") {
-            RunOptions const options{request.number() != 0, request.number() != 0};
+            RunOptions const options{request.number() != 0, request.number() != 0, request.number(),
+                                     request.number()};
             require(mContext, "finding a context");
             return engine().run(request.list(&Request::array), options, mContext->stream());
         }

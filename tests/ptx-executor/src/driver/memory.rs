@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::device::MEMORY_BYTES;
+use super::graph::Work;
 use super::status::Status;
 use super::{Handle, Out, call, put};
 use crate::{Cause, Memory};
@@ -19,8 +20,7 @@ fn transfer(
         if size == 0 {
             return Ok(());
         }
-        work(memory)
-            .map_err(|cause| Status::INVALID_VALUE.because(format!("copy or fill: {cause}")))
+        work(memory).map_err(|cause| Status::INVALID_VALUE.because(format!("copy: {cause}")))
     })
 }
 
@@ -64,7 +64,11 @@ fn fill(destination: u64, pattern: &[u8], count: usize, stream: Option<Handle>) 
     if !destination.is_multiple_of(pattern.len() as u64) {
         return Status::INVALID_VALUE.because("fill of a misaligned address");
     }
-    transfer(stream, count, |memory| memory.fill(destination, pattern, count))
+    call(|driver| {
+        driver.counters.synchronizations += u64::from(stream.is_none());
+        let work = Work::Fill { start: destination, pattern: pattern.to_vec(), count };
+        driver.submit(stream.unwrap_or(0), work)
+    })
 }
 
 #[unsafe(no_mangle)]

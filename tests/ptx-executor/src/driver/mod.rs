@@ -1,12 +1,13 @@
 //! The CUDA driver API, under its own names.
 //!
 //! Handles and device pointers are numbers that are looked up, never dereferenced. Work is done
-//! before a call returns, so streams only have to be valid.
+//! before a call returns, so streams only have to be valid, unless they are being captured.
 
 #![allow(non_snake_case)]
 
 mod context;
 mod device;
+mod graph;
 mod memory;
 mod module;
 mod state;

@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Arc;
 
+use super::graph::Work;
 use super::state::{Context, Function};
 use super::status::{Outcome, Status};
 use super::{Handle, Out, call, put};
 use crate::launch::limits;
-use crate::{Launch, LaunchError, Module};
+use crate::{Launch, Module};
 
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const SHARED_SIZE_BYTES: u32 = 1;
@@ -163,8 +164,7 @@ unsafe extern "C" fn cuLaunchKernel(
             dynamic_shared_bytes: dynamic_shared_bytes as usize,
             instruction_limit: instruction_limit()?,
         };
-        let context = driver.enqueue(stream)?;
-        let function = find_function(context, function)?;
+        let function = find_function(driver.current()?, function)?;
         let (kernel, allowed) = (function.kernel.clone(), function.max_dynamic_shared_bytes);
         if launch.dynamic_shared_bytes > allowed {
             let reason =
@@ -173,15 +173,8 @@ unsafe extern "C" fn cuLaunchKernel(
         }
         // SAFETY: the caller vouches for the arguments.
         let arguments = unsafe { read_arguments(arguments, kernel.parameter_sizes()) }?;
-        match kernel.launch(launch, &arguments, &mut context.memory) {
-            Ok(counts) => driver.counters.kernels += counts,
-            Err(LaunchError::Invalid(reason)) => return Err(Status::INVALID_VALUE.because(reason)),
-            Err(LaunchError::Fault(fault)) => {
-                return Err(*context.fault.insert(Status::of_fault(&fault.cause).because(fault)));
-            }
-        }
-        driver.counters.launches += 1;
-        Ok(())
+        let arguments = arguments.into_iter().map(Vec::from).collect();
+        driver.submit(stream, Work::Launch { kernel, launch, arguments })
     })
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Handle;
 use super::device::DEVICES;
+use super::graph::{Capture, Work};
 use super::status::{Outcome, Status};
 use crate::{Counts, Kernel, Memory, Module};
 
@@ -36,8 +37,21 @@ pub struct Context {
     pub modules: HashMap<Handle, Module>,
     pub functions: HashMap<Handle, Function>,
     pub streams: HashSet<Handle>,
+    pub capture: Option<Capture>,
+    pub graphs: HashMap<Handle, Vec<Work>>,
     /// After a kernel faults, all work in its context fails the same way.
     pub fault: Option<Status>,
+}
+
+impl Context {
+    /// For every call that a graph cannot hold. It spoils a capture, as on a GPU.
+    pub fn check_health(&mut self) -> Outcome {
+        if let Some(capture) = &mut self.capture {
+            capture.work = None;
+            return Err(Status::STREAM_CAPTURE_UNSUPPORTED);
+        }
+        self.fault.map_or(Ok(()), Err)
+    }
 }
 
 pub struct Function {
@@ -67,7 +81,8 @@ impl Driver {
     /// The current context, if it can still do work.
     pub fn healthy(&mut self) -> Outcome<&mut Context> {
         let context = self.current()?;
-        context.fault.map_or(Ok(context), Err)
+        context.check_health()?;
+        Ok(context)
     }
 
     /// The current context, for work on `stream`.

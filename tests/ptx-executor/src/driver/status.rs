@@ -49,6 +49,8 @@ errors! {
     INVALID_PC = 718, c"a kernel branched to nowhere";
     LAUNCH_FAILED = 719, c"a kernel failed";
     NOT_SUPPORTED = 801, c"the PTX executor does not support this";
+    STREAM_CAPTURE_UNSUPPORTED = 900, c"the call cannot be made during a capture";
+    STREAM_CAPTURE_INVALIDATED = 901, c"an earlier call has spoiled the capture";
 }
 
 impl Status {

@@ -39,7 +39,7 @@ extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
         let owner = owner(driver, stream)?;
         driver.counters.synchronizations += 1;
         driver.counters.default_stream_uses += u64::from(is_default_stream(stream));
-        driver.contexts[&owner].fault.map_or(Ok(()), Err)
+        driver.contexts.get_mut(&owner).ok_or(Status::INVALID_HANDLE)?.check_health()
     })
 }
 

@@ -330,3 +330,40 @@ fn copies_are_checked_like_kernels() {
         assert_eq!(status!(cuMemAlloc_v2(&mut 0, 1 << 40)), CUDA_ERROR_OUT_OF_MEMORY);
     });
 }
+
+#[test]
+fn a_graph_holds_launches_and_fills_and_nothing_else() {
+    with_fresh_driver(|| {
+        const STRICTEST: sys::CUstreamCaptureMode =
+            sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
+        new_context(0);
+        let (function, stream) = (load(STORE_THREAD_INDEX), ok!(cuStreamCreate(_, 1)));
+        let (out, mut graph) = (ok!(cuMemAlloc_v2(_, 132)), null_mut());
+        let last_two = || {
+            let mut words = [0_u32; 2];
+            ok!(cuMemcpyDtoH_v2(words.as_mut_ptr().cast(), out + 124, 8));
+            words
+        };
+        ok!(cuMemsetD32_v2(out, 5, 33));
+        ok!(cuStreamBeginCapture_v2(stream, STRICTEST));
+        ok!(cuMemsetD32Async(out, 7, 33, stream));
+        assert_eq!(launch(function, ONE_WARP, stream, out), CUDA_SUCCESS);
+        ok!(cuStreamEndCapture(stream, &mut graph));
+        assert_eq!(last_two(), [5, 5]);
+        ok!(cuGraphLaunch(ok!(cuGraphInstantiateWithFlags(_, graph, 0)), stream));
+        assert_eq!(last_two(), [31, 7]);
+
+        let forbidden: [&dyn Fn() -> CUresult; 4] = [
+            &|| status!(cuStreamSynchronize(stream)),
+            &|| status!(cuMemAlloc_v2(&mut 0, 4)),
+            &|| status!(cuMemsetD8_v2(out, 0, 4)),
+            &|| launch(function, ONE_WARP, DEFAULT_STREAM, out),
+        ];
+        for call in forbidden {
+            ok!(cuStreamBeginCapture_v2(stream, STRICTEST));
+            assert_eq!(call(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+            let ended = status!(cuStreamEndCapture(stream, &mut graph));
+            assert_eq!(ended, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        }
+    });
+}
