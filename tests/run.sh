@@ -17,7 +17,7 @@ export NVCC=$packages/nvidia/cu13/bin/nvcc LIBCLANG_PATH=$packages/clang/native 
 
 step "Format and lints"
 cargo fmt --all --check
-find cpp plugins tests \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print0 |
+find benchmarks cpp plugins tests \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print0 |
     xargs -0 clang-format --dry-run -Werror
 ruff format --check
 ruff check

@@ -2,10 +2,10 @@
 
 import re
 import subprocess
-from importlib.metadata import files
 
 import pytest
 
+import toolkit
 from plugin_build import ROOT, binaries
 
 PTX = ROOT / "plugins/kernels/kernels.ptx"
@@ -23,16 +23,12 @@ def most_registers(kernel):
 
 
 @pytest.mark.parametrize("gpu", GPUS, ids="sm_{}".format)
-def test_every_kernel_assembles_into_registers_alone(gpu, tmp_path):
-    [ptxas] = [file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas"]
-    report = output_of(ptxas, "-v", "-Werror", f"-arch=sm_{gpu}", PTX, "-o", tmp_path / "cubin")
-    kernels = PTX.read_text().count(".entry ")
-    assert kernels > 0
-    local_memory = r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
-    assert re.findall(local_memory, report) == [("0", "0", "0")] * kernels
-    registers = re.findall(r"entry function '(\w+)'.*?Used (\d+) registers", report, re.S)
-    assert len(registers) == kernels
-    assert [(name, used) for name, used in registers if int(used) > most_registers(name)] == []
+def test_every_kernel_assembles_into_registers_alone(gpu):
+    resources = toolkit.resources(PTX, gpu)
+    assert len(resources) == PTX.read_text().count(".entry ") > 0
+    for kernel, (registers, local_bytes) in resources.items():
+        assert registers <= most_registers(kernel), kernel
+        assert local_bytes == 0, kernel
 
 
 def test_no_kernel_has_two_copies_of_its_tile():

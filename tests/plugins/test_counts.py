@@ -1,63 +1,82 @@
-"""The kernels' work, as the executor counts it. Counts are not times.
+"""The kernels' work against the baselines', as the executor counts it. Counts are not times.
 
-`pytest -s` prints the rows of the table in docs/plugins.md.
+Counting also holds the two to the same values. benchmarks/kernels/run.py prints all the counts.
 """
 
-import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from plugin_host import Driver, Host
-from reference import BICUBIC, BILINEAR, NEAREST, ZEROS
-from samples import modes, points
+import workloads
+from counting import count, count_plugin
 
 SECTOR_BYTES = 32
 
 
-def warp(dtype, channels, sizes):
-    """An image, and a grid that moves each pixel by up to one pixel, as optical flow would."""
-    rng = np.random.default_rng(0)
-    centres = np.stack(np.indices(sizes)[::-1], axis=-1)[None] + 0.5
-    grid = (centres + rng.uniform(-1, 1, centres.shape)) * 2 / sizes[::-1] - 1
-    return [np.ones((1, channels, *sizes), dtype), grid.astype(np.float32)]
+def each(*operators):
+    chosen = [it for it in workloads.REDUCED if it.op in operators]
+    assert {it.op for it in chosen} == set(operators)
+    return pytest.mark.parametrize("workload", chosen, ids=str)
 
 
-def workload(kind, dtype):
-    if kind == "ThreeInterpolate":
-        types = (dtype, np.int32, np.float32)
-        return kind, {}, points(np.random.default_rng(0), 1, 128, 4096, 16384, types)
-    mode = {"nearest": NEAREST, "bicubic": BICUBIC}.get(kind, BILINEAR)
-    sizes = (32, 32, 32) if kind == "trilinear" else (128, 256)
-    return "GridSampler", modes(mode, ZEROS, 0), warp(dtype, 64, sizes)
+def sectors(counts):
+    return counts["global_load_sectors"] + counts["global_store_sectors"]
 
 
-@pytest.mark.parametrize(
-    ("kind", "dtype", "most_instructions", "most_load_sectors"),
-    [
-        ("ThreeInterpolate", np.float32, 24, 98),
-        ("ThreeInterpolate", np.float16, 28, 95),
-        ("nearest", np.float32, 14, 13),
-        ("bilinear", np.float32, 31, 35),
-        ("bilinear", np.float16, 36, 19),
-        ("bicubic", np.float32, 101, 140),
-        ("trilinear", np.float32, 56, 114),
-    ],
-)
-def test_counts_at_batch_one(kind, dtype, most_instructions, most_load_sectors):
-    """The limits are for each warp's worth of output: 32 elements."""
-    name, attributes, inputs = workload(kind, dtype)
-    with Host(driver=Driver.EXECUTOR) as host:
-        host.load()
-        host.use_context()
-        execution = host.call(name, "2", attributes, inputs)
-    counts, [output] = execution.counts, execution.outputs
-    instructions = counts["warp_instructions"] / (output.size / 32)
-    load_sectors = counts["global_load_sectors"] / (output.size / 32)
-    print(kind, output.dtype, counts["blocks"], f"{instructions:.1f}", f"{load_sectors:.1f}")
+@each("FurthestPointSample")
+def test_sampling_seldom_waits_or_reads(workload):
+    _, plugin, baseline = count(workload)
+    assert plugin["barriers"] <= 2 * workload.attributes["samples"] + tree_barriers(workload)
+    assert sectors(plugin) <= sectors(baseline) / 10
 
-    assert counts["blocks"] >= 1024
-    assert counts["global_store_sectors"] == math.ceil(output.nbytes / SECTOR_BYTES)
-    assert counts["barriers"] == 0
-    assert instructions <= most_instructions
-    assert load_sectors <= most_load_sectors
+
+def tree_barriers(workload):
+    """Those that do not depend on the picks: of the sort, whose many blocks run side by side."""
+    return count_plugin(replace(workload, attributes={"samples": 1})).plugin["barriers"] - 1
+
+
+@each("BallQuery", "Knn", "ThreeNN")
+def test_a_search_is_spread_over_short_blocks(workload):
+    _, plugin, baseline = count(workload)
+    assert plugin["longest_block_instructions"] <= baseline["longest_block_instructions"] / 5
+
+
+@pytest.mark.parametrize("kind", range(3), ids=["BallQuery", "Knn", "ThreeNN"])
+def test_a_query_in_a_large_cloud_reads_little_of_it(kind):
+    few, many = (count_plugin(workloads.searches(40_000, it)[kind]).plugin for it in (8, 208))
+    assert (sectors(many) - sectors(few)) / 200 <= 40_000 * 12 / SECTOR_BYTES / 10
+
+
+@each("GroupPoints", "ThreeInterpolate", "CreateVoxelGrid")
+def test_each_sector_of_the_output_is_stored_once(workload):
+    [output], plugin, _ = count(workload)
+    assert plugin["global_store_sectors"] <= 1.1 * output.nbytes / SECTOR_BYTES
+
+
+@each("GridSampler")
+def test_grid_sampling_does_about_the_baselines_work(workload):
+    """Eight times as many threads each read their position and work out its taps."""
+    _, plugin, baseline = count(workload)
+    assert plugin["warp_instructions"] <= 1.03 * baseline["warp_instructions"]
+    assert sectors(plugin) <= 1.03 * sectors(baseline)
+
+
+@each("Correlation")
+def test_correlation_reuses_what_it_loads(workload):
+    _, plugin, baseline = count(workload)
+    assert plugin["global_load_sectors"] <= baseline["global_load_sectors"] / 10
+    assert plugin["shared_bank_conflicts"] == 0
+    assert plugin["launches"] == 1
+
+
+@pytest.mark.parametrize("sized", [workloads.unique, workloads.voxelization])
+def test_work_grows_with_the_rows_alone(sized):
+    small, large = (count_plugin(sized(rows)).plugin for rows in (20_000, 200_000))
+    assert large["warp_instructions"] <= 12 * small["warp_instructions"]
+    assert sectors(large) <= 12 * sectors(small)
+
+
+@each("FixedShapeUnique", "Voxelize")
+def test_the_other_workloads_give_their_rivals_values(workload):
+    assert np.any(count(workload).outputs[0])

@@ -1,0 +1,47 @@
+"""Counts a workload on the PTX executor. Counts are not times."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import baselines
+from plugin_host import Driver, Host
+from workloads import Workload
+
+
+class Counted(NamedTuple):
+    outputs: list[np.ndarray]
+    plugin: dict[str, int]
+    baseline: dict[str, int]
+    """Empty if the operator has none."""
+
+
+def count_plugin(workload: Workload) -> Counted:
+    with Host(driver=Driver.EXECUTOR) as host:
+        host.load()
+        host.use_context()
+        execution = host.call(workload.op, "2", workload.attributes, workload.inputs)
+    return Counted(execution.outputs, execution.counts, {})
+
+
+def count(workload: Workload) -> Counted:
+    """Runs the plugin and its baseline, whose values must agree."""
+    counted = count_plugin(workload)
+    if workload.op == "FixedShapeUnique":
+        workload.check(counted.outputs, padded(np.unique(workload.inputs[0], axis=0), workload))
+        return counted
+    device = baselines.load(Driver.EXECUTOR)
+    inputs = map(device.upload, workload.inputs)
+    outputs, enqueue = baselines.BY_OPERATOR[workload.op](device, *inputs, **workload.attributes)
+    before = device.counters()
+    enqueue()
+    counts = {name: total - before[name] for name, total in device.counters().items()}
+    workload.check(counted.outputs, [device.download(it) for it in outputs])
+    device.free_all()
+    return counted._replace(baseline=counts)
+
+
+def padded(distinct: np.ndarray, workload: Workload) -> list[np.ndarray]:
+    """Unique rows as FixedShapeUnique gives them."""
+    rows = len(workload.inputs[0])
+    return [np.pad(distinct, [(0, rows - len(distinct)), (0, 0)]), np.arange(rows) < len(distinct)]

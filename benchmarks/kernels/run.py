@@ -1,0 +1,89 @@
+"""Runs the plugins and their baselines on the same inputs, checks their values and prints a table:
+times if there is a GPU, else the PTX executor's counts. docs/performance.md has the method.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+
+import counting
+import toolkit
+import workloads
+from plugin_build import PREBUILT, ROOT, cargo_build, has_gpu
+
+ARCHITECTURES = [75, 89, 90, 120]
+COUNTS = {
+    "Instructions": "warp_instructions",
+    "Longest block": "longest_block_instructions",
+    "Load sectors": "global_load_sectors",
+    "Store sectors": "global_store_sectors",
+    "Bank conflicts": "shared_bank_conflicts",
+    "Barriers": "barriers",
+}
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
+
+
+def print_times(chosen: list[workloads.Workload]) -> None:
+    import timing  # It needs PyTorch, which counting does not.
+
+    print(f"Median microseconds on {timing.gpu_name()}, and how many times the plugin's that is.")
+    print_heading("Workload", "Plugin", "Baseline", "PyTorch", "Share of copy bandwidth")
+    for workload in chosen:
+        own, baseline, pytorch, copy = timing.time(workload)
+        others = [f"{it:,.1f} ({it / own:,.1f}x)" if it else "" for it in (baseline, pytorch)]
+        print_row(workload, f"{own:,.1f}", *others, f"{copy / own:.0%}" if copy else "")
+
+
+def print_counts(chosen: list[workloads.Workload]) -> None:
+    print("Counts on the PTX executor, not times, in thousands: the plugin's / the baseline's.")
+    print_heading("Workload", *COUNTS)
+    for workload in chosen:
+        _, *contenders = counting.count(workload)
+        cells = ([thousands(it[name]) for it in contenders if it] for name in COUNTS.values())
+        print_row(workload, *map(" / ".join, cells))
+
+
+def thousands(count: int) -> str:
+    return f"{count / 1000:,.0f}" if count >= 10_000 else f"{count / 1000:.2g}"
+
+
+def print_resources() -> None:
+    reports = [toolkit.resources(ROOT / "plugins/kernels/kernels.ptx", it) for it in ARCHITECTURES]
+    print_heading("Registers / local bytes, from ptxas", *(f"sm_{it}" for it in ARCHITECTURES))
+    for kernel in sorted(reports[0]):
+        print_row(kernel, *("{} / {}".format(*report[kernel]) for report in reports))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("operators", nargs="*", help="all, unless some are named")
+    parser.add_argument("--counts", action="store_true", help="count even if there is a GPU")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.operators) - {it.op for it in workloads.FULL}:
+        parser.error(f"there is no workload for {', '.join(sorted(unknown))}")
+    if not PREBUILT:
+        cargo_build("trtmend-plugins")
+
+    def choose(candidates: list[workloads.Workload]) -> list[workloads.Workload]:
+        return [it for it in candidates if it.op in (arguments.operators or [it.op])]
+
+    if has_gpu() and not arguments.counts:
+        print_times(choose(workloads.FULL))
+    else:
+        print_counts(choose(workloads.REDUCED))
+        print_resources()
+
+
+if __name__ == "__main__":
+    main()

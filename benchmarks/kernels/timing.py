@@ -1,0 +1,108 @@
+"""Times a workload on a GPU.
+
+Every contender is captured in a CUDA graph, several calls in a row, so that no time is the host's.
+The exception is `torch.unique`, which waits for the GPU.
+"""
+
+import statistics
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+import baselines
+from counting import padded
+from plugin_host import Driver, Host
+from workloads import Workload
+
+CALLS_IN_A_GRAPH = 10
+TIMED_LAUNCHES = 9
+
+COPYING_OPERATORS = {"GroupPoints", "ThreeInterpolate", "CreateVoxelGrid", "GridSampler"}
+
+
+class Times(NamedTuple):
+    """Median microseconds for one call."""
+
+    plugin: float
+    baseline: float | None
+    pytorch: float | None
+    copy: float | None
+    """Of a copy that reads and writes as many bytes in all as the inputs and outputs have."""
+
+
+def gather(features: Any, indices: Any) -> Callable[[], Any]:
+    wide = indices.long().flatten(1)[:, None].expand(-1, features.shape[1], -1)
+    return lambda: features.gather(2, wide).unflatten(2, indices.shape[1:])
+
+
+def grid_sample(image: Any, grid: Any) -> Callable[[], Any]:
+    return lambda: torch.nn.functional.grid_sample(image, grid, align_corners=False)
+
+
+PYTORCH: dict[str, Callable[..., Callable[[], Any]]] = {
+    "GroupPoints": gather,
+    "GridSampler": grid_sample,
+    "FixedShapeUnique": lambda rows: lambda: torch.unique(rows, dim=0),
+}
+
+
+def gpu_name() -> str:
+    return str(torch.cuda.get_device_name())
+
+
+def time_eagerly(call: Callable[[], Any]) -> float:
+    times = []
+    call()
+    for _ in range(TIMED_LAUNCHES):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        call()
+        end.record()
+        end.synchronize()
+        times.append(1000 * float(start.elapsed_time(end)))
+    return statistics.median(times)
+
+
+def time_in_graph(call: Callable[[], Any], calls: int) -> float:
+    stream = torch.cuda.ExternalStream(baselines.load(Driver.REAL).stream.value)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        for _ in range(calls):
+            call()
+    return time_eagerly(graph.replay) / calls
+
+
+def time_plugin(workload: Workload, calls: int) -> tuple[list[np.ndarray], float]:
+    with Host(driver=Driver.REAL) as host:
+        host.load()
+        host.use_context()
+        host.deserialize(host.build(workload.op, "2", workload.attributes, workload.inputs).state)
+        execution = host.run(workload.inputs, captured_calls=calls, timed_launches=TIMED_LAUNCHES)
+    return execution.outputs, statistics.median(execution.nanoseconds) / 1000 / calls
+
+
+def time(workload: Workload) -> Times:
+    """Runs every contender, all of whose values must agree."""
+    calls = 1 if workload.is_slow else CALLS_IN_A_GRAPH
+    outputs, plugin = time_plugin(workload, CALLS_IN_A_GRAPH)
+    baseline = pytorch = copy = None
+    if prepare := baselines.BY_OPERATOR.get(workload.op):
+        device = baselines.load(Driver.REAL)
+        inputs = map(device.upload, workload.inputs)
+        buffers, enqueue = prepare(device, *inputs, **workload.attributes)
+        enqueue()
+        workload.check(outputs, [device.download(it) for it in buffers])
+        baseline = time_in_graph(enqueue, calls)
+        device.free_all()
+    if workload.op in PYTORCH:
+        call = PYTORCH[workload.op](*(torch.from_numpy(it).cuda() for it in workload.inputs))
+        result, waits = call().cpu().numpy(), workload.op == "FixedShapeUnique"
+        workload.check(outputs, padded(result, workload) if waits else [result])
+        pytorch = time_eagerly(call) if waits else time_in_graph(call, calls)
+    if workload.op in COPYING_OPERATORS:
+        words = sum(it.nbytes for it in (*workload.inputs, *outputs)) // 8
+        source, target = (torch.randn(words, device="cuda") for _ in range(2))
+        copy = time_in_graph(lambda: target.copy_(source), calls)
+    return Times(plugin, baseline, pytorch, copy)
