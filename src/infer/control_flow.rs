@@ -1,6 +1,6 @@
 //! If, Loop and Scan.
 
-use super::{Dim, Fact, Facts, axis_from_front};
+use super::{Content, Dim, Fact, Facts, axis_from_front};
 use crate::graph::{Element, Graph, Node, ValueId, Values};
 
 /// Each level may infer its body several times over, so deeper loops keep only their types.
@@ -47,7 +47,8 @@ fn repeat(node: &Node, facts: &mut Facts, values: &Values) -> Option<Vec<Fact>> 
         let rank = values[value].declared.shape.as_ref().map_or(0, Vec::len);
         Fact::new(Some(element), Some(vec![1.into(); rank]))
     };
-    facts.set(*iteration, counter(*iteration, Element::Int64));
+    let content = Some(Content::Symbolic([Dim::trip(*iteration)].into()));
+    facts.set(*iteration, Fact { content, ..counter(*iteration, Element::Int64) });
     facts.set(*condition, counter(*condition, Element::Bool));
     let mut outputs = settle(body, node.inputs.get(2..)?, carried, next, facts, values)?;
     outputs.extend(scanned.iter().map(|&value| stack(facts.get(value), 0, Dim::some_length())));

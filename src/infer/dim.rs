@@ -32,6 +32,8 @@ pub enum Symbol {
         /// The least and the most that the user's bounds allow.
         stated: (i64, i64),
     },
+    /// The iteration number of the Loop whose body has this input.
+    Trip(ValueId),
     /// How many elements of `mask` are not zero.
     Count { mask: ValueId, at_most: Dim },
 }
@@ -61,6 +63,15 @@ impl Dim {
     /// How many of the `size` elements of `mask` are not zero.
     pub fn count_of(mask: ValueId, size: Self) -> Self {
         Self::symbol(Symbol::Count { mask, at_most: size })
+    }
+
+    /// The iteration number that a Loop's body gets as `input`.
+    pub fn trip(input: ValueId) -> Self {
+        Self::symbol(Symbol::Trip(input))
+    }
+
+    pub fn depends_on_trip(&self) -> bool {
+        self.terms().iter().flat_map(|(symbols, _)| symbols).any(|it| matches!(it, Symbol::Trip(_)))
     }
 
     fn symbol(symbol: Symbol) -> Self {
@@ -109,6 +120,7 @@ impl Dim {
     pub fn stated_range(&self) -> (i64, i64) {
         let of_symbol = |symbol: &Symbol| match symbol {
             Symbol::Unknown { stated, .. } => *stated,
+            Symbol::Trip(_) => (0, i64::MAX),
             Symbol::Count { at_most, .. } => (0, at_most.stated_range().1),
         };
         let real = |bound: i64| match bound {

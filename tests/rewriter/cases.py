@@ -25,6 +25,15 @@ class Case:
         profile = self.folder / "profile.json"
         self.profile = json.loads(profile.read_text()) if profile.exists() else {}
 
+    @property
+    def bounds(self):
+        """The profile as flags."""
+
+        def spell(end):
+            return ",".join(f"{k}:{'x'.join(map(str, it[end]))}" for k, it in self.profile.items())
+
+        return [f"--{end}-shapes={spell(end)}" for end in ("min", "max") if self.profile]
+
     def assert_right(self, outputs):
         is_half = any(it.dtype == np.float16 for it in self.expected.values())
         assert_equal(outputs, self.expected, TOLERANCE["float16" if is_half else "other"])

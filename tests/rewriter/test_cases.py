@@ -19,7 +19,7 @@ def named(*prefixes):
 @pytest.mark.parametrize("name", FIXED)
 def test_builds_in_tensorrt_rtx(trtmend, rtx, name):
     case = Case(name)
-    fixed = trtmend.fix(case.model, "--target=rtx1.7")
+    fixed = trtmend.fix(case.model, "--target=rtx1.7", *case.bounds)
     case.assert_right(fixed.run(case.feed))
     rtx.build(fixed.path, case.feed, case.expected, case.profile)
 
@@ -28,13 +28,25 @@ def test_builds_in_tensorrt_rtx(trtmend, rtx, name):
 @pytest.mark.parametrize("name", FIXED)
 def test_keeps_its_values_for_other_targets(trtmend, name, target):
     case = Case(name)
-    fixed = trtmend.attempt(case.model, "--target", target, "--plugins=never")
+    fixed = trtmend.attempt(case.model, "--target", target, "--plugins=never", *case.bounds)
     case.assert_right(fixed.run(case.feed))
     if target == "trt7.0":
         assert not {"Tile", "ConstantOfShape"} & set(fixed.ops)
 
 
-@pytest.mark.parametrize("name", named("three_interpolate", "gridsample_5d", "net_", "unique_"))
+@pytest.mark.parametrize("name", FIXED)
+def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
+    case = Case(name)
+    report = trtmend.check(case.model, "--target=rtx1.7")
+    if report["builds"]:
+        rtx.build(case.model, case.feed, case.expected, case.profile)
+    if case.folder.parent.name != "exports":
+        assert report["builds"] == (case.folder.parent.name == "already_build")
+
+
+@pytest.mark.parametrize(
+    "name", named("three_interpolate", "gridsample_5d", "net_ball", "net_p", "unique_")
+)
 def test_the_default_form_needs_no_library(trtmend, rtx, name):
     case = Case(name)
     fixed = trtmend.fix(case.model)

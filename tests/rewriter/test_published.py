@@ -10,9 +10,11 @@ from harness import run
 
 
 @pytest.mark.download
-@pytest.mark.parametrize("target", ["rtx1.7", "trt10.7"])
-def test_minilm_builds_and_keeps_its_outputs(trtmend, rtx, target):
-    source = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+@pytest.mark.parametrize(
+    ("file", "target"), [("model", "rtx1.7"), ("model", "trt10.7"), ("model_quantized", "rtx1.7")]
+)
+def test_minilm_builds_and_keeps_its_outputs(trtmend, rtx, file, target):
+    source = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx"))
     feeds = []
     for shape in [(1, 5), (3, 17)]:
         tokens = np.random.default_rng(0).integers(1000, 20000, shape)

@@ -78,6 +78,15 @@ pub fn gemm(site: &Site) -> Shape {
     Some(vec![length(0, site.flag("transA")), length(1, !site.flag("transB"))])
 }
 
+pub fn attention(site: &Site) -> Shape {
+    let ((_, leading), width) = (site.shape(0)?.split_last()?, site.shape(2)?.last()?);
+    let width = match leading.len() {
+        2 => &width.divide_length(site.int("kv_num_heads")?) * &site.int("q_num_heads")?.into(),
+        _ => width.clone(),
+    };
+    Some([leading, &[width]].concat())
+}
+
 pub fn einsum(site: &Site) -> Shape {
     let equation = site.text("equation")?.replace(' ', "");
     let (terms, result) = equation.split_once("->")?;

@@ -203,6 +203,12 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
         "RoiAlign" => (same, spatial::roi_align(site)),
         "DepthToSpace" => (same, spatial::depth_to_space(site)),
         "SpaceToDepth" => (same, spatial::space_to_depth(site)),
+        "BlackmanWindow" | "HammingWindow" | "HannWindow" => {
+            (named_or("output_datatype", float32), layout::given_shape(site, 0))
+        }
+        "STFT" => (same, spatial::short_time_transform(site)),
+        "Attention" => (same, arithmetic::attention(site)),
+        "RMSNormalization" => (site.element(1), same_shape()),
         "RNN" | "GRU" | "LSTM" => {
             return Some(spatial::recurrent(site).map(|it| Fact::new(same, it)).into());
         }

@@ -171,6 +171,17 @@ pub fn space_to_depth(site: &Site) -> Shape {
     each_spatial_axis(site, Some(channels), |_, length| Some(length.divide_length(block)))
 }
 
+pub fn short_time_transform(site: &Site) -> Shape {
+    let size = || site.operand(3).map_or_else(|| axis_of(site, 2, 0)?.known(), |it| it.int());
+    let frames = || {
+        let step = site.operand(1)?.int()?;
+        Some((&(&axis_of(site, 0, 1)? - &size()?.into()) + &step.into()).divide_length(step))
+    };
+    let bins = size().map(|size| if site.int("onesided") == Some(0) { size } else { size / 2 + 1 });
+    let dims = [axis_of(site, 0, 0), frames(), bins.map(Dim::from), Some(2.into())];
+    Some(dims.map(|dim| dim.unwrap_or_else(Dim::some_length)).into())
+}
+
 /// The sequence, the last hidden state and the last cell state.
 pub fn recurrent(site: &Site) -> [Shape; 3] {
     let length = |input, axis| axis_of(site, input, axis).unwrap_or_else(Dim::some_length);

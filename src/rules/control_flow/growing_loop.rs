@@ -1,3 +1,5 @@
+use rustc_hash::FxHashSet;
+
 use super::parts::{Repetition, reads, source};
 use super::sequence::{elements, is_sequence};
 use crate::builder::{Builder, Expr};
@@ -5,13 +7,14 @@ use crate::checks::{Fault, Surroundings};
 use crate::graph::{Attribute, Graph, ValueId};
 use crate::infer::{Site, axis_from_front};
 use crate::report::Grade;
+use crate::rules::layout::sizes;
 use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
         name: "growing-loop",
         grade: Grade::Exact,
-        why: "TensorRT carries only tensors through a Loop, and in one shape.",
+        why: "In TensorRT, a Loop has only tensors, and each keeps its shape.",
         doc: "\
 A list or a tensor that the body only appends to becomes a scan output. Any other such Loop is
 unrolled, if its trip count is a constant of at most 256 and that makes at most 100,000 nodes.",
@@ -22,6 +25,12 @@ unrolled, if its trip count is a constant of at most 256 and that makes at most 
             |site, it| site.inputs.iter().flatten().any(|&value| is_sequence(value, it.producer)),
             "it carries a sequence",
             WRITE_INTO,
+        ),
+        Fault::rejected(
+            &["Loop"],
+            |site, _| site.graph("body").is_some_and(has_varying_size),
+            "a size inside it changes from one iteration to the next",
+            "Work on tensors of one size, with a mask.",
         ),
         Fault::rejected(
             &["Loop"],
@@ -46,6 +55,22 @@ fn changes_shape(site: &Site, scope: &Surroundings) -> bool {
         let mut growths = shape(carried).iter().zip(shape(next)).map(|(a, b)| b - a);
         growths.any(|growth| !growth.is(0) && (growth.known().is_some() || growth.is_at_least(0)))
     })
+}
+
+/// Whether a size follows from the values of the body's inputs, and not just from their shapes.
+fn has_varying_size(body: &Graph) -> bool {
+    let mut varying: FxHashSet<_> = body.inputs.iter().copied().collect();
+    let mut found = false;
+    body.walk(&mut |node| {
+        // A nested Loop may run a different number of times.
+        found |= node.op != "Loop" && sizes(node).any(|size| varying.contains(&size));
+        let mut varies = false;
+        node.for_each_read(|value| varies |= varying.contains(&value));
+        if varies && !matches!(node.standard_op(), "Shape" | "Size") {
+            varying.extend(node.defined());
+        }
+    });
+    found
 }
 
 /// A carried value that is read only to append to it.
@@ -85,7 +110,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         (1..=MOST_TRIPS).contains(&trips) && trips as usize * it.body.node_count() <= MOST_NODES
     };
     match it.fixed_trips().filter(is_short) {
-        Some(trips) if !are_static => {
+        Some(trips) if !are_static || has_varying_size(&it.body) => {
             Ok(Patch::new(unrolled(&it, trips), format!("was unrolled {trips} times")))
         }
         _ if appends.iter().any(Option::is_some) => {
@@ -96,8 +121,8 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
             Ok(patch.assuming(Some(SAME_SHAPE)))
         }
         _ => Err(declined(
-            "it does more than append to it, and has no small constant trip count to unroll",
-            WRITE_INTO,
+            "it has no small constant trip count to unroll",
+            "Keep every tensor in the loop at one size: write into one of the final size, or use a mask.",
         )),
     }
 }

@@ -7,6 +7,7 @@ mod chained_loops;
 pub mod decided_if;
 pub mod function_call;
 mod growing_loop;
+mod moving_slice;
 mod open_ended_loop;
 mod parts;
 mod sequence;
@@ -24,6 +25,7 @@ pub static FAMILY: Family = Family {
         &bounded_if::RULE,
         &branch_ranks::RULE,
         &growing_loop::RULE,
+        &moving_slice::RULE,
         &open_ended_loop::RULE,
         &chained_loops::RULE,
         &sequence::RULE,

@@ -68,8 +68,11 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         ));
     }
     let limit = it.trips.filter(|_| is_counted(site)).map(Expr::item);
-    let (trips, what) = if let Some(trips) = limit.filter(|_| it.starts.is_none()) {
-        (trips, "no longer reads its condition")
+    let (trips, what) = if let Some(limit) = limit.filter(|_| is_endless) {
+        (
+            it.starts.map_or(limit, |starts| limit * starts.item().long()),
+            "no longer has a condition",
+        )
     } else if let Some(trips) = implied_trips(&it) {
         (limit.map_or(trips, |limit| trips.min(limit)), "got a trip count for its condition")
     } else if !collects(&it.body) {

@@ -4,7 +4,7 @@ use super::need_data_dependent_shapes;
 use crate::builder::Expr;
 use crate::checks::{Fault, Surroundings};
 use crate::graph::Element;
-use crate::infer::{FAR, Site};
+use crate::infer::Site;
 use crate::operators::voxels::sort::{order_of_rows, without_nan};
 use crate::rules::Outcome;
 use crate::rules::formulas::{Call, axis_of, formulas, malformed};
@@ -71,7 +71,7 @@ fn non_zero(call: &Call) -> Outcome {
     let index =
         |axis| if axis == 0 { index(0) } else { index(axis).remainder(lengths[axis].max(1)) };
     let indices = b.stack(0, &(0..rank).map(index).collect::<Vec<_>>());
-    let count = b.concat(&[b.ints(&[0]), ranks]).part(0, -1, FAR);
+    let count = b.concat(&[b.ints(&[0]), ranks]).gather(0, size);
     call.gives([indices.slice(1, b.ints(&[0]), count)])
 }
 

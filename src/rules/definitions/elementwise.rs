@@ -22,7 +22,7 @@ formulas! {
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
     "Expm1" => |call| call.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
-    "Gelu" => |call| call.maps(|x| gelu(x, call.text("approximate") == Some("tanh"))), "Erf or Tanh";
+    "GeGLU" | "Gelu" => |call| gated(call, |x| gelu(x, call.text("approximate") == Some("tanh"))), "Erf or Tanh";
     "GreaterOrEqual" => |call| or_equal(call, "Greater"), "Greater, Equal and Or";
     "HardSwish" => |call| call.maps(hard_swish), "`x * HardSigmoid(x)`";
     "IsInf" => is_inf, "comparisons with the infinities";
@@ -34,7 +34,7 @@ formulas! {
     "Round" => |call| call.maps(round), "Floor, with halves going to the even neighbour";
     "Shrink" => shrink, "Where";
     "Sign" => |call| call.maps(sign), "Where";
-    "Swish" => |call| call.maps(|x| swish(x, call.float("alpha").unwrap_or(1.0))), "`x * Sigmoid(alpha * x)`";
+    "SwiGLU" | "Swish" => |call| gated(call, |x| swish(x, call.float("alpha").unwrap_or(1.0))), "`x * Sigmoid(alpha * x)`";
     "Xor" => |call| call.leading().and_then(|[x, y]| call.gives([x.or(y).and(!x.and(y))])), "And, Or and Not";
 }
 
@@ -48,6 +48,11 @@ pub fn gelu(x: Expr, is_approximate: bool) -> Expr {
 
 pub fn swish(x: Expr, alpha: f32) -> Expr {
     x * (if alpha == 1.0 { x } else { x * x.literal(alpha.into()) }).unary("Sigmoid")
+}
+
+/// `activation` of the first input, times the second if there is one.
+fn gated<'b>(call: &Call<'b>, activation: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
+    call.maps(|x| call.b.input(1).into_iter().fold(activation(x), |gate, it| gate * it.widened()))
 }
 
 fn hard_swish(x: Expr) -> Expr {

@@ -16,6 +16,11 @@ formulas! {
         |site, _| site.outputs.len() > 1,
         "TensorRT gives only this operator's first output",
         "Export it without the other outputs.",
+    ), Fault::wrong(
+        &["MeanVarianceNormalization"],
+        |site, _| site.attribute("epsilon").is_some(),
+        "TensorRT ignores its `epsilon`",
+        "Export it as ReduceMean and Div.",
     )],
     "GroupNormalization" => group, "InstanceNormalization of the groups, by its formula";
     "LayerNormalization" => layer, "means, with `Mean` and `InvStdDev` if they are read";

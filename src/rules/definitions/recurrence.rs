@@ -27,7 +27,7 @@ fn running(
     combine: for<'b> fn(Expr<'b>, Expr<'b>) -> Expr<'b>,
 ) -> Outcome {
     let (b, (_, rank)) = (call.b, call.ranked()?);
-    let axis = axis_of(call.constant(1, "axis")?.or(call.int("axis")).unwrap_or(-1), rank)?;
+    let axis = axis_of(call.constant(1, "axis")?.or(call.int("axis")).unwrap_or(0), rank)?;
     call.maps(|x| {
         let flip = |it| if call.flag("reverse") { Expr::reversed(it, axis as i64) } else { it };
         let mut x = flip(x);

@@ -23,6 +23,11 @@ The matrix is computed in the graph, and TensorRT folds it if N is static.",
         },
         "TensorRT's STFT needs a real signal, and a stored window, step and length",
         "Store the window as a constant.",
+    ), Fault::wrong(
+        &["HammingWindow"],
+        |site, _| site.opset >= 29,
+        "TensorRT has the coefficients from before opset 29",
+        "Store the window as a constant.",
     )],
     "BlackmanWindow" => |call| window(call, &[0.42, -0.5, 0.08]), "a sum of cosines";
     "DFT" => dft, "matrix products";
@@ -111,8 +116,8 @@ fn output_type(call: &Call) -> Element {
 }
 
 fn hamming(call: &Call) -> Outcome {
-    let level = if call.opset < 29 { 25.0 / 46.0 } else { 0.54 };
-    window(call, &[level, level - 1.0])
+    let (alpha, beta) = if call.opset < 29 { (25.0 / 46.0, 21.0 / 46.0) } else { (0.54, 0.46) };
+    window(call, &[call.float("alpha").unwrap_or(alpha), -call.float("beta").unwrap_or(beta)])
 }
 
 fn window(call: &Call, amplitudes: &[f32]) -> Outcome {

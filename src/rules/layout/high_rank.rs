@@ -76,18 +76,24 @@ impl<'b> Flat<'b> {
 
     /// With each run of axes merged into one.
     fn merged(&self, runs: &[Vec<usize>]) -> Expr<'b> {
-        let length = |run: &Vec<usize>| {
-            self.elements
-                .builder
-                .volume(&run.iter().map(|&axis| self.lengths[axis]).collect::<Vec<_>>())
-        };
-        self.elements.shaped(&runs.iter().map(length).collect::<Vec<_>>())
+        self.elements.shaped(&self.merged_lengths(runs))
+    }
+
+    fn merged_lengths(&self, runs: &[Vec<usize>]) -> Vec<Expr<'b>> {
+        let lengths =
+            |run: &Vec<usize>| run.iter().map(|&axis| self.lengths[axis]).collect::<Vec<_>>();
+        runs.iter().map(|run| self.elements.builder.volume(&lengths(run))).collect()
     }
 }
 
-/// The runs of neighbouring axes with the same `role`; `None` if there are still too many.
-fn runs<T: PartialEq>(rank: usize, role: impl Fn(usize) -> T) -> Option<Vec<Vec<usize>>> {
-    let axes: Vec<_> = (0..rank).collect();
+fn is_one(length: Expr) -> bool {
+    length.fact().int() == Some(1)
+}
+
+/// The runs of neighbouring axes with the same `role`; `None` if there are still too many. An axis
+/// without a role has length 1, and is left out.
+fn runs<T: PartialEq>(rank: usize, role: impl Fn(usize) -> Option<T>) -> Option<Vec<Vec<usize>>> {
+    let axes: Vec<_> = (0..rank).filter(|&axis| axis == 0 || role(axis).is_some()).collect();
     let runs: Vec<_> = axes.chunk_by(|&a, &b| role(a) == role(b)).map(<[usize]>::to_vec).collect();
     (runs.len() <= MOST_AXES).then_some(runs)
 }
@@ -164,7 +170,8 @@ fn first_blocks_forward(blocks: &[Vec<usize>], rank: usize) -> Vec<Vec<usize>> {
 
 fn reduced<'b>(site: &Site, input: Flat<'b>) -> Option<Flat<'b>> {
     let (b, axes) = (input.elements.builder, reduced_axes(site).filter(|axes| !axes.is_empty())?);
-    let runs = runs(input.lengths.len(), |axis| axes.contains(&axis))?;
+    let role = |axis| Some(axes.contains(&axis)).filter(|&it| it || !is_one(input.lengths[axis]));
+    let runs = runs(input.lengths.len(), role)?;
     let merged_axes: Vec<_> =
         (0..).zip(&runs).filter(|(_, run)| axes.contains(&run[0])).map(|it| it.0).collect();
     let collapsed = (site.int("keepdims") != Some(0)).then(|| b.ints(&[1]));
@@ -195,7 +202,7 @@ fn broadcast<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Flat<
         })
     };
     let operands: Vec<_> = (0..site.inputs.len()).map(operand).collect::<Option<_>>()?;
-    let is_one = |length: Expr| length.fact().int() == Some(1);
+
     let spans = |axis: usize| {
         operands.iter().map(move |it| it.lengths[axis]).filter(move |&it| !is_one(it))
     };
@@ -208,14 +215,14 @@ fn broadcast<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Flat<
             is_doubtful(axis).then_some(axis),
         )
     };
-    let runs = runs(rank, role)?;
+    let runs = runs(rank, |axis| spans(axis).next().map(|_| role(axis)))?;
     let length = |axis| {
         spans(axis).reduce(|a, c| b.select(a.equal(1), c, a)).unwrap_or_else(|| b.ints(&[1]))
     };
     let lengths: Vec<_> = (0..rank).map(length).collect();
     let elements = if is_expand {
-        let merged = |run: &Vec<usize>| b.volume(&lengths[run[0]..run[0] + run.len()]);
-        operands[0].merged(&runs).expand(b.concat(&runs.iter().map(merged).collect::<Vec<_>>()))
+        let whole = Flat { elements: operands[1].elements, lengths: lengths.clone() };
+        operands[0].merged(&runs).expand(b.concat(&whole.merged_lengths(&runs)))
     } else {
         let inputs: Vec<_> = operands.iter().map(|it| it.merged(&runs)).collect();
         b.redone(inputs[0], |node| node.inputs = inputs.iter().map(|it| Some(it.id)).collect())

@@ -3,7 +3,7 @@ use rustc_hash::FxHashSet;
 use crate::builder::{Builder, Expr};
 use crate::checks::{Fault, Surroundings};
 use crate::graph::{Node, ValueId};
-use crate::infer::{Fact, Site};
+use crate::infer::{FAR, Fact, Site};
 use crate::report::Grade;
 use crate::rules::data_dependent::need_data_dependent_shapes;
 use crate::rules::{About, Context, Outcome, Patch, Rule};
@@ -11,15 +11,18 @@ use crate::rules::{About, Context, Outcome, Patch, Rule};
 pub static RULE: Rule = Rule {
     about: About {
         name: "shape-from-data",
-        grade: Grade::Exact,
+        grade: Grade::ReliesOnBound,
         why: "TensorRT computes shapes on the host, where it takes only integer inputs.",
         doc: "\
 Where a size, a count or a bound follows from the values of a float or bool input, it goes through a
 ScatterND that changes nothing. TensorRT then computes it on the device, and waits for it there. That
-needs trt8.5 or later.",
+needs trt8.5 or later.
+
+TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^24 elements at
+the latest, which the report states. Nothing else here relies on a bound.",
     },
     repairs: &[Fault::rejected(
-        &["ConstantOfShape", "Expand", "Loop", "Pad", "Range", "Reshape", "Slice", "Split", "Tile", "TopK", "Resize"],
+        &[],
         |site, it| sizes(site).any(|value| reaches_host_from_floats(value, it)),
         "a size follows from the values of an input that is not an integer",
         "Compute the size outside the model, and pass it as an int64 input.",
@@ -56,6 +59,8 @@ const ON_DEVICE: &[&str] = &[
 ];
 
 const MOST_VISITS: usize = 256;
+const LONGEST_RANGE: i64 = 1 << 24;
+const SHORT_RANGE: &str = "A Range whose end follows from the data has at most 2^24 elements.";
 
 fn size_positions(node: &Node) -> &'static [usize] {
     match node.standard_op() {
@@ -63,11 +68,13 @@ fn size_positions(node: &Node) -> &'static [usize] {
         "Range" => &[0, 1, 2],
         "Resize" => &[3],
         "Slice" => &[1, 2, 4],
-        _ => &[1],
+        "Expand" | "Pad" | "Reshape" | "Split" | "Tile" | "TopK" => &[1],
+        _ => &[],
     }
 }
 
-fn sizes(node: &Node) -> impl Iterator<Item = ValueId> {
+/// The inputs whose values decide the shape of the node's result.
+pub fn sizes(node: &Node) -> impl Iterator<Item = ValueId> {
     size_positions(node).iter().filter_map(|&position| node.input(position))
 }
 
@@ -78,42 +85,39 @@ fn is_from_shapes(fact: &Fact) -> bool {
     fact.constant().is_some() || fact.content.is_some() && lengths()
 }
 
-/// Whether `value` follows from the values of an input that is no index, by steps that `passes`.
-fn follows_from_floats(
+/// The inputs of the model that are no indices, and whose values `value` follows from through nodes
+/// that `passes`.
+fn float_sources<'a>(
     value: ValueId,
-    it: &Surroundings,
-    passes: impl Fn(&Node, &Fact) -> bool,
-) -> bool {
-    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    it: &Surroundings<'a>,
+    passes: fn(&Node) -> bool,
+) -> Vec<&'a Fact> {
+    let (mut pending, mut seen, mut sources) = (vec![value], FxHashSet::default(), Vec::new());
     while let Some(value) = pending.pop().filter(|_| seen.len() < MOST_VISITS) {
         let fact = it.facts.get(value);
         if is_from_shapes(fact) || !seen.insert(value) {
             continue;
         }
         match (it.producer)(value) {
-            Some(node) if matches!(node.standard_op(), "Shape" | "Size") || !passes(node, fact) => {
-            }
+            Some(node) if matches!(node.standard_op(), "Shape" | "Size") || !passes(node) => {}
             Some(node) => pending.extend(node.inputs.iter().flatten()),
-            None if fact.element.is_some_and(|element| !element.is_index())
-                && it.inputs.contains(&value)
-                && passes(&Node::default(), fact) =>
-            {
-                return true;
+            None if it.inputs.contains(&value) => {
+                sources.extend(fact.element.filter(|it| !it.is_index()).map(|_| fact))
             }
             None => {}
         }
     }
-    false
+    sources
 }
 
+/// TensorRT never takes an input with a dynamic shape to the host.
 fn reaches_host_from_floats(value: ValueId, it: &Surroundings) -> bool {
-    follows_from_floats(value, it, |node, fact| {
-        node.domain.is_empty() && !ON_DEVICE.contains(&&*node.op) && fact.dims().is_some()
-    })
+    let runs_on_host = |node: &Node| node.domain.is_empty() && !ON_DEVICE.contains(&&*node.op);
+    float_sources(value, it, runs_on_host).iter().any(|input| input.dims().is_some())
 }
 
 pub fn is_from_float_input(value: ValueId, it: &Surroundings) -> bool {
-    follows_from_floats(value, it, |_, _| true)
+    !float_sources(value, it, |_| true).is_empty()
 }
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
@@ -121,12 +125,21 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let is_computed =
         |position: usize| site.operand(position).is_some_and(|it| !is_from_shapes(it));
     let positions = size_positions(site).iter().copied().filter(|&it| is_computed(it));
-    let moved: Vec<_> =
-        positions.filter_map(|it| Some((it, on_device(b.input(it)?, context).id))).collect();
+    let mut moved: Vec<_> =
+        positions.filter_map(|it| Some((it, on_device(b.input(it)?, context)))).collect();
+    let constant = |position| site.operand(position)?.int();
+    let end = || {
+        constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(LONGEST_RANGE)?)
+    };
+    let end = end().filter(|&end| site.op == "Range" && end < FAR);
+    if let (Some(end), [(_, limit)]) = (end, &mut moved[..]) {
+        *limit = limit.min(limit.literal(end as f64));
+    }
     let outputs = b.edited(|node| {
-        moved.into_iter().for_each(|(position, value)| node.inputs[position] = Some(value))
+        moved.into_iter().for_each(|(position, it)| node.inputs[position] = Some(it.id))
     });
-    Ok(Patch::of_values(outputs, "now takes its size from the device"))
+    Ok(Patch::of_values(outputs, "now takes its size from the device")
+        .assuming(end.map(|_| SHORT_RANGE)))
 }
 
 /// The parts of a Concat go one by one, so that the constant ones stay constant for TensorRT.

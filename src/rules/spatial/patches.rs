@@ -16,10 +16,16 @@ formulas! {
         |site, _| site.shape(1).is_some_and(|shape| shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())),
         "TensorRT needs a static number and size of kernels",
         "Use MatMul, or pad the kernels to a fixed number.",
+    ), Fault::wrong(
+        &["SpaceToDepth"],
+        |site, _| site.text("mode") == Some("CRD"),
+        "TensorRT ignores its `mode`",
+        "Export it as Reshape and Transpose.",
     )],
     "AffineGrid" => affine_grid, "products of `theta` with the normalized coordinates";
     "Col2Im" => col2im, "for each axis, a sum over the patches that cover a pixel";
     "Conv" => convolution, "a MatMul with the patches, if the kernels' shape is dynamic";
+    "SpaceToDepth" => space_to_depth, "a Transpose, in the mode `CRD`";
 }
 
 /// The elements of a vector of static length, each as a vector.
@@ -75,6 +81,15 @@ fn col2im(call: &Call) -> Outcome {
         x.gather_or((axis, axes + 1), sources, x.literal(0.0)).sum(axis as i64 + 1)
     });
     call.gives([folded.shaped(&[batch, channels, image]).cast_like(input)])
+}
+
+fn space_to_depth(call: &Call) -> Outcome {
+    let (x, block) = (call.required(0)?, call.b.ints(&[call.count("blocksize")?]));
+    let (batch, channels, rows, columns) =
+        (x.length(0), x.length(1), x.length(2) / block, x.length(3) / block);
+    let blocks =
+        x.shaped(&[batch, channels, rows, block, columns, block]).transpose(&[0, 1, 3, 5, 2, 4]);
+    call.gives([blocks.shaped(&[batch, channels * block * block, rows, columns])])
 }
 
 fn convolution(call: &Call) -> Outcome {

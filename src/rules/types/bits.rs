@@ -5,7 +5,6 @@ use crate::builder::Expr;
 use crate::graph::{Element, Number};
 use crate::rules::formulas::{Call, formulas};
 use crate::rules::{NoPatch, Outcome, declined};
-use crate::target::Feature;
 
 formulas! {
     name: "bitwise",
@@ -37,8 +36,7 @@ fn result<'b>(call: &Call<'b>, value: Expr<'b>) -> Outcome {
 }
 
 fn width(call: &Call) -> u32 {
-    let bits = call.element(0).and_then(Element::bits).unwrap_or(64) as u32;
-    if call.context.options.target.has(Feature::Int64) { bits } else { bits.min(32) }
+    call.element(0).and_then(Element::bits).unwrap_or(64) as u32
 }
 
 /// `2^0` to `2^(count - 1)`, in the type of `like`.
@@ -71,7 +69,11 @@ fn and<'b>(x: Expr<'b>, y: Expr<'b>, width: u32) -> Expr<'b> {
         (magnitude / powers).remainder(two).equal(value.less(zero).cast_like(x))
     };
     let lacks_bits = lacks(x).or(lacks(y));
-    let sum_where = |holds| b.select(holds, powers, zero).sum(-1);
+    let sum_where = |holds| match b.select(holds, powers, zero) {
+        // ONNX Runtime sums int64 in float64, which holds either half.
+        terms if width > 32 => terms.part(-1, 0, 32).sum(-1) + terms.part(-1, 32, 64).sum(-1),
+        terms => terms.sum(-1),
+    };
     b.select(
         x.less(zero).and(y.less(zero)),
         x.literal(-1.0) - sum_where(lacks_bits),
@@ -101,9 +103,13 @@ fn bit_cast(call: &Call) -> Outcome {
     if to == call.element(0) {
         return call.gives([call.required(0)?]);
     }
-    let to = to.filter(|it| it.is_integer());
+    let is_float = |element: Element| element.is_float() || element == Element::Bfloat16;
+    let to = to.filter(|it| it.is_integer() && !call.element(0).is_some_and(is_float));
     let to = to.ok_or_else(|| {
-        declined("TensorRT cannot make a float from its bits", "Compute it outside the engine.")
+        declined(
+            "TensorRT has no access to the bits of a float",
+            "Reinterpret the buffer outside the engine.",
+        )
     })?;
     let [x] = integers(call)?;
     call.gives([x.widened().cast(to)])

@@ -14,7 +14,7 @@ formulas! {
     doc: "An integer MatMul holds all its products at once, so it suits only small matrices.",
     also: [
         Fault::rejected(
-            &["MatMul", "PRelu", "Relu"],
+            &["MatMul", "MaxPool", "PRelu", "Relu"],
             |site, _| site.element(0).is_some_and(Element::is_index) && (site.op != "Relu" || site.element(0) == Some(Element::Int32)),
             "TensorRT has it only for floats",
             "Cast to float32 first.",
@@ -22,6 +22,7 @@ formulas! {
         Fault::rejected(&["ReduceMax", "ReduceMin"], |site, _| site.element(0) == Some(Element::Bool), "TensorRT does not reduce bools", "Cast to int32 first."),
     ],
     "MatMul" => matmul, "Mul and ReduceSum";
+    "MaxPool" => |call| call.maps(|x| call.b.redone(x.float(), |_| {})), "the same on float32, since ONNX pools only 8-bit integers";
     "PRelu" => |call| call.leading().and_then(|[x, slope]| call.gives([call.b.select(x.less(x.literal(0.0)), x * slope, x)])), "Where";
     "ReduceMax" | "ReduceMin" => reduce_bools, "the same on int32";
     "Relu" => |call| call.maps(|x| x.max(x.literal(0.0))), "Max";

@@ -3,7 +3,7 @@ use super::stand_in::{stand_in, widened_constant, wrapped};
 use super::with_inputs;
 use crate::builder::{Builder, Expr};
 use crate::checks::{Fault, Surroundings};
-use crate::graph::Element;
+use crate::graph::{Element, ValueId};
 use crate::infer::{Fact, Site};
 use crate::report::Grade;
 use crate::rules::NoPatch::{self, NotMine};
@@ -87,7 +87,14 @@ fn computes_narrow(site: &Site, surroundings: &Surroundings) -> bool {
                 .any(|(value, it)| is_at_the_edge(value) && is_lacking(it) && !is_byte(it));
             is_lacking(input) && !is_readable || is_stuck
         }
-        _ => site.operands().chain(site.results()).any(is_lacking),
+        _ => {
+            let is_uint8_input = |value| {
+                is_at_the_edge(value)
+                    && surroundings.facts.get(value).element == Some(Element::Uint8)
+            };
+            site.operands().chain(site.results()).any(is_lacking)
+                || site.captures().into_iter().any(is_uint8_input)
+        }
     }
 }
 
@@ -101,6 +108,14 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         ));
     }
     let outputs = match site.standard_op() {
+        _ if let Some(input) = captured_input(site, b, context) => {
+            // What reads the copy looks through it, to the Cast outside the subgraph.
+            let copy = widen(b.value(input)).cast(Element::Uint8).id;
+            let mut replace = |value| if value == input { copy } else { value };
+            let outputs =
+                b.edited(|node| node.subgraphs_mut().for_each(|it| it.substitute(&mut replace)));
+            outputs.into_iter().map(|output| Some(b.value(output?))).collect()
+        }
         "Cast" => vec![Some(cast(site, b, context)?)],
         "Shape" | "Size" => {
             vec![Some(b.redone(held(b.input(0).ok_or(NotMine)?, context)?, |_| {}))]
@@ -133,6 +148,17 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let outputs = outputs.into_iter().map(|output| Some(output?.id)).collect();
     Ok(Patch::of_values(outputs, "now computes in a wider type")
         .assuming(has(Element::Uint64).then_some(BELOW_SIGN_BIT)))
+}
+
+/// A uint8 input of the model that a subgraph reads. TensorRT allows that only in the main graph.
+fn captured_input(site: &Site, b: &Builder, context: &Context) -> Option<ValueId> {
+    let is_uint8_input = |&value: &ValueId| {
+        let fact = b.fact(value);
+        fact.element == Some(Element::Uint8)
+            && !fact.is_stored()
+            && context.placed.producer(value).is_none()
+    };
+    site.captures().into_iter().find(is_uint8_input)
 }
 
 fn widen(value: Expr) -> Expr {
