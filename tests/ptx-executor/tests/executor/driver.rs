@@ -350,7 +350,8 @@ fn a_graph_holds_launches_and_fills_and_nothing_else() {
         assert_eq!(launch(function, ONE_WARP, stream, out), CUDA_SUCCESS);
         ok!(cuStreamEndCapture(stream, &mut graph));
         assert_eq!(last_two(), [5, 5]);
-        ok!(cuGraphLaunch(ok!(cuGraphInstantiateWithFlags(_, graph, 0)), stream));
+        let executable = ok!(cuGraphInstantiateWithFlags(_, graph, 0));
+        ok!(cuGraphLaunch(executable, stream));
         assert_eq!(last_two(), [31, 7]);
 
         let forbidden: [&dyn Fn() -> CUresult; 4] = [

@@ -20,6 +20,8 @@ const MANY_PAIRS: u64 = 1 << 27;
 /// Below this, a descent saves too little over a scan, however many queries there are.
 const FEWEST_POINTS_IN_A_TREE: u32 = 1 << 12;
 
+type Descent<P> = (Planting, &'static Kernel<InTree<P>>);
+
 /// One search of (batch, point, 3) for (batch, query, 3), with its operator's kernels.
 pub struct Searching<'a, P: 'static> {
     pub points: &'a Tensor,
@@ -35,7 +37,7 @@ impl<P> Searching<'_, P> {
     }
 
     /// If a tree pays. It then does for any larger inputs too, so the workspace covers smaller ones.
-    fn descent(&self, scratch: &mut Scratch) -> Result<Option<(Planting, &Kernel<InTree<P>>)>> {
+    fn descent(&self, scratch: &mut Scratch) -> Result<Option<Descent<P>>> {
         let points = Rows::of(self.points)?.per_item;
         let pairs = u64::from(points) * u64::from(Rows::of(self.queries)?.total);
         let pays = points >= LONG_SCAN || points >= FEWEST_POINTS_IN_A_TREE && pairs >= MANY_PAIRS;
