@@ -84,11 +84,24 @@ class Execution:
     nanoseconds: list[int]
     """Of each timed launch."""
 
+    @classmethod
+    def of(
+        cls, outputs: list[Any], before: dict[str, int], after: dict[str, int], times: list[int]
+    ) -> Self:
+        arrays = [
+            np.frombuffer(bytearray.fromhex(data), DTYPES[code]).reshape(shape)
+            for code, shape, data in outputs
+        ]
+        return cls(arrays, {name: after[name] - before[name] for name in after}, times)
+
 
 class Host:
     """One process of the host. It holds one engine at a time."""
 
-    def __init__(self, major: int | None = None, driver: Driver | None = None) -> None:
+    def __init__(
+        self, major: int | None = None, driver: Driver | None = None, wrapper: str | None = None
+    ) -> None:
+        """`wrapper` is a command to run the host under; by default, TRTMEND_HOST_WRAPPER."""
         self.driver = driver or Driver.best()
         self._drivers = tempfile.TemporaryDirectory()
         for name in ("libcuda.so", "libcuda.so.1"):
@@ -98,9 +111,9 @@ class Host:
                 # The loader gives up at an empty file, so this hides a real driver too.
                 Path(self._drivers.name, name).touch()
         search_path = filter(None, [self._drivers.name, os.environ.get("LD_LIBRARY_PATH")])
-        wrapper = shlex.split(os.environ.get("TRTMEND_HOST_WRAPPER", ""))
+        command = shlex.split(wrapper or os.environ.get("TRTMEND_HOST_WRAPPER", ""))
         self._process = subprocess.Popen(
-            [*wrapper, binaries().hosts[major or max(binaries().hosts)]],
+            [*command, binaries().hosts[major or max(binaries().hosts)]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -178,20 +191,14 @@ class Host:
         timed_launches: int = 0,
     ) -> Execution:
         """The options are those of RunOptions in host/src/engine.h."""
-        arrays = [
-            (DATA_TYPES[it.dtype.name], [*it.shape], b"" if unbacked else it.tobytes())
-            for it in inputs
-        ]
+        arrays = [_array(it, unbacked) for it in inputs]
         options = (int(on_bare_thread), int(unbacked), captured_calls, timed_launches)
-        outputs, before, after, nanoseconds = self._ask("run", options, arrays)
-        return Execution(
-            [
-                np.frombuffer(bytearray.fromhex(data), DTYPES[code]).reshape(shape)
-                for code, shape, data in outputs
-            ],
-            {name: after[name] - before[name] for name in after},
-            nanoseconds,
-        )
+        return Execution.of(*self._ask("run", options, arrays))
+
+    def run_clones(self, inputs: Sequence[np.ndarray], count: int) -> list[Execution]:
+        """Runs in `count` execution contexts at once, each made on a thread of its own."""
+        answers = self._ask("run-clones", count, [_array(it, False) for it in inputs])
+        return [Execution.of(*answer) for answer in answers]
 
     def call(
         self, name: str, version: str, attributes: Mapping[str, Any], inputs: Sequence[np.ndarray]
@@ -211,6 +218,10 @@ class Host:
         if failed_call or log:
             raise HostError(failed_call, log)
         return result
+
+
+def _array(array: np.ndarray, unbacked: bool) -> tuple[int, list[int], bytes]:
+    return DATA_TYPES[array.dtype.name], [*array.shape], b"" if unbacked else array.tobytes()
 
 
 def _words(value: object) -> Iterator[str]:

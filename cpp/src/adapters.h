@@ -7,6 +7,14 @@
 #include <cstdint>
 #include <string>
 
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR < 806
+#error "The plugin library needs TensorRT 8.6 or later. Fix the model with --plugins never."
+#elif NV_TENSORRT_MAJOR < 10
+namespace nvinfer1 {
+using IPluginCreatorInterface = IPluginCreator;
+}
+#endif
+
 namespace trtmend {
 
 struct Creator;
@@ -42,7 +50,17 @@ Release const& release();
 // Null if the library was not compiled for that version.
 Release const* findRelease(int32_t major);
 
-// The result is never deleted, and `creator` must last as long.
+// The result is never deleted, and `creator` must last as long. Null before TensorRT 10.
 nvinfer1::IPluginCreatorInterface* newV3Creator(Creator const& creator);
+
+// Lengths have 32 bits before TensorRT 10. Null for one that does not fit.
+inline nvinfer1::IDimensionExpr const* constant(nvinfer1::IExprBuilder& builder, int64_t value) {
+    auto const length = static_cast<decltype(+nvinfer1::Dims{}.d[0])>(value);
+    return length == value ? builder.constant(length) : nullptr;
+}
+
+inline int64_t constantValue(nvinfer1::IDimensionExpr const& expression) {
+    return expression.getConstantValue();
+}
 
 } // namespace trtmend

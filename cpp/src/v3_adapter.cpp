@@ -4,6 +4,15 @@
 #include <memory>
 
 namespace trtmend {
+
+#if NV_TENSORRT_MAJOR < 10
+
+nvinfer1::IPluginCreatorInterface* newV3Creator(Creator const&) {
+    return nullptr;
+}
+
+#else
+
 namespace {
 
 using namespace nvinfer1;
@@ -133,5 +142,7 @@ private:
 IPluginCreatorInterface* newV3Creator(Creator const& creator) {
     return new V3Creator(creator);
 }
+
+#endif
 
 } // namespace trtmend

@@ -30,11 +30,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let majors: Vec<_> = RELEASES.iter().map(|release| release.major.to_string()).collect();
     let majors = majors.join(",");
     println!("cargo::rustc-env=TRTMEND_MAJORS={majors}");
+    println!("cargo::rustc-check-cfg=cfg(before_tensorrt_10)");
+    if RELEASES[0].major < 10 {
+        println!("cargo::rustc-cfg=before_tensorrt_10");
+    }
     configure(&mut common, &RELEASES[0]);
     common.define("TRTMEND_MAJORS", majors.as_str());
     common.files(["find_release.cpp", "v3_adapter.cpp"].map(|file| format!("{CPP}/{file}")));
     common.try_compile("trtmend_adapters")?;
 
+    let major = env!("CARGO_PKG_VERSION_MAJOR");
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libtrtmend_plugins.so.{major}");
     // Registries keep pointers into the library, whoever closes it.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     // Otherwise rustc would export the runtime of cxx.

@@ -10,6 +10,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, LFS_POINTER, "a Git LFS pointer: fetch the real file with `git lfs pull`"),
     (0, b"ptrt", ENGINE),
     (0, b"ftrt", ENGINE),
+    (0, b"vtrt", ENGINE),
     // A pickle of protocol 2, which PyTorch wrote before it took to zip archives.
     (0, b"\x80\x02", CHECKPOINT),
     (0, b"\x1f\x8b", "a gzip archive: unpack it"),

@@ -40,7 +40,8 @@ fn decode(bytes: Bytes, subject: &str) -> Result<proto::ModelProto> {
     let message = decoded.map_err(|error| {
         // The fields that lead to the fault come first, and there can be a hundred.
         let error = error.to_string();
-        match error.rsplit(": ").next().unwrap_or_default() {
+        let parts = error.split(": ").skip(1).skip_while(|part| part.contains('.'));
+        match &*parts.collect::<Vec<_>>().join(": ") {
             "recursion limit reached" => Error::nested_too_deep(),
             cause => Error::InvalidModel(format!(
                 "{subject} is not an ONNX file, or is cut short ({cause})"

@@ -47,6 +47,8 @@ def test_the_library_links_neither_tensorrt_nor_cuda():
     assert not re.findall(r" (cu[A-Z]|cuda|getInferLib|getPluginRegistry|\w*nvinfer).*", undefined)
 
 
-def test_the_library_exports_only_tensorrts_two_entry_points():
+def test_the_library_has_a_soname_and_exports_only_what_is_documented():
+    assert "soname: [libtrtmend_plugins.so.0]" in output_of("readelf", "-d", binaries().library)
     defined = output_of("nm", "-D", "--defined-only", binaries().library)
-    assert [line.split()[-1] for line in defined.splitlines()] == ["getCreators", "setLoggerFinder"]
+    ours = ["trtmendFix", "trtmendFree", "trtmendRegister"]
+    assert defined.split()[2::3] == ["getCreators", "setLoggerFinder", *ours]

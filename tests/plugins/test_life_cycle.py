@@ -97,6 +97,46 @@ def test_a_thread_without_a_context_borrows_the_plugins(host, version):
     assert_close(host.run(inputs, on_bare_thread=True).outputs[0], expected)
 
 
+def test_threads_clone_and_run_at_once_and_load_the_kernels_once(host, version):
+    attributes, inputs, expected = example("GridSampler")
+    host.deserialize(host.build("GridSampler", version, attributes, inputs).state)
+    host.use_context("second")
+    executions = host.run_clones(inputs, 8)
+    assert (len(executions), host.counters()["module_loads"]) == (8, 2)
+    for execution in executions:
+        assert_close(execution.outputs[0], expected)
+
+
+def test_a_failed_launch_is_reported_and_another_context_still_works(host, version):
+    attributes, inputs, _ = example("GridSampler")
+    host.deserialize(host.build("GridSampler", version, attributes, inputs).state)
+    with pytest.raises(HostError, match=r"the CUDA driver failed.*ILLEGAL_ADDRESS") as failure:
+        host.run(inputs, unbacked=True)
+    assert failure.value.call == "enqueue"
+    host.use_context("second")
+    run_example(host, version)
+
+
+@pytest.mark.system_tools
+def test_the_whole_life_cycle_is_clean_under_valgrind():
+    """Optimized Rust branches on padding, harmlessly, so the check for unset values is off."""
+    valgrind = (
+        "valgrind --quiet --error-exitcode=1 --undef-value-errors=no"
+        " --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite"
+    )
+    cases = [next(it for it in EXAMPLES if it.op == op) for op in ("GridSampler", "Voxelize")]
+    with Host(driver=Driver.EXECUTOR, wrapper=valgrind) as host:
+        host.load()
+        host.use_context()
+        for case, version in itertools.product(cases, "12"):
+            [state] = host.build(case.op, version, case.attributes, case.inputs).state
+            with pytest.raises(HostError, match="corrupt"):
+                host.deserialize([state._replace(length=9, data=state.data[:9])])
+            host.deserialize([state])
+            for execution in host.run_clones(case.inputs, 2):
+                case.assert_right(execution.outputs)
+
+
 def test_without_a_driver_a_plugin_builds_but_says_why_it_cannot_run(major, version):
     attributes, inputs, _ = example("GridSampler")
     with Host(major, Driver.NONE) as host:

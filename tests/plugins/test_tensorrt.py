@@ -108,6 +108,20 @@ def test_the_python_bindings_create_clone_and_serialize(host, major, lean, runti
     ]
 
 
+PRELOADED = """
+import tensorrt_lean_libs
+import tensorrt_lean_bindings as trt
+print(sum(it.plugin_namespace == "trtmend" for it in trt.get_plugin_registry().all_creators))
+"""
+
+
+def test_preloading_registers_if_tensorrt_is_preloaded_too(lean, runtime):
+    library = binaries().library
+    for preload, count in [(f"{runtime}:{library}", len(CREATORS)), (f"{library}", 0)]:
+        done = run_python(PRELOADED, PYTHONPATH=str(lean), LD_PRELOAD=preload)
+        assert (done.stdout, done.stderr) == (f"{count}\n", "")
+
+
 IN_RTX = """
 import ctypes, json, os, resource, sys
 import tensorrt_rtx_libs

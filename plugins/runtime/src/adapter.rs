@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use trtmend_ops::Interface;
 
 use crate::bridge::ffi::{IPluginCreatorInterface, Release, new_v3_creator};
-use crate::creator::{CREATORS, Creator};
+use crate::creator::{CREATORS, Creator, PLACEHOLDER};
 use crate::error::Result;
 
 /// The C++ face of a [`Creator`]. It is never deleted.
@@ -29,6 +29,8 @@ pub struct Offer {
     pub creators: Vec<&'static Creator>,
     /// One for each creator.
     pub adapters: Vec<Adapter>,
+    /// For when the others are registered already: `loadLibrary` fails on an empty list too.
+    pub placeholder: Option<Adapter>,
 }
 
 // SAFETY: a Release has no data, and TensorRT shares creators among threads.
@@ -48,11 +50,14 @@ impl Offer {
     }
 
     fn new(release: Option<&'static Release>) -> Result<Self> {
-        let mut offer = Self { release, creators: Vec::new(), adapters: Vec::new() };
+        let placeholder =
+            release.map(|it| it.new_v2_creator(&PLACEHOLDER)).transpose()?.map(Adapter);
+        let mut offer = Self { release, creators: Vec::new(), adapters: Vec::new(), placeholder };
         for creator in CREATORS.iter() {
             offer.adapters.push(Adapter(match (creator.interface, release) {
                 (Interface::V2, Some(release)) => release.new_v2_creator(creator)?,
                 (Interface::V2, None) => continue,
+                (Interface::V3, _) if cfg!(before_tensorrt_10) => continue,
                 (Interface::V3, _) => new_v3_creator(creator)?,
             }));
             offer.creators.push(creator);

@@ -111,6 +111,10 @@ pub mod ffi {
         unsafe fn find_logger(self: &Release, finder: *mut LoggerFinder) -> Result<*mut Logger>;
         #[cxx_name = "logError"]
         unsafe fn log_error(self: &Release, logger: *mut Logger, message: &CxxString);
+
+        fn constant(builder: Pin<&mut IExprBuilder>, value: i64) -> *const IDimensionExpr;
+        #[cxx_name = "constantValue"]
+        fn constant_value(expression: &IDimensionExpr) -> i64;
     }
 
     #[namespace = "nvinfer1"]
@@ -126,11 +130,8 @@ pub mod ffi {
         type IDimensionExpr;
         #[cxx_name = "isConstant"]
         fn is_constant(self: &IDimensionExpr) -> bool;
-        #[cxx_name = "getConstantValue"]
-        fn constant_value(self: &IDimensionExpr) -> i64;
 
         type IExprBuilder;
-        fn constant(self: Pin<&mut IExprBuilder>, value: i64) -> *const IDimensionExpr;
         fn operation(
             self: Pin<&mut IExprBuilder>,
             operation: DimensionOperation,

@@ -4,10 +4,10 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::sync::LazyLock;
 
-use trtmend_ops::{Attribute, Attributes, Interface, Kind, NAMESPACE};
+use trtmend_ops::{Attribute, Attributes, Interface, Kind, NAMESPACE, Operator};
 use trtmend_state::{self as state, State, StateError};
 
-use crate::error::{Failure, Result, contain};
+use crate::error::{Error, Failure, Result, contain};
 use crate::field::{self, Field};
 use crate::nvinfer::{PluginField, PluginFieldType};
 use crate::plans::{self, Plan};
@@ -19,9 +19,22 @@ pub static CREATORS: LazyLock<Vec<Creator>> = LazyLock::new(|| {
     plans::all().flat_map(both).collect()
 });
 
+/// Makes no plugins, and only shows a registry that the library is loaded.
+pub static PLACEHOLDER: LazyLock<Creator> = LazyLock::new(|| Creator {
+    interface: Interface::V2,
+    plan: None,
+    name: c"Library",
+    version: c"1",
+    namespace: lasting_c_string(NAMESPACE),
+    declared_fields: Vec::new(),
+});
+
+const INTEGER: PluginFieldType =
+    if cfg!(before_tensorrt_10) { PluginFieldType::kINT32 } else { PluginFieldType::kINT64 };
+
 pub struct Creator {
     pub interface: Interface,
-    plan: &'static Plan,
+    plan: Option<&'static Plan>,
     name: &'static CStr,
     version: &'static CStr,
     namespace: &'static CStr,
@@ -37,9 +50,9 @@ impl Creator {
     fn new(plan: &'static Plan, interface: Interface) -> Self {
         let declare = |attribute: &&Attribute| {
             let (type_, length) = match &attribute.kind {
-                Kind::Choice(_) | Kind::Int(_) => (PluginFieldType::kINT64, 1),
+                Kind::Choice(_) | Kind::Int(_) => (INTEGER, 1),
                 Kind::Float(_) => (PluginFieldType::kFLOAT32, 1),
-                Kind::Ints { count, .. } => (PluginFieldType::kINT64, *count.end() as i32),
+                Kind::Ints { count, .. } => (INTEGER, *count.end() as i32),
                 Kind::Floats { count, .. } => (PluginFieldType::kFLOAT32, *count.end() as i32),
             };
             PluginField {
@@ -51,7 +64,7 @@ impl Creator {
         };
         Self {
             interface,
-            plan,
+            plan: Some(plan),
             name: lasting_c_string(plan.operator.name),
             version: lasting_c_string(interface.plugin_version()),
             namespace: lasting_c_string(NAMESPACE),
@@ -88,8 +101,7 @@ impl Creator {
         // SAFETY: the caller's.
         let (layer, fields): (_, Vec<_>) =
             unsafe { (field::text(layer), fields.iter().map(|it| Field::new(it)).collect()) };
-        let operator = self.plan.operator;
-        self.plugin(&layer, || match &fields[..] {
+        self.plugin(&layer, |operator| match &fields[..] {
             [only] if only.name.as_bytes() == state::FIELD_NAME.to_bytes() => {
                 Ok(state::decode(operator, only.bytes()?)?)
             }
@@ -114,16 +126,19 @@ impl Creator {
     ) -> Result<Box<Plugin>, Failure> {
         // SAFETY: the caller's.
         let layer = unsafe { field::text(layer) };
-        self.plugin(&layer, || Ok(state::decode(self.plan.operator, state)?))
+        self.plugin(&layer, |operator| Ok(state::decode(operator, state)?))
     }
 
     fn plugin(
         &self,
         layer: &str,
-        state: impl FnOnce() -> Result<State>,
+        state: impl FnOnce(&Operator) -> Result<State>,
     ) -> Result<Box<Plugin>, Failure> {
-        let subject = format!("{} plugin of layer {layer:?}", self.plan.operator.name);
-        contain(&subject, || Ok(Box::new(Plugin::new(self.plan, state()?, subject.clone()))))
+        let subject = format!("{} plugin of layer {layer:?}", self.name.to_string_lossy());
+        contain(&subject, || {
+            let plan = self.plan.ok_or(Error::Misuse("the name of no operator"))?;
+            Ok(Box::new(Plugin::new(plan, state(plan.operator)?, subject.clone())))
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::pin::Pin;
 
 use trtmend_ops::{Arithmetic, Dimensions};
 
-use crate::bridge::ffi::{IDimensionExpr, IExprBuilder};
+use crate::bridge::ffi::{IDimensionExpr, IExprBuilder, constant, constant_value};
 use crate::error::{Error, Result};
 use crate::nvinfer::{DimensionOperation, DimsExprs};
 
@@ -18,7 +18,7 @@ impl<'a> Dimensions for Expressions<'a> {
 
     fn constant(&mut self, value: i64) -> Dim<'a> {
         // SAFETY: a builder's expressions last as long as the call that it was lent for.
-        unsafe { self.0.as_mut().constant(value).as_ref() }
+        unsafe { constant(self.0.as_mut(), value).as_ref() }
     }
 
     fn compute(&mut self, left: &Dim<'a>, op: Arithmetic, right: &Dim<'a>) -> Dim<'a> {
@@ -33,7 +33,7 @@ impl<'a> Dimensions for Expressions<'a> {
     }
 
     fn value(&self, dim: &Dim<'a>) -> Option<i64> {
-        dim.filter(|it| it.is_constant()).map(IDimensionExpr::constant_value)
+        dim.filter(|it| it.is_constant()).map(constant_value)
     }
 }
 

@@ -23,6 +23,11 @@ pub enum Error {
     Misuse(&'static str),
     #[error("there is no CUDA driver: libcuda.so.1 was not found")]
     NoDriver,
+    #[error(
+        "it was built for TensorRT {majors}, not for version {0}, and TensorRT-RTX runs no plugins",
+        majors = env!("TRTMEND_MAJORS").replace(',', " and ")
+    )]
+    OtherTensorRt(i32),
     #[error("no CUDA context is current")]
     NoContext,
     #[error("the CUDA driver failed: {0}")]

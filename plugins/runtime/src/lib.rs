@@ -2,7 +2,8 @@
 //!
 //! A call from TensorRT enters one of the two C++ adapters in `cpp/src`, crosses the `bridge`, and
 //! reaches a `Creator` or a `Plugin`. Those answer from the operator's contract, and run it by its
-//! entry in `plans`. The library has no Rust API: it exports only the functions of `loader`.
+//! entry in `plans`. The library has no Rust API: it exports only the functions of `loader` and
+//! `rewriter`.
 
 mod adapter;
 mod bridge;
@@ -16,5 +17,7 @@ mod loader;
 mod nvinfer;
 mod plans;
 mod plugin;
+mod registration;
+mod rewriter;
 mod tensor;
 mod tensorrt;

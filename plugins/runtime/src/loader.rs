@@ -1,20 +1,16 @@
-//! The two ways in which the library is loaded, and the logger that each brings.
-//!
-//! A plain `dlopen` calls nothing, so the library registers its creators as it loads.
-//! `IPluginRegistry::loadLibrary` opens it in the same way, but then asks for the creators, and
-//! fails if any is registered already. So being asked withdraws the first registration.
+//! The functions by which the library is loaded and registered, and the logger that they bring.
 
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::adapter::{Adapter, Offer};
-use crate::bridge::ffi::LoggerFinder;
-use crate::error::{Result, contain};
-use crate::tensorrt::TensorRt;
+use crate::adapter::Adapter;
+use crate::bridge::ffi::{LoggerFinder, Registry};
+use crate::error::{Error, Result, contain};
+use crate::registration;
+use crate::tensorrt::{TensorRt, release_of};
 
 /// The TensorRT that last called `setLoggerFinder`, if it is one that we know.
 static CALLER: Mutex<Option<Caller>> = Mutex::new(None);
-static SELF_REGISTERED: Mutex<Vec<(TensorRt, Adapter)>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy)]
 struct Caller {
@@ -30,17 +26,21 @@ unsafe impl Send for Caller {}
 static ON_LOAD: extern "C" fn() = register_everywhere;
 
 extern "C" fn register_everywhere() {
+    entry_point(registration::on_load);
+}
+
+/// # Safety
+/// `registry` is an `IPluginRegistry` of the TensorRT whose `getInferLibVersion` gives `version`.
+#[unsafe(export_name = "trtmendRegister")]
+unsafe extern "C" fn register(registry: *mut Registry, version: i32) -> bool {
     entry_point(|| {
-        for tensorrt in TensorRt::all() {
-            let offer = Offer::to(Some(tensorrt.release))?;
-            for (creator, &adapter) in offer.creators.iter().zip(&offer.adapters) {
-                if tensorrt.register(creator, adapter) {
-                    lock(&SELF_REGISTERED).push((tensorrt, adapter));
-                }
-            }
+        let release = release_of(version).ok_or(Error::OtherTensorRt(version))?;
+        if registry.is_null() {
+            return Err(Error::Misuse("no registry"));
         }
-        Ok(())
-    });
+        // SAFETY: the caller's.
+        unsafe { registration::on_request(release, registry) }.map(|()| true)
+    })
 }
 
 /// # Safety
@@ -55,17 +55,13 @@ unsafe extern "C" fn set_logger_finder(finder: *mut LoggerFinder) {
     });
 }
 
-#[unsafe(export_name = "getCreators")]
+#[cfg_attr(before_tensorrt_10, unsafe(export_name = "getPluginCreators"))]
+#[cfg_attr(not(before_tensorrt_10), unsafe(export_name = "getCreators"))]
 extern "C" fn get_creators(count: &mut i32) -> *const Adapter {
     *count = 0;
     entry_point(|| {
         let caller = lock(&CALLER).map(|caller| caller.tensorrt);
-        let withdrawn: Vec<_> =
-            lock(&SELF_REGISTERED).extract_if(.., |(owner, _)| Some(*owner) == caller).collect();
-        for (tensorrt, adapter) in withdrawn {
-            tensorrt.deregister(adapter);
-        }
-        let adapters = &Offer::to(caller.map(|tensorrt| tensorrt.release))?.adapters;
+        let adapters = registration::hand_over(caller)?;
         *count = adapters.len() as i32;
         Ok(adapters.as_ptr())
     })

@@ -6,9 +6,15 @@ use std::ptr;
 
 use libloading::os::unix::Library;
 
-use crate::adapter::Adapter;
 use crate::bridge::ffi::{Logger, LoggerFinder, Registry, Release, find_release};
-use crate::creator::Creator;
+
+/// The code for the TensorRT whose `getInferLibVersion` gives `version`, if the library has it.
+pub fn release_of(version: i32) -> Option<&'static Release> {
+    // 8.6.1 is 8601, 10.7.0 is 100700, and TensorRT-RTX 1.7.1 is 10701.
+    let major = version / if version < 10_000 { 1000 } else { 10_000 };
+    // SAFETY: a Release is static.
+    unsafe { find_release(major).as_ref() }
+}
 
 /// A loaded TensorRT of a major version that the library was compiled for.
 ///
@@ -58,11 +64,11 @@ impl TensorRt {
 
     fn within(library: Library) -> Option<Self> {
         // SAFETY: NvInferRuntime.h declares these functions so, in every version. The library is
-        // never closed, so they and the Release, which is static, stay valid.
+        // never closed, so they stay valid.
         let found = unsafe {
             let version = library.get::<extern "C" fn() -> i32>(c"getInferLibVersion").ok()?();
             Self {
-                release: find_release(version / 10_000).as_ref()?,
+                release: release_of(version)?,
                 get_registry: *library.get(c"getPluginRegistry").ok()?,
                 get_logger: *library.get(c"getLogger").ok()?,
             }
@@ -71,17 +77,9 @@ impl TensorRt {
         Some(found)
     }
 
-    /// Adds an adapter to the global registry, unless its twin is there. Says whether it did.
-    pub fn register(self, creator: &Creator, adapter: Adapter) -> bool {
-        let registry = (self.get_registry)();
-        // SAFETY: the registry is this release's, and adapters are never deleted.
-        !registry.is_null() && unsafe { self.release.add(registry, creator, adapter.as_ptr()) }
-    }
-
-    /// Undoes a successful `register`.
-    pub fn deregister(self, adapter: Adapter) {
-        // SAFETY: as above.
-        unsafe { self.release.remove((self.get_registry)(), adapter.as_ptr()) }
+    /// The global registry.
+    pub fn registry(self) -> *mut Registry {
+        (self.get_registry)()
     }
 
     /// Logs through the logger of `finder`, or else the global one. Says whether there was one.

@@ -61,7 +61,29 @@ public:
     }
 
     // The outputs, the executor's counters just before and after `enqueue`, and any times.
-    std::string run(std::vector<Array> arrays, RunOptions options, cudaStream_t stream) {
+    std::string run(std::vector<Array> const& inputs, RunOptions options, cudaStream_t stream) {
+        return run(*mLayer, inputs, options, stream);
+    }
+
+    // The same for each of `count` execution contexts, which threads make and use at once.
+    std::string runClones(std::vector<Array> const& inputs, int64_t count, Context const& context) {
+        std::vector<std::future<std::string>> runs;
+        while (count-- > 0) {
+            runs.push_back(std::async(std::launch::async, [&] {
+                context.makeCurrent();
+                return run(*mDeserialized->attach(), inputs, {}, context.stream());
+            }));
+        }
+        std::string results;
+        for (auto& result : runs) {
+            results += (results.empty() ? "" : ",") + result.get();
+        }
+        return "[" + results + "]";
+    }
+
+private:
+    std::string run(Layer& layer, std::vector<Array> arrays, RunOptions options,
+                    cudaStream_t stream) const {
         Connections tensors{{}, static_cast<int32_t>(arrays.size())};
         Shapes shapes;
         for (auto const& input : arrays) {
@@ -86,13 +108,13 @@ public:
         auto const enqueue = [&] {
             auto succeeded = true;
             for (int64_t i = 0; i < std::max<int64_t>(options.capturedCalls, 1); ++i) {
-                succeeded &= mLayer->enqueue(tensors, addresses, workspace.address(), stream) == 0;
+                succeeded &= layer.enqueue(tensors, addresses, workspace.address(), stream) == 0;
             }
             return succeeded;
         };
         auto const execute = [&] {
             auto* const context = Context::current();
-            mLayer->setShapes(tensors);
+            layer.setShapes(tensors);
             auto const before = counters();
             std::vector<int64_t> times(options.timedLaunches);
             if (options.capturedCalls > 0) {
@@ -115,7 +137,6 @@ public:
         return "[" + json(arrays) + "," + counted + "]";
     }
 
-private:
     static DynamicPluginTensorDesc linear(DataType type, Dims const& dims, Dims const& max) {
         return {{dims, type, TensorFormat::kLINEAR, 1.0F}, max, max, max};
     }

@@ -62,6 +62,11 @@ public:
             require(mContext, "finding a context");
             return engine().run(request.list(&Request::array), options, mContext->stream());
         }
+        if (command == "run-clones") {
+            auto const count = request.number();
+            require(mContext, "finding a context");
+            return engine().runClones(request.list(&Request::array), count, *mContext);
+        }
         if (command == "counters") {
             return counters();
         }
