@@ -2,7 +2,6 @@ use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
-use crate::onnx::DEEPEST_SUBGRAPH;
 use crate::printable::printable;
 
 /// Bad input or usage. Nothing has been written.
@@ -34,22 +33,20 @@ pub enum Error {
     #[error("{0}")]
     InvalidOption(String),
     /// The model is beyond one of trtmend's stated limits.
-    #[error("{0}")]
+    #[error("{}", printable(.0))]
     Limit(String),
     /// trtmend itself is at fault.
     #[error("internal error: {}. Please report it, with the model if you can", printable(.0))]
     Internal(String),
 }
 
-impl Error {
-    pub(crate) fn nested_too_deep() -> Self {
-        Self::Limit(format!("subgraphs are nested more than {DEEPEST_SUBGRAPH} deep"))
-    }
-}
-
-/// Runs `body`, and turns a panic into [`Error::Internal`].
+/// Runs `body`, and turns an exceeded limit or a panic into an error.
 pub(crate) fn contain<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let payload = match payload.downcast::<Error>() {
+            Ok(error) => return Err(*error),
+            Err(panic) => panic,
+        };
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or(payload.downcast_ref::<&str>().copied());
         Err(Error::Internal(message.unwrap_or("a panic").to_owned()))

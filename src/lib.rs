@@ -21,6 +21,7 @@ mod error;
 mod explain;
 mod graph;
 mod infer;
+mod limit;
 mod mapping;
 mod onnx;
 mod operators;

@@ -17,6 +17,10 @@ pub use expr::{Expr, Operand};
 
 use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values};
 use crate::infer::{Fact, Facts, Site};
+use crate::limit::{self, LONGEST_PREFIX, MOST_NEW_VALUES};
+
+/// How many of the last nodes a constant may be shared with. All would take quadratic time.
+const SEARCHED_FOR_CONSTANTS: usize = 512;
 
 pub struct Builder<'m> {
     values: RefCell<Values>,
@@ -99,7 +103,14 @@ impl<'m> Builder<'m> {
                         && it.bytes == tensor.bytes
                 })
         };
-        let existing = self.nodes.borrow().iter().find(is_equal).and_then(|node| node.output(0));
+        let existing = self
+            .nodes
+            .borrow()
+            .iter()
+            .rev()
+            .take(SEARCHED_FOR_CONSTANTS)
+            .find(is_equal)
+            .and_then(|node| node.output(0));
         existing.map_or_else(
             || self.op("Constant", &[], [Attribute::new("value", tensor)]),
             |id| self.value(id),
@@ -256,6 +267,14 @@ impl<'m> Builder<'m> {
     }
 
     fn push(&self, node: Node) {
+        if self.values.borrow().is_overgrown() {
+            let values = self.values.borrow();
+            let (name, op) = (self.anchor.label(&values), &self.anchor.op);
+            limit::exceeded(format!(
+                "inlining, unrolling and rewriting add more than {MOST_NEW_VALUES} values to the \
+                 model, the last for {name:?} ({op})"
+            ));
+        }
         self.facts.borrow_mut().infer_node(&node, &self.values.borrow());
         self.nodes.borrow_mut().push(node);
     }
@@ -269,6 +288,9 @@ impl<'m> Builder<'m> {
     }
 
     fn scoped(&self, name: &str) -> String {
-        format!("{}/{}", self.anchor.label(&self.values.borrow()), name.trim_start_matches('/'))
+        let values = self.values.borrow();
+        let [prefix, name] = [self.anchor.label(&values), name.trim_start_matches('/')]
+            .map(|it| &it[it.ceil_char_boundary(it.len().saturating_sub(LONGEST_PREFIX))..]);
+        format!("{prefix}/{name}")
     }
 }

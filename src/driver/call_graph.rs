@@ -4,7 +4,7 @@ use crate::error::{Error, Result, invalid_model};
 use crate::graph::{Function, Graph, Model};
 
 const DEEPEST_CALL: usize = 64;
-const MOST_INLINED_NODES: usize = 2_000_000;
+const MOST_INLINED_NODES: usize = crate::limit::MOST_NEW_VALUES;
 
 /// The functions that `graph` calls directly.
 pub fn called<'a>(graph: &Graph, functions: &'a [Function]) -> Vec<&'a Function> {

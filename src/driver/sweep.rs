@@ -14,6 +14,7 @@ use crate::checks::Surroundings;
 use crate::error::{Error, Result};
 use crate::graph::{Function, Graph, Node, ValueId, Values};
 use crate::infer::{Facts, Site};
+use crate::limit;
 use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
@@ -41,10 +42,13 @@ pub struct Sweep<'a> {
 impl Sweep<'_> {
     pub fn run(&mut self, graph: &mut Graph) -> Result<()> {
         self.uses = Uses::of(graph);
-        self.graph(graph)
+        self.graph(graph, 0)
     }
 
-    fn graph(&mut self, graph: &mut Graph) -> Result<()> {
+    fn graph(&mut self, graph: &mut Graph, depth: usize) -> Result<()> {
+        if depth > limit::DEEPEST_SUBGRAPH {
+            return Err(limit::nested_too_deep());
+        }
         self.facts.declare_initializers(graph);
         let named: FxHashSet<_> = graph.outputs.iter().chain(&graph.pinned).copied().collect();
         let mut queue: Vec<_> =
@@ -66,7 +70,7 @@ impl Sweep<'_> {
                 self.changed = true;
                 continue;
             }
-            node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph))?;
+            node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph, depth + 1))?;
             self.placed.push(node);
         }
         graph.nodes = self.placed.take_after(enclosing);

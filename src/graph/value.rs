@@ -1,6 +1,7 @@
 use std::ops::Index;
 
 use super::Element;
+use crate::limit::{MOST_NEW_VALUES, MOST_NEW_VALUES_EACH};
 
 /// A value, anywhere in one model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,12 +29,16 @@ pub struct Declaration {
 }
 
 #[derive(Debug, Default)]
-pub struct Values(Vec<Value>);
+pub struct Values {
+    all: Vec<Value>,
+    /// How many came from the file.
+    read: usize,
+}
 
 impl Values {
     pub fn add(&mut self, name: String) -> ValueId {
-        let id = u32::try_from(self.0.len()).expect("the limits on nodes keep values below 2^32");
-        self.0.push(Value { name, declared: Declaration::default() });
+        let id = u32::try_from(self.all.len()).expect("the limits on nodes keep values below 2^32");
+        self.all.push(Value { name, declared: Declaration::default() });
         ValueId(id)
     }
 
@@ -45,11 +50,20 @@ impl Values {
     }
 
     pub fn declare(&mut self, value: ValueId, declared: Declaration) {
-        self.0[value.index()].declared = declared;
+        self.all[value.index()].declared = declared;
+    }
+
+    /// Notes that all the values so far came from the file.
+    pub fn finish_reading(&mut self) {
+        self.read = self.count();
+    }
+
+    pub fn is_overgrown(&self) -> bool {
+        self.count() - self.read > MOST_NEW_VALUES + MOST_NEW_VALUES_EACH * self.read
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.all.len()
     }
 }
 
@@ -57,6 +71,6 @@ impl Index<ValueId> for Values {
     type Output = Value;
 
     fn index(&self, id: ValueId) -> &Value {
-        &self.0[id.index()]
+        &self.all[id.index()]
     }
 }

@@ -34,6 +34,7 @@ pub enum Scalar {
 impl Fact {
     pub fn new(element: Option<Element>, shape: Option<Vec<Dim>>) -> Self {
         // A negative length is an error at run time, about which there is nothing to know.
+        let shape = shape.filter(|dims| dims.len() <= crate::limit::MOST_INFERRED_AXES);
         let shape =
             shape.filter(|dims| dims.iter().all(|dim| dim.known().is_none_or(|it| it >= 0)));
         Self { element, shape: shape.map(Rc::from), ..Self::default() }

@@ -20,6 +20,7 @@ pub use slice::{Cut, FAR};
 
 use crate::Options;
 use crate::graph::{Graph, Node, Tensor, ValueId, Values};
+use crate::limit::{self, MOST_COMPUTED_ELEMENTS};
 
 /// Before this opset, broadcasting and many operators worked differently.
 pub const OLDEST_OPSET: i64 = 7;
@@ -34,6 +35,8 @@ pub struct Facts {
     nothing: Fact,
     /// How many loops enclose the node being inferred.
     loop_depth: usize,
+    /// The elements of the constants that have been computed.
+    computed: usize,
 }
 
 impl Facts {
@@ -44,6 +47,15 @@ impl Facts {
     pub fn set(&mut self, value: ValueId, fact: Fact) {
         if self.known.len() <= value.index() {
             self.known.resize(value.index() + 1, Fact::default());
+        }
+        if let (Some(Content::Computed(tensor)), None) = (&fact.content, self.get(value).constant())
+        {
+            self.computed += Tensor::volume(&tensor.dims).unwrap_or(0);
+            if self.computed > MOST_COMPUTED_ELEMENTS {
+                limit::exceeded(format!(
+                    "the constants that it computes have more than {MOST_COMPUTED_ELEMENTS} elements"
+                ));
+            }
         }
         self.known[value.index()] = fact;
     }

@@ -26,6 +26,7 @@ pub fn model(mut message: proto::ModelProto) -> Result<Model> {
     }
     let functions = take(&mut message.functions).into_iter();
     let functions = functions.map(|it| importer.function(it)).collect::<Result<_>>()?;
+    importer.values.finish_reading();
     let (ir_version, values) = (message.ir_version(), importer.values);
     Ok(Model { ir_version, opsets, guessed_opset, graph, functions, values, extras: message })
 }

@@ -24,9 +24,6 @@ pub use write::{to_bytes, write};
 
 use crate::graph::{Element, ValueId};
 
-/// How deep subgraphs may nest. Protobuf parsers stop at 100 levels, and each subgraph takes three.
-pub const DEEPEST_SUBGRAPH: usize = 30;
-
 /// What a graph's message holds besides its nodes and initializers.
 #[derive(Clone, Debug, Default)]
 pub struct GraphExtras {

@@ -9,6 +9,7 @@ use super::mapped::{Source, folder_of};
 use super::{external, import, other_formats, proto};
 use crate::error::{Error, Result, invalid_model};
 use crate::graph::Model;
+use crate::limit;
 
 /// The newest IR version that `proto/onnx.proto` describes.
 const NEWEST_IR_VERSION: i64 = 14;
@@ -42,7 +43,7 @@ fn decode(bytes: Bytes, subject: &str) -> Result<proto::ModelProto> {
         let error = error.to_string();
         let parts = error.split(": ").skip(1).skip_while(|part| part.contains('.'));
         match &*parts.collect::<Vec<_>>().join(": ") {
-            "recursion limit reached" => Error::nested_too_deep(),
+            "recursion limit reached" => limit::nested_too_deep(),
             cause => Error::InvalidModel(format!(
                 "{subject} is not an ONNX file, or is cut short ({cause})"
             )),
