@@ -57,7 +57,7 @@ impl Sweep<'_> {
         while let Some((mut node, generation)) = queue.pop() {
             if generation > MOST_GENERATIONS {
                 let origin = node.origin.map_or("", |value| &self.values[value].name);
-                return Err(Error::Limit(format!(
+                return Err(Error::Internal(format!(
                     "the rules do not settle on the node that computes {origin:?}"
                 )));
             }

@@ -1,7 +1,7 @@
 //! An If or a Loop taken apart, so that a rule can put it together in another way.
 
 use crate::builder::{Builder, Expr, Trip};
-use crate::graph::{Graph, Node, ValueId};
+use crate::graph::{Element, Graph, Node, ValueId};
 use crate::infer::{FAR, Fact};
 use crate::rules::NoPatch::{self, NotMine};
 use crate::rules::mine_if;
@@ -19,7 +19,9 @@ impl<'b> Branches<'b> {
         mine_if([then, otherwise].iter().all(|it| {
             is_movable(it) && it.inputs.is_empty() && it.outputs.len() == node.outputs.len()
         }))?;
-        Ok(Self { condition: b.value(node.input(0).ok_or(NotMine)?), graphs: [otherwise, then] })
+        let condition = b.value(node.input(0).ok_or(NotMine)?);
+        mine_if(may_be(Element::Bool, Some(condition)))?;
+        Ok(Self { condition, graphs: [otherwise, then] })
     }
 
     /// Adds a copy of one branch, and gives its outputs.
@@ -31,6 +33,11 @@ impl<'b> Branches<'b> {
     pub fn rebuilt(&self, mut finish: impl FnMut(Vec<Expr<'b>>) -> Vec<Expr<'b>>) -> Vec<Expr<'b>> {
         self.condition.builder.branch(self.condition, |holds| finish(self.taken(holds)))
     }
+}
+
+/// A rule would pass on a condition or a count of the wrong type, and then meet it again.
+fn may_be(element: Element, value: Option<Expr>) -> bool {
+    value.and_then(|it| it.fact().element).is_none_or(|found| found == element)
 }
 
 fn is_movable(graph: &Graph) -> bool {
@@ -51,7 +58,10 @@ impl<'b> Repetition<'b> {
         let initial: Vec<_> =
             (2..node.inputs.len()).map(|it| b.input(it)).collect::<Option<_>>().ok_or(NotMine)?;
         mine_if(body.inputs.len() == 2 + initial.len() && body.outputs.len() > initial.len())?;
-        Ok(Self { b, body, trips: b.input(0), starts: b.input(1), initial })
+        let (trips, starts) = (b.input(0), b.input(1));
+        let is_count = may_be(Element::Int64, trips) || may_be(Element::Int32, trips);
+        mine_if(is_count && may_be(Element::Bool, starts))?;
+        Ok(Self { b, body, trips, starts, initial })
     }
 
     /// Adds a copy of the body.

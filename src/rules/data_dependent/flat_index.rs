@@ -26,6 +26,9 @@ impl<'b> Rows<'b> {
             ));
         };
         let batch_axes = site.int("batch_dims").unwrap_or(0).clamp(0, rank as i64 - 1) as usize;
+        if site.rank(0).is_some_and(|axes| columns > axes as i64 - batch_axes as i64) {
+            return Err(unknown_input());
+        }
         let shape = indices.shape().part(0, 0, -1);
         let index = |axis: usize| match axis.checked_sub(batch_axes) {
             Some(column) => indices.gather(rank as i64 - 1, b.scalar(column as i64)),
