@@ -91,7 +91,8 @@ static MISSING_OPSET: Check = Check {
 static LIBRARY_TOO_NEW: Check = Check {
     name: "library-too-new",
     blocks: false,
-    doc: "The model has plugin nodes, but `libtrtmend_plugins.so` is built for TensorRT 10 and 11.",
+    doc: "The model has plugin nodes, but `libtrtmend_plugins.so` is built for TensorRT 10 and 11, \
+unless `TENSORRT_INCLUDE_DIR` names the headers of 8.6.",
 };
 
 /// What fixing always repairs, so that it shows only in the file as it came.
@@ -123,8 +124,8 @@ pub fn as_fixed(model: &Model, target: Target) -> Vec<Found> {
         return Vec::new();
     }
     vec![LIBRARY_TOO_NEW.found(Problem::new(
-        format!("the plugin library loads in TensorRT 10 and 11, not in {target}"),
-        "Pass --plugins never, or build with TensorRT 10 or 11.",
+        format!("the usual plugin library loads in TensorRT 10 and 11, not in {target}"),
+        "Pass --plugins never. For TensorRT 8.6, the library can be built with TENSORRT_INCLUDE_DIR.",
     ))]
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -159,11 +160,13 @@ def test_the_installed_command_names_the_installed_library(prefix, tmp_path):
     assert f"--dynamicPlugins={prefix}/lib/{LIBRARY}\n" in said
 
 
-def test_the_example_compiles_for_full_tensorrt(prefix, major):
+def test_the_example_and_the_manuals_code_compile_for_full_tensorrt(prefix, major):
     folders = [headers(f"Enterprise-{major}"), CUDA / "include"]
     includes = [f"-I{prefix}/include", *(f"-isystem{folder}" for folder in folders)]
-    source = ROOT / "cpp/example/main.cpp"
-    output_of("c++", "-std=c++17", *WARNINGS, *includes, "-c", source, "-o", os.devnull)
+    [manual] = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.S)
+    for standard, code in [(17, (ROOT / "cpp/example/main.cpp").read_text()), (14, manual)]:
+        flags = [f"-std=c++{standard}", *WARNINGS, *includes]
+        output_of("c++", *flags, "-xc++", "-c", "-", "-o", os.devnull, input=code)
 
 
 def test_the_example_fixes_parses_and_builds_with_tensorrt_rtx(prefix, tmp_path):
