@@ -147,6 +147,7 @@ FULL = [
     *searches(16_384, 4096),
     *searches(120_000, 4096),
     grouping(4, 96, 4096, 1024),
+    grouping(1, 64, 16_384, 4096),
     interpolation(4, 128, 4096, 16_384),
     pillars(12_000, 496, 432),
     warping(128, 256),

@@ -173,6 +173,10 @@ GROUPS = [
     group("gather", features_and_indices((2, 3, 30), (129,))),
     group("ones", features_and_indices((1, 1, 1), (1, 1))),
     group("many-channels", features_and_indices((3, 37, 9), (31, 5))),
+    # Planes are staged from 2,048 queries on, 4,096 elements at a time, for 4,096 queries a block.
+    group("staged-whole-plane", features_and_indices((1, 3, 4096), (2048,))),
+    group("too-large-to-stage", features_and_indices((1, 3, 4097), (2048,))),
+    group("staged-in-turns", features_and_indices((64, 17, 1366), (2049,))),
     group("no-batch", features_and_indices((0, 2, 3), (4, 5))),
     group("no-channels", features_and_indices((2, 0, 3), (4, 5))),
     group("no-points", features_and_indices((2, 3, 0), (4, 5), odd_indices=(0,))),
@@ -180,13 +184,14 @@ GROUPS = [
     group("empty-groups", features_and_indices((2, 3, 4), (5, 0))),
     *(
         group(
-            f"odd-{float_type}-{index_type}",
+            f"odd-{float_type}-{index_type}-{groups}",
             features_and_indices(
-                (2, 5, 6), (20, 3), (float_type, index_type), bad, (np.nan, np.inf, -np.inf)
+                (2, 5, 6), (groups, 3), (float_type, index_type), bad, (np.nan, np.inf, -np.inf)
             ),
         )
         for float_type in ("f4", "f2")
         for index_type, bad in BAD_INDICES.items()
+        for groups in (20, 1366)
     ),
 ]
 

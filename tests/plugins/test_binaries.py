@@ -17,9 +17,9 @@ def output_of(*command):
 
 
 def most_registers(kernel):
-    """64 let 1024 threads share a multiprocessor. Sampling has one to itself, for 512 threads that
-    launch with up to 128; the rest is a margin for other drivers' compilers."""
-    return 96 if kernel.startswith("furthest_point") else 64
+    """64 let 1024 threads share a multiprocessor. Some kernels have one to themselves, for 512
+    threads that launch with up to 128; the rest is a margin for other drivers' compilers."""
+    return 96 if kernel.startswith(("furthest_point", "three_interpolate_staged")) else 64
 
 
 @pytest.mark.parametrize("gpu", GPUS, ids="sm_{}".format)

@@ -1,8 +1,13 @@
 """Every operator's kernels give the reference's values."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from families import CASES
+from families import CASES, EXAMPLES
+
+MASKS = {"CreateVoxelGrid": 2, "FixedShapeUnique": 1, "Voxelize": 1}
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -17,3 +22,14 @@ def test_enqueue_can_be_captured_in_a_graph(device, case):
     """The second call finds the workspace and the outputs as the first left them."""
     device.deserialize(device.build(case.op, "2", case.attributes, case.inputs).state)
     case.assert_right(device.run(case.inputs, captured_calls=2).outputs)
+
+
+@pytest.mark.parametrize(
+    ("case", "omitted"),
+    [(it, 1 + number) for it in EXAMPLES for number in range(MASKS.get(it.op, 0))],
+    ids=str,
+)
+def test_an_omitted_mask_keeps_every_row(device, case, omitted):
+    given, ones = case.inputs[:-omitted], map(np.ones_like, case.inputs[-omitted:])
+    outputs = device.call(case.op, "2", case.attributes, given).outputs
+    replace(case, make_inputs=lambda _: [*given, *ones]).assert_right(outputs)

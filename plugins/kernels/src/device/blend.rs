@@ -16,6 +16,22 @@ pub struct Tap {
     pub weight: f32,
 }
 
+impl Layout {
+    /// The offset of an index from the user, or `u32::MAX`. All its bits count, the sign too.
+    #[inline(always)]
+    pub(super) fn offset(&self, index: i64) -> u32 {
+        if index.cast_unsigned() < self.plane { index as u32 } else { u32::MAX }
+    }
+}
+
+impl Tap {
+    /// At what [`Layout::offset`] gave.
+    #[inline(always)]
+    pub fn at(offset: u32, weight: f32) -> Self {
+        Self { offset, inside: offset.cast_signed() >= 0, weight }
+    }
+}
+
 /// Computes this thread's query for its share of the channels, asking for its taps only once.
 ///
 /// Neighbouring threads have neighbouring queries, so a warp's stores are contiguous.

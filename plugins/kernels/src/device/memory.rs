@@ -165,45 +165,68 @@ impl Float for Half {
     }
 }
 
-/// Calls `load` on each address in one row of a matrix of `N` columns.
+/// Calls `load` on each address in some rows of a matrix of `N` columns.
 #[inline(always)]
-fn load_row<T, const N: usize>(
+fn load_rows<T, const N: usize, const R: usize>(
     array: Address,
-    row: u32,
+    rows: [u32; R],
     bytes: u64,
     load: impl Fn(Address) -> T,
-) -> [T; N] {
-    let first = array + u64::from(row) * N as u64 * bytes;
-    core::array::from_fn(|column| load(first + column as u64 * bytes))
+) -> [[T; N]; R] {
+    core::array::from_fn(|row| {
+        let first = array + u64::from(rows[row]) * N as u64 * bytes;
+        core::array::from_fn(|column| load(first + column as u64 * bytes))
+    })
 }
 
+// Several rows share one branch on the type, so that their loads are in flight together.
 impl Floats {
     /// # Safety
-    /// This is an input of `N` columns that has this row.
+    /// This is an input of `N` columns that has these rows.
     #[inline(always)]
-    pub(crate) unsafe fn row<const N: usize>(self, row: u32) -> [f32; N] {
+    pub(crate) unsafe fn rows<const N: usize, const R: usize>(
+        self,
+        rows: [u32; R],
+    ) -> [[f32; N]; R] {
         // SAFETY: the caller's.
         unsafe {
             if self.is_half {
-                load_row(self.address, row, Half::BYTES, |at| Half::load(at))
+                load_rows(self.address, rows, Half::BYTES, |at| Half::load(at))
             } else {
-                load_row(self.address, row, f32::BYTES, |at| f32::load(at))
+                load_rows(self.address, rows, f32::BYTES, |at| f32::load(at))
             }
         }
+    }
+
+    /// # Safety
+    /// As for `rows`.
+    #[inline(always)]
+    pub(crate) unsafe fn row<const N: usize>(self, row: u32) -> [f32; N] {
+        // SAFETY: the caller's.
+        unsafe { self.rows([row])[0] }
     }
 }
 
 impl Indices {
+    /// Each index as `narrow` makes it.
+    ///
     /// # Safety
-    /// This is an input of `N` columns that has this row.
+    /// This is an input of `N` columns that has these rows.
     #[inline(always)]
-    pub(crate) unsafe fn row<const N: usize>(self, row: u32) -> [i64; N] {
+    pub(crate) unsafe fn rows<T, const N: usize, const R: usize>(
+        self,
+        rows: [u32; R],
+        narrow: impl Fn(i64) -> T,
+    ) -> [[T; N]; R] {
         // SAFETY: the caller's.
         unsafe {
             if self.is_wide {
-                load_row(self.address, row, 8, |at| load_read_only!(i64, "s64", reg64, at))
+                load_rows(self.address, rows, 8, |at| {
+                    narrow(load_read_only!(i64, "s64", reg64, at))
+                })
             } else {
-                load_row(self.address, row, 4, |at| load_read_only!(i32, "s32", reg32, at).into())
+                let load = |at: Address| narrow(load_read_only!(i32, "s32", reg32, at).into());
+                load_rows(self.address, rows, 4, load)
             }
         }
     }

@@ -13,6 +13,7 @@ mod blend;
 mod global;
 mod memory;
 mod shared;
+mod staged_blend;
 mod warp;
 
 pub mod images;
@@ -49,4 +50,11 @@ fn block_x() -> u32 {
 fn block_y() -> u32 {
     // SAFETY: as above.
     unsafe { nvptx::_block_idx_y() }
+}
+
+/// Keeps ptxas from unrolling the enclosing loop, whose loads it would then hold in registers.
+#[inline(always)]
+fn keep_rolled() {
+    // SAFETY: a hint, and no instruction.
+    unsafe { core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
 }

@@ -44,6 +44,31 @@ impl Shared {
         word
     }
 
+    /// Word `index`, or the word at `last` if that comes first. In one piece of assembly, because
+    /// LLVM would keep a running address for each call in a loop.
+    ///
+    /// # Safety
+    /// As for `load`, for the word that is read.
+    #[inline(always)]
+    pub unsafe fn load_up_to(self, index: u32, last: Self) -> u32 {
+        let word;
+        // SAFETY: the caller's.
+        unsafe {
+            asm!(
+                "add.u32 {address}, {array}, {bytes};",
+                "min.u32 {address}, {address}, {last};",
+                "ld.shared.b32 {word}, [{address}];",
+                word = out(reg32) word,
+                address = out(reg32) _,
+                array = in(reg32) self.address,
+                bytes = in(reg32) 4 * index,
+                last = in(reg32) last.address,
+                options(readonly, nostack),
+            );
+        }
+        word
+    }
+
     /// # Safety
     /// As for `load`, for each of four words; `index` is a multiple of 4.
     #[inline(always)]

@@ -12,4 +12,7 @@ pub struct Parameters {
     pub indices: Indices,
 }
 
-float_kernels!(GROUP: Parameters = points::group_points::group as group_points_f32, group_points_f16);
+float_kernels!(DIRECT: Parameters = points::group_points::direct
+    as group_points_f32, group_points_f16);
+float_kernels!(STAGED: Parameters = points::group_points::staged
+    as group_points_staged_f32, group_points_staged_f16);

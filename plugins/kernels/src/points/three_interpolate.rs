@@ -13,5 +13,7 @@ pub struct Parameters {
     pub weights: Floats,
 }
 
-float_kernels!(INTERPOLATE: Parameters = points::three_interpolate::interpolate
+float_kernels!(DIRECT: Parameters = points::three_interpolate::direct
     as three_interpolate_f32, three_interpolate_f16);
+float_kernels!(STAGED: Parameters = points::three_interpolate::staged
+    as three_interpolate_staged_f32, three_interpolate_staged_f16);

@@ -26,6 +26,7 @@ pub struct Claim {
     pub grid_shape: [u32; MOST_AXES],
     pub wraps_negative: bool,
     pub indices: Indices,
+    /// Either is null if it keeps every row.
     pub kept_features: Kept,
     pub kept_indices: Kept,
     /// A word for each cell, zero before: one more than its row of features, over the whole batch.

@@ -2,9 +2,11 @@
 
 use std::num::NonZeroU32;
 
-use trtmend_kernels::blend::{CHANNELS_IN_FLIGHT, Layout};
+use trtmend_kernels::ByFloat;
+use trtmend_kernels::blend::{CHANNELS_IN_FLIGHT, Layout, staged};
 
-use crate::cuda::Geometry;
+use super::kernel_for;
+use crate::cuda::{Geometry, Stream};
 use crate::error::Result;
 use crate::tensor::{Tensor, count};
 
@@ -16,6 +18,8 @@ const THREADS_TO_FILL_A_GPU: u32 = 128 * 1024;
 /// A thread finds its taps once for all its channels, and beyond this many that saves little.
 /// Smaller shares also keep the planes that are being read in the cache.
 const AMPLE_CHANNELS_PER_THREAD: u32 = 32;
+
+const STAGED_BLOCKS_TO_FILL_A_GPU: u32 = 256;
 
 const MOST_BLOCKS_ALONG_Y: u32 = 65_535;
 
@@ -45,13 +49,41 @@ pub fn divide(source: &Tensor, output: &Tensor) -> Result<Option<(Layout, Geomet
     Ok(Some((layout, Geometry { blocks, threads_per_block: THREADS_PER_BLOCK })))
 }
 
+/// Launches an operator whose taps may lie anywhere in the plane.
+pub fn gather<P>(
+    source: &Tensor,
+    output: &Tensor,
+    [direct, staged]: [&ByFloat<P>; 2],
+    stream: &Stream,
+    parameters_for: impl FnOnce(Layout) -> P,
+) -> Result<()> {
+    let Some((mut layout, mut geometry)) = divide(source, output)? else { return Ok(()) };
+    let queries = layout.queries_per_batch.get();
+    let stages = (1..=staged::STAGE.into()).contains(&layout.plane)
+        && queries >= staged::QUERIES_PER_BLOCK / 2;
+    if stages {
+        let blocks = layout.queries / queries * queries.div_ceil(staged::QUERIES_PER_BLOCK);
+        let shares = STAGED_BLOCKS_TO_FILL_A_GPU.div_ceil(blocks);
+        layout.channels_per_thread = layout.channels.div_ceil(shares);
+        geometry = Geometry { blocks: [blocks, 1, 1], threads_per_block: staged::THREADS };
+    } else {
+        // The fewer planes are read at a time, the more of each stays in the cache.
+        layout.channels_per_thread = at_least_enough(1, layout.channels);
+    }
+    geometry.blocks[1] = layout.channels.div_ceil(layout.channels_per_thread);
+    let kernel = kernel_for(if stages { staged } else { direct }, source);
+    stream.launch(kernel, geometry, parameters_for(layout))
+}
+
 /// As many as leave enough threads to fill the GPU.
 fn channels_per_thread(channels: u32, queries: u32) -> u32 {
     let shares_wanted = THREADS_TO_FILL_A_GPU.div_ceil(queries);
-    (channels / shares_wanted)
-        .min(AMPLE_CHANNELS_PER_THREAD)
-        .max(channels.div_ceil(MOST_BLOCKS_ALONG_Y))
-        .next_multiple_of(CHANNELS_IN_FLIGHT)
+    at_least_enough((channels / shares_wanted).min(AMPLE_CHANNELS_PER_THREAD), channels)
+}
+
+/// Rounds a thread's share of the channels up to what the kernel and the grid's limit need.
+fn at_least_enough(share: u32, channels: u32) -> u32 {
+    share.max(channels.div_ceil(MOST_BLOCKS_ALONG_Y)).next_multiple_of(CHANNELS_IN_FLIGHT)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use crate::Address;
 use crate::device::memory::{Float, Half};
 use crate::device::shared::{Shared, barrier};
 use crate::device::warp::{self, LANES};
-use crate::device::{block_x, thread_in_block, thread_x};
+use crate::device::{block_x, keep_rolled, thread_in_block, thread_x};
 use crate::images::correlation::{Axis, Parameters, TILE, Tiled, Tiling};
 
 /// The channels whose loads a thread issues together.
@@ -241,13 +241,6 @@ unsafe fn tiled<T: Float, const SPAN: usize>(Tiled { call, tilings }: &Tiled) {
         // SAFETY: the idle stage was last read before the last barrier, and each warp has a part.
         unsafe { store::<T, SPAN>(call, [&rows, &columns], image, &sums, exchange) };
     }
-}
-
-/// Keeps ptxas from unrolling the enclosing loop, whose loads it would then hold in registers.
-#[inline(always)]
-fn keep_rolled() {
-    // SAFETY: a hint, and no instruction.
-    unsafe { core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
 }
 
 /// # Safety

@@ -44,6 +44,18 @@ impl Cloud {
         if index < self.length { unsafe { self.rows.row(self.first_row + index) } } else { NOWHERE }
     }
 
+    /// As `point`, with all the loads in flight at once.
+    ///
+    /// # Safety
+    /// The cloud is not empty.
+    #[inline(always)]
+    unsafe fn points<const N: usize>(self, indices: [u32; N]) -> [Point; N] {
+        let rows = indices.map(|index| self.first_row + index.min(self.length - 1));
+        // SAFETY: the rows are within the cloud.
+        let points = unsafe { self.rows.rows(rows) };
+        core::array::from_fn(|j| if indices[j] < self.length { points[j] } else { NOWHERE })
+    }
+
     #[inline(always)]
     fn entry(self, index: u32) -> tree::Entry {
         tree::Entry { point: self.point(index), index }

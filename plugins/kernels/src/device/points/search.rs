@@ -66,9 +66,10 @@ impl Search {
         let mut start = 0;
         while start < points.length {
             let own = warp::number() * STEP;
-            let brought = array::from_fn(|j| points.point(start + own + j as u32 * LANES + lane()));
-            // SAFETY: the step is this warp's, and the last tile was read before the last barrier.
-            unsafe { tile.store(own, brought) };
+            let brought = array::from_fn(|j| start + own + j as u32 * LANES + lane());
+            // SAFETY: the cloud has point `start`. The step is this warp's, and the last tile was
+            // read before the last barrier.
+            unsafe { tile.store(own, points.points(brought)) };
             barrier();
 
             let mut step = 0;

@@ -1,10 +1,11 @@
 use core::array;
 use core::num::NonZeroU32;
 
-use super::word;
+use super::{word, word_or};
 use crate::Address;
 use crate::device::global::{Word, atomic_max};
 use crate::device::thread_x;
+use crate::voxels::compact::Kept;
 use crate::voxels::create_voxel_grid::{CHANNELS_PER_THREAD, Claim, Paint};
 
 /// Later pairs have later rows of features, so the highest bid is the last duplicate's.
@@ -13,12 +14,11 @@ pub unsafe fn claim(p: &Claim) {
     let (item, pair) = (thread_x() / p.pairs, thread_x() % p.pairs);
     // SAFETY: both lists have this pair, and each index is compared with its axis before use.
     unsafe {
-        if thread_x() >= p.threads
-            || pair >= word(p.kept_features.totals, item).min(word(p.kept_indices.totals, item))
-        {
+        let total = |kept: Kept| word_or(kept.totals, item, u32::MAX);
+        if thread_x() >= p.threads || pair >= total(p.kept_features).min(total(p.kept_indices)) {
             return;
         }
-        let listed = |list, rows: u32| item * rows + word(list, item * rows + pair);
+        let listed = |list, rows: u32| item * rows + word_or(list, item * rows + pair, pair);
         let source = listed(p.kept_features.rows, p.feature_rows);
         let first = u64::from(listed(p.kept_indices.rows, p.index_rows)) * u64::from(p.columns);
         let (mut cell, mut is_inside) = (0_u32, true);

@@ -123,7 +123,7 @@ pub unsafe fn convert(p: &Convert) {
     // SAFETY: both arrays have `elements`, which is at least 1, and each has one writer.
     unsafe {
         // Loading all before the first store lets the loads overlap.
-        let values = places.map(|place| p.from.row::<1>(place.min(p.elements - 1))[0]);
+        let values = p.from.rows(places.map(|it| it.min(p.elements - 1))).map(|[value]| value);
         for (place, value) in places.into_iter().zip(values) {
             let (exists, place) = (place < p.elements, u64::from(place));
             if p.to.is_half {
@@ -147,13 +147,16 @@ pub unsafe fn combine<R: Reduction>(p: &Combine) {
     let place = |row: u32| row * p.columns.get() + column;
     // SAFETY: only updates that exist are read, and only rows below `rows` are updated.
     unsafe {
-        let updates: [_; ROWS_PER_THREAD as usize] = core::array::from_fn(|step| {
-            let update = first + step as u32;
-            let source = update.min(p.update_rows - 1);
-            let ([index], [value]) = (p.indices.row(source), p.updates.row(place(source)));
+        let sources: [_; ROWS_PER_THREAD as usize] =
+            core::array::from_fn(|step| (first + step as u32).min(p.update_rows - 1));
+        let rows: [[_; 1]; _] = p.indices.rows(sources, |index| {
             let index = if index < 0 { index + i64::from(p.rows) } else { index };
-            let is_kept = update == source && index.cast_unsigned() < p.rows.into();
-            (if is_kept { index as u32 } else { p.rows }, value)
+            if index.cast_unsigned() < p.rows.into() { index as u32 } else { p.rows }
+        });
+        let values: [[_; 1]; _] = p.updates.rows(sources.map(place));
+        let updates: [_; ROWS_PER_THREAD as usize] = core::array::from_fn(|step| {
+            let exists = first + (step as u32) < p.update_rows;
+            (if exists { rows[step][0] } else { p.rows }, values[step][0])
         });
         let apply = |(row, value): (u32, f32)| {
             if row < p.rows {

@@ -1,9 +1,9 @@
-use trtmend_kernels::points::group_points::{GROUP, Parameters};
+use trtmend_kernels::points::group_points::{DIRECT, Parameters, STAGED};
 use trtmend_ops::points::group_points::OPERATOR;
 
 use crate::cuda::Stream;
 use crate::error::Result;
-use crate::plans::{Call, Plan, blend, kernel_for};
+use crate::plans::{Call, Plan, blend};
 
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
 
@@ -11,7 +11,8 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let ([features, indices], [output]) = (call.inputs, call.outputs) else {
         unreachable!("the contract was checked")
     };
-    let Some((layout, geometry)) = blend::divide(features, output)? else { return Ok(()) };
-    let parameters = Parameters { layout, indices: indices.indices() };
-    stream.launch(kernel_for(&GROUP, features), geometry, parameters)
+    blend::gather(features, output, [&DIRECT, &STAGED], stream, |layout| Parameters {
+        layout,
+        indices: indices.indices(),
+    })
 }

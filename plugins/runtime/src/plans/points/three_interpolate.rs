@@ -1,9 +1,9 @@
-use trtmend_kernels::points::three_interpolate::{INTERPOLATE, Parameters};
+use trtmend_kernels::points::three_interpolate::{DIRECT, Parameters, STAGED};
 use trtmend_ops::points::three_interpolate::OPERATOR;
 
 use crate::cuda::Stream;
 use crate::error::Result;
-use crate::plans::{Call, Plan, blend, kernel_for};
+use crate::plans::{Call, Plan, blend};
 
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
 
@@ -11,7 +11,9 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let ([features, indices, weights], [output]) = (call.inputs, call.outputs) else {
         unreachable!("the contract was checked")
     };
-    let Some((layout, geometry)) = blend::divide(features, output)? else { return Ok(()) };
-    let parameters = Parameters { layout, indices: indices.indices(), weights: weights.floats() };
-    stream.launch(kernel_for(&INTERPOLATE, features), geometry, parameters)
+    blend::gather(features, output, [&DIRECT, &STAGED], stream, |layout| Parameters {
+        layout,
+        indices: indices.indices(),
+        weights: weights.floats(),
+    })
 }

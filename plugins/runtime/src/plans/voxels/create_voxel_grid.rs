@@ -1,5 +1,6 @@
 use std::array;
 
+use trtmend_kernels::voxels::compact::Kept;
 use trtmend_kernels::voxels::create_voxel_grid::{
     self as kernels, CHANNELS_PER_THREAD, Claim, Paint,
 };
@@ -59,8 +60,10 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let layout = Layout::new(call.attributes, call.inputs, &mut Scratch(call.workspace))?;
     let (painter, paint) = painting(call, &layout)?;
     stream.fill(layout.owners, u64::from(layout.cells) * WORD_BYTES, 0)?;
-    layout.kept_features.run(mask(call.inputs, 2), stream)?;
-    layout.kept_indices.run(mask(call.inputs, 3), stream)?;
+    let kept = |compaction: &Compaction, input| match mask(call.inputs, input) {
+        0 => Ok(Kept { rows: 0, totals: 0 }),
+        mask => compaction.run(mask, stream).map(|()| compaction.kept),
+    };
 
     let (features, indices) = (layout.features, layout.indices);
     let pairs = features.per_item.min(indices.per_item);
@@ -76,8 +79,8 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         grid_shape: array::from_fn::<_, MOST_AXES, _>(length),
         wraps_negative: call.attributes.flag(&WRAP_NEGATIVE),
         indices: call.inputs[1].indices(),
-        kept_features: layout.kept_features.kept,
-        kept_indices: layout.kept_indices.kept,
+        kept_features: kept(&layout.kept_features, 2)?,
+        kept_indices: kept(&layout.kept_indices, 3)?,
         owners: layout.owners,
     };
     steps::launch(stream, &kernels::CLAIM, claim.threads, claim)?;
