@@ -21,14 +21,37 @@ pub fn model(mut message: proto::ModelProto) -> Result<Model> {
     let mut importer =
         Importer { values: Values::default(), scopes: Vec::new(), opsets: opsets.clone() };
     let mut graph = importer.graph(graph)?;
+    graph.inputs.iter().try_for_each(|&input| check_size(input, &importer.values))?;
     if !message.training_info.is_empty() {
         graph.pinned.extend(graph.initializers.iter().map(|(value, _)| *value));
     }
+    check_distinct(&message.functions)?;
     let functions = take(&mut message.functions).into_iter();
     let functions = functions.map(|it| importer.function(it)).collect::<Result<_>>()?;
     importer.values.finish_reading();
     let (ir_version, values) = (message.ir_version(), importer.values);
     Ok(Model { ir_version, opsets, guessed_opset, graph, functions, values, extras: message })
+}
+
+/// Runtimes differ in which of two definitions they take.
+fn check_distinct(functions: &[proto::FunctionProto]) -> Result<()> {
+    let mut defined = FxHashMap::default();
+    for function in functions {
+        let key = (canonical_domain(function.domain()), function.name(), function.overload());
+        if defined.insert(key, function).is_some_and(|earlier| earlier != function) {
+            invalid_model!("the function {:?} is defined twice", function.name());
+        }
+    }
+    Ok(())
+}
+
+fn check_size(input: ValueId, values: &Values) -> Result<()> {
+    let (name, shape) = (&values[input].name, &values[input].declared.shape);
+    let lengths: Vec<_> = shape.iter().flatten().flatten().copied().collect();
+    if lengths.iter().try_fold(1i64, |size, &length| size.checked_mul(length.max(1))).is_none() {
+        invalid_model!("the lengths {lengths:?} of input {name:?} overflow 64 bits");
+    }
+    Ok(())
 }
 
 pub fn opsets(imports: &[proto::OperatorSetIdProto]) -> Opsets {

@@ -207,6 +207,18 @@ def test_a_tensor_that_does_not_fit_its_shape_is_refused(trtmend, dims):
     assert 'tensor "w"' in trtmend.error(model)
 
 
+def test_an_input_whose_size_overflows_is_refused(trtmend):
+    model = parse(f"g (float[{2**32},n,{2**31}] x) => (float[?,?,?] y) {{ y = Relu(x) }}")
+    assert 'of input "x" overflow' in trtmend.error(model)
+
+
+def test_a_function_with_two_meanings_is_refused(trtmend):
+    function = '<domain: "own", opset_import: ["": 17]> F (p) => (q) {{ q = {}(p) }}'.format
+    main = "g (float[1] x) => (float[1] y) { y = own.F(x) }"
+    assert trtmend.attempt(parse(main + function("Exp") + function("Exp"))).ops == ["Exp"]
+    assert '"F" is defined twice' in trtmend.error(parse(main + function("Exp") + function("Neg")))
+
+
 def zipped(name):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:

@@ -121,7 +121,7 @@ impl<'b> Convolution<'b> {
         let [rows, columns] = [0, 1].map(|it| {
             let extent = product(&[kernel[it] - 1, self.dilations[it]]).saturating_add(1);
             let padded = length(2 + it)?.saturating_add(self.pads[0][it] + self.pads[1][it]);
-            Some((padded - extent).div_euclid(self.strides[it]) + 1)
+            padded.checked_sub(extent)?.div_euclid(self.strides[it]).checked_add(1)
         });
         let per_tap = |count| {
             vec![
