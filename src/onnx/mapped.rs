@@ -70,7 +70,11 @@ impl Source {
     fn map(&mut self, path: PathBuf) -> io::Result<Bytes> {
         // SAFETY: the mapping is read-only, and trtmend replaces files by renaming, never in place.
         // That no other process rewrites the model meanwhile is the caller's part, as documented.
-        let contents = Bytes::from_owner(unsafe { memmap2::Mmap::map(&File::open(&path)?) }?);
+        let mapping = unsafe { memmap2::Mmap::map(&File::open(&path)?) }?;
+        // Otherwise a look at one small tensor can make 2 MB of its neighbours resident.
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::NoHugePage);
+        let contents = Bytes::from_owner(mapping);
         self.mappings.insert(contents.as_ptr().addr(), (path, contents.clone()));
         Ok(contents)
     }

@@ -9,7 +9,7 @@ use bytes::{Buf, BufMut};
 use super::mapped::Source;
 
 /// Smaller pieces are gathered, to save system calls.
-const SMALLEST_COPY: usize = 16 << 10;
+const SMALLEST_COPY: usize = 4 << 10;
 const FULL_BUFFER: usize = 1 << 20;
 /// How much is copied between two reports of progress.
 const STEP: usize = 32 << 20;
