@@ -195,18 +195,29 @@ GROUPS = [
     ),
 ]
 
-INTERPOLATION = Case(
-    "ThreeInterpolate",
-    "example",
-    {},
-    lambda rng: [
-        rng.standard_normal((2, 5, 7), np.float32),
-        rng.integers(-1, 8, (2, 9, 3), np.int32),
-        rng.random((2, 9, 3), np.float32),
-    ],
-    lambda *inputs: [reference.three_interpolate(*inputs)],
-    tolerance=2e-6,
-    is_example=True,
-)
 
-CASES = [*SAMPLING, *BALLS, *NEAREST, *GROUPS, INTERPOLATION]
+def interpolate(label, features, queries, odd_weights=(), **options):
+    def make(rng):
+        weights = rng.choice([*rng.random(50), *odd_weights * 3], (features[0], queries, 3))
+        return [*features_and_indices(features, (queries, 3), **options)(rng), np.float32(weights)]
+
+    def expect(*inputs):
+        return [reference.three_interpolate(*inputs)]
+
+    return Case("ThreeInterpolate", label, {}, make, expect, 2e-6, label == "example")
+
+
+NOT_FINITE = (np.nan, np.inf, -np.inf, 0)
+
+# tests/plugins/test_three_interpolate.py has every combination of types, and empty axes.
+INTERPOLATIONS = [
+    interpolate("example", (2, 5, 7), 9, odd_indices=(-1, 7)),
+    interpolate("one-point", (2, 4, 1), 129),
+    interpolate("not-finite", (2, 5, 20), 257, NOT_FINITE, odd_features=NOT_FINITE),
+    *(
+        interpolate(f"bad-{it}", (2, 3, 6), 33, NOT_FINITE, types=("f4", it), odd_indices=bad)
+        for it, bad in BAD_INDICES.items()
+    ),
+]
+
+CASES = [*SAMPLING, *BALLS, *NEAREST, *GROUPS, *INTERPOLATIONS]
