@@ -56,7 +56,7 @@ def test_each_sector_of_the_output_is_stored_once(workload):
 
 @each("GridSampler")
 def test_grid_sampling_does_about_the_baselines_work(workload):
-    """Eight times as many threads each read their position and work out its taps."""
+    """Several threads share a position, and each works out its taps. That is faster on a GPU."""
     _, plugin, baseline = count(workload)
     assert plugin["warp_instructions"] <= 1.03 * baseline["warp_instructions"]
     assert sectors(plugin) <= 1.03 * sectors(baseline)
