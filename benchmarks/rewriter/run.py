@@ -1,0 +1,83 @@
+"""Times `trtmend fix`, as a whole process, beside other ONNX tools and `cp`. Prints Markdown."""
+
+import argparse
+import functools
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import models
+
+TOOLS = {
+    "trtmend": "{trtmend} fix model.onnx -o out/model.onnx",
+    "onnxsim": "{bin}/onnxsim model.onnx out/model.onnx",
+    "onnxslim": "{bin}/onnxslim model.onnx out/model.onnx",
+    "Polygraphy": "{bin}/polygraphy surgeon sanitize --fold-constants model.onnx -o out/model.onnx",
+    "cp": "cp model.onnx weights.bin out",
+}
+OTHERS = ["onnxsim", "onnxslim", "Polygraphy"]
+
+WORKLOADS: dict[str, tuple[Callable[[Path], None], list[str]]] = {
+    "all-MiniLM-L6-v2": (models.minilm, OTHERS),
+    "10,000 nodes": (functools.partial(models.shape_arithmetic, nodes=10_000), OTHERS),
+    "100,000 nodes": (functools.partial(models.shape_arithmetic, nodes=100_000), []),
+    "2.5 GiB of external weights": (models.external_weights, ["cp"]),
+}
+
+# A child's peak memory starts at its parent's, so a small process does the starting.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, it, os.devnull, os.O_WRONLY, 0) for it in (1, 2)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
+def measure(command: list[str], folder: Path) -> tuple[float, float]:
+    """The seconds and the peak resident MiB of one run, into an empty folder."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    (folder / "out").mkdir()
+    subprocess.run(["sync"], check=True)
+    said = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command], cwd=folder)
+    seconds, memory = map(float, said.split())
+    return seconds, memory
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("--trtmend", type=Path, default=Path("target/release/trtmend"))
+    cli.add_argument("--seconds", type=float, default=5, help="repeat each tool for this long")
+    cli.add_argument("--alone", action="store_true", help="leave out the other ONNX tools")
+    arguments = cli.parse_args()
+    places = {"trtmend": arguments.trtmend.resolve(), "bin": Path(sys.executable).parent}
+
+    print("| Model | Tool | Seconds | Times trtmend's | Peak MiB |\n|---|---|---|---|---|")
+    for name, (write, rivals) in WORKLOADS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            write(Path(scratch))
+            times = {}
+            for tool in [
+                "trtmend",
+                *(it for it in rivals if not (arguments.alone and it in OTHERS)),
+            ]:
+                command = [word.format(**places) for word in shlex.split(TOOLS[tool])]
+                runs: list[tuple[float, float]] = []
+                end = time.monotonic() + arguments.seconds
+                while len(runs) < 3 or time.monotonic() < end:
+                    runs.append(measure(command, Path(scratch)))
+                times[tool], memory = (statistics.median(it) for it in zip(*runs, strict=True))
+                figures = f"{times[tool]:.3f} | {times[tool] / times['trtmend']:.3g} | {memory:.0f}"
+                print(f"| {name} | {tool} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
