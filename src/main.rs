@@ -44,6 +44,10 @@ Examples:
   trtmend completions bash > ~/.local/share/bash-completion/completions/trtmend
   trtmend completions fish > ~/.config/fish/completions/trtmend.fish";
 
+/// A large graph is millions of small allocations, on which glibc's allocator is twice as slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Makes ONNX models that TensorRT rejects build, with the same answers.
 #[derive(Parser)]
 #[command(name = "trtmend", version, after_help = EXAMPLES)]

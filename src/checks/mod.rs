@@ -1,5 +1,6 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
+mod by_operator;
 mod export;
 mod fault;
 mod likely_mapping;
@@ -9,6 +10,7 @@ mod restrictions;
 
 use rustc_hash::FxHashMap;
 
+pub use by_operator::ByOperator;
 pub use export::constant_outputs;
 pub use fault::{Fault, Harm, Surroundings};
 pub use model::{as_fixed as model_as_fixed, as_read as model_as_read, interface};

@@ -36,7 +36,7 @@ fn first(
     describe: fn(Harm) -> Option<(&'static str, &'static str)>,
 ) -> Option<Problem> {
     scope.with_surroundings(|surroundings| {
-        rules::faults().iter().find_map(|fault| {
+        rules::faults(&site.op).iter().find_map(|fault| {
             let (cause, remedy) = describe(fault.harm)?;
             fault.is_in(site, surroundings).then(|| Problem::new(cause, remedy))
         })

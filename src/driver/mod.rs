@@ -15,7 +15,7 @@ use sweep::Sweep;
 pub use uses::Uses;
 
 use crate::Options;
-use crate::checks::{self, Found};
+use crate::checks::{self, ByOperator, Found};
 use crate::error::{Error, Result};
 use crate::graph::{Function, Model};
 use crate::infer::Facts;
@@ -102,7 +102,7 @@ impl Driver<'_> {
         let Model { graph, functions, values, .. } = &mut **model;
         facts.declare_inputs(graph, values, options);
         let mut sweep = Sweep {
-            rules,
+            rules: &ByOperator::new(rules.iter().copied(), |rule| rule.repairs),
             options,
             functions: library,
             inputs: graph.inputs.clone(),

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Journal, Placed, Uses};
 use crate::Options;
 use crate::builder::Builder;
-use crate::checks::Surroundings;
+use crate::checks::{ByOperator, Surroundings};
 use crate::error::{Error, Result};
 use crate::graph::{Function, Graph, Node, ValueId, Values};
 use crate::infer::{Facts, Site};
@@ -21,7 +21,7 @@ use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
 const MOST_GENERATIONS: usize = 256;
 
 pub struct Sweep<'a> {
-    pub rules: &'a [&'static Rule],
+    pub rules: &'a ByOperator<&'static Rule>,
     pub options: &'a Options,
     pub functions: &'a [Function],
     /// The model's interface.
@@ -97,7 +97,7 @@ impl Sweep<'_> {
             uses: &self.uses,
             placed: &self.placed,
         };
-        for rule in self.rules {
+        for rule in self.rules.get(&node.op) {
             let producer = |value| self.placed.producer(value);
             let surroundings = Surroundings {
                 options: self.options,

@@ -25,7 +25,7 @@ pub use opset::is_outdated;
 
 use crate::Options;
 use crate::builder::{Builder, Expr};
-use crate::checks::{Fault, Surroundings};
+use crate::checks::{ByOperator, Fault, Surroundings};
 use crate::driver::{Placed, Uses};
 use crate::graph::{Function, ValueId};
 use crate::infer::Site;
@@ -66,13 +66,14 @@ pub fn phases() -> [Vec<&'static Rule>; 2] {
     [recognizing, [SIMPLIFYING, &respelling].concat()]
 }
 
-/// Every fault that is known.
-pub fn faults() -> &'static [&'static Fault] {
-    static FAULTS: LazyLock<Vec<&Fault>> = LazyLock::new(|| {
+/// The faults that a node of the operator `op` may have.
+pub fn faults(op: &str) -> &'static [&'static Fault] {
+    static FAULTS: LazyLock<ByOperator<&Fault>> = LazyLock::new(|| {
         let unrepaired = FAMILIES.iter().flat_map(|family| family.unrepaired);
-        all().flat_map(|rule| rule.repairs).chain(unrepaired).chain(operators::FAULTS).collect()
+        let faults = all().flat_map(|rule| rule.repairs).chain(unrepaired).chain(operators::FAULTS);
+        ByOperator::new(faults, std::slice::from_ref)
     });
-    &FAULTS
+    FAULTS.get(op)
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
