@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes the reader of models with the rules, or the reader of plugin state, on stable Rust.
-# Further arguments go to libFuzzer: more folders of seeds, or a finding to run again.
+# Further arguments go to libFuzzer, such as more folders of seeds.
 # The corpus and the findings are kept in target/fuzzing.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -1,4 +1,5 @@
-//! How far a model may grow. Each limit is far above any real model, and is met within 1 GB.
+//! How far a model may grow. Each limit is far above any real model, and a small file meets it
+//! within 1 GB of memory.
 
 use std::panic;
 
