@@ -34,3 +34,6 @@ cargo test --workspace --locked
 step "Models, plugins and TensorRT"
 cargo build --release --locked
 pytest --quiet --numprocesses auto --dist loadgroup "$@"
+
+step "The Python package"
+tests/python/run.sh

@@ -1,0 +1,34 @@
+"""Rewrites ONNX models that TensorRT rejects so that they build, with the same answers.
+
+`trtmend.torch`, which needs PyTorch, does the export as well.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._command import check, fix
+from ._installation import plugin_library_path
+from ._plugins import load_plugins
+from ._report import Change, Edit, Error, Finding, Report
+
+__all__ = [
+    "Change",
+    "Edit",
+    "Error",
+    "Finding",
+    "Report",
+    "check",
+    "fix",
+    "load_plugins",
+    "plugin_library_path",
+]
+
+if TYPE_CHECKING:
+    from . import torch as torch
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name == "torch":
+            return import_module(".torch", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

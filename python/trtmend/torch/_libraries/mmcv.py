@@ -1,0 +1,106 @@
+"""mmcv's point, voxel and correlation operators."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .. import ops
+from .._node import is_capturing
+from ..ops._images import Sizes
+from ..ops._voxels import cells_of
+from .entry import Entry, UnsupportedError
+
+STACKED = "stacked clouds (`batch_cnt`)"
+
+
+def _ball_query(
+    min_radius: float,
+    max_radius: float,
+    sample_num: int,
+    xyz: Tensor,
+    center_xyz: Tensor,
+    xyz_batch_cnt: Tensor | None = None,
+    center_xyz_batch_cnt: Tensor | None = None,
+) -> Tensor:
+    if xyz_batch_cnt is not None and center_xyz_batch_cnt is not None:
+        raise UnsupportedError(STACKED)
+    return ops.ball_query(xyz, center_xyz, sample_num, max_radius, min_radius=min_radius)
+
+
+def _group(
+    features: Tensor,
+    indices: Tensor,
+    features_batch_cnt: Tensor | None = None,
+    indices_batch_cnt: Tensor | None = None,
+) -> Tensor:
+    if features_batch_cnt is not None and indices_batch_cnt is not None:
+        raise UnsupportedError(STACKED)
+    return ops.group_points(features, indices)
+
+
+def _knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
+    queries = xyz if center_xyz is None else center_xyz
+    if transposed:
+        xyz, queries = xyz.transpose(1, 2), queries.transpose(1, 2)
+    return ops.knn(xyz, queries, k, squared=True)[1].transpose(1, 2).contiguous()
+
+
+def _voxelize(
+    points: Tensor,
+    voxel_size: Sequence[float],
+    coors_range: Sequence[float],
+    max_points: int = 35,
+    max_voxels: int = 20000,
+    deterministic: bool = True,
+) -> Tensor | tuple[Tensor, ...]:
+    if -1 in (max_points, max_voxels):
+        return cells_of(points, voxel_size, coors_range)
+    *each_voxel, in_use = ops.voxelize(
+        points,
+        voxel_size=voxel_size,
+        point_cloud_range=coors_range,
+        max_num_points=max_points,
+        max_voxels=max_voxels,
+    )
+    if not is_capturing():
+        return tuple(it[: in_use[0].long()] for it in each_voxel)
+    count = in_use.item()
+    torch._check(count >= 0)
+    torch._check(count <= max_voxels)
+    return tuple(it[:count] for it in each_voxel)
+
+
+def _correlation(
+    input1: Tensor,
+    input2: Tensor,
+    kernel_size: Sizes = 1,
+    max_displacement: int = 1,
+    stride: Sizes = 1,
+    padding: Sizes = 1,
+    dilation: Sizes = 1,
+    dilation_patch: Sizes = 1,
+) -> Tensor:
+    return ops.correlation(
+        input1,
+        input2,
+        kernel_size=kernel_size,
+        patch_size=2 * max_displacement + 1,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        dilation_patch=dilation_patch,
+    )
+
+
+ENTRIES = [
+    Entry("mmcv.ops.furthest_point_sample", "FurthestPointSampling", ops.furthest_point_sample),
+    Entry("mmcv.ops.ball_query", "BallQuery", _ball_query),
+    Entry("mmcv.ops.gather_points", "GatherPoints", ops.group_points),
+    Entry("mmcv.ops.group_points", "GroupingOperation", _group),
+    Entry("mmcv.ops.knn", "KNN", _knn),
+    Entry("mmcv.ops.three_nn", "ThreeNN", ops.three_nn),
+    Entry("mmcv.ops.three_interpolate", "ThreeInterpolate", ops.three_interpolate),
+    Entry("mmcv.ops.voxelize", "_Voxelization", _voxelize, runs_on_cpu=True),
+    Entry("mmcv.ops.correlation", "CorrelationFunction", _correlation),
+]

@@ -1,0 +1,45 @@
+"""The package is imported from the checkout, and finds the command there."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+ROOT = Path(__file__).parents[2]
+sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests/rewriter")]
+
+from harness import executable  # noqa: E402
+from rtx import Rtx  # noqa: E402
+
+from exporting import Exporter  # noqa: E402, isort: skip
+
+
+@pytest.fixture(scope="session", autouse=True)
+def command_on_path():
+    os.environ["PATH"] = f"{Path(executable()).parent}{os.pathsep}{os.environ['PATH']}"
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def rtx():
+    with Rtx() as builder:
+        yield builder
+
+
+@pytest.fixture(params=[False, True], ids=["torchscript", "dynamo"])
+def export(request, tmp_path):
+    """Under each of the two exporters."""
+    return Exporter(tmp_path, dynamo=request.param)
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """Under the default exporter only."""
+    return Exporter(tmp_path, dynamo=None)
