@@ -41,7 +41,9 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
     if report["builds"]:
         rtx.build(case.model, case.feed, case.expected, case.profile)
     if case.folder.parent.name != "exports":
-        assert report["builds"] == (case.folder.parent.name == "already_build")
+        # One that already builds may still compute something else.
+        faults = {it["check"] for it in report["blockers"]}
+        assert faults <= {"silently-wrong"} if case.folder.parent.name == "already_build" else faults
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,8 @@ def test_a_length_that_the_loop_changes_is_not_folded(trtmend):
         yes=True,
     )
     feed = {"x": normal(1), "z": normal(1)}
-    fixed = trtmend.attempt(model)
-    assert_equal(fixed.run(feed), run(model, feed))
-    assert "changes its shape" in fixed.report["blockers"][0]["cause"]
+    assert "changes its shape" in trtmend.check(model)["blockers"][0]["cause"]
+    assert "growing-loop" in trtmend.keeps_values(model, feed).rules
 
 
 @pytest.mark.parametrize("condition", [True, False])

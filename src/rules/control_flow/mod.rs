@@ -10,6 +10,7 @@ mod growing_loop;
 mod moving_slice;
 mod open_ended_loop;
 mod parts;
+mod selection_in_branch;
 mod sequence;
 
 pub use parts::{Branches, Repetition};
@@ -24,6 +25,7 @@ pub static FAMILY: Family = Family {
         &batch_first::RULE,
         &bounded_if::RULE,
         &branch_ranks::RULE,
+        &selection_in_branch::RULE,
         &growing_loop::RULE,
         &moving_slice::RULE,
         &open_ended_loop::RULE,

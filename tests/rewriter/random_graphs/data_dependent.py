@@ -42,6 +42,19 @@ def suppression(g):
     return g.NonMaxSuppression(*inputs, *limits, center_point_box=g.flip())
 
 
+@maker("selection-in-branch", opsets=(11, 17))
+def suppression_unless_empty(g):
+    """As torchvision exports `batched_nms`."""
+    boxes, scores = boxes_and_scores(g, 1, 9, 1)
+    is_kept = g.input(scores[0, 0] > g.choice([0.3, 2]))
+    boxes, scores = g.Compress(boxes, is_kept, axis=1), g.Compress(scores, is_kept, axis=2)
+    return g.branch(
+        g.Equal(g.Size(boxes), 0),
+        lambda: g.Identity(np.zeros(0, np.int64)),
+        lambda: g.Gather(g.NonMaxSuppression(boxes, scores, [2**63 - 1], [0.4]), 2, axis=1),
+    )
+
+
 def overlap(a, b):
     shared = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
     return shared / ((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared)
