@@ -8,7 +8,7 @@ use crate::Address;
 /// The channels whose loads a thread issues together. Shares of channels are multiples of it.
 pub const CHANNELS_IN_FLIGHT: u32 = 4;
 
-/// A staged kernel copies whole planes to shared memory, where scattered reads cost a tenth.
+/// A staged kernel copies whole planes to shared memory, where scattered reads are cheap.
 pub mod staged {
     pub const THREADS: u32 = 512;
     pub const QUERIES_PER_THREAD: u32 = 8;
