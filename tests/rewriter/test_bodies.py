@@ -5,6 +5,7 @@ import re
 import pytest
 
 from families import CASES, EXAMPLES
+from families.real_sizes import REAL_SIZES
 from harness import one_node
 
 every_route = pytest.mark.parametrize("target", ["trt11.0", "rtx1.7"], ids=["function", "inlined"])
@@ -31,6 +32,11 @@ def test_the_body_is_right(trtmend, case, target):
 @pytest.mark.parametrize("case", EXAMPLES, ids=str)
 def test_the_body_builds(trtmend, rtx, case, target, dynamic):
     rtx.build(*run_case(trtmend, case, target, dynamic))
+
+
+@pytest.mark.parametrize("case", REAL_SIZES, ids=str)
+def test_the_body_serves_at_real_sizes(trtmend, rtx, case):
+    rtx.build(*run_case(trtmend, case, "rtx1.7", dynamic=False))
 
 
 def test_every_operator_has_an_example(trtmend):

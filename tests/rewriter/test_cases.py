@@ -43,7 +43,9 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
     if case.folder.parent.name != "exports":
         # One that already builds may still compute something else.
         faults = {it["check"] for it in report["blockers"]}
-        assert faults <= {"silently-wrong"} if case.folder.parent.name == "already_build" else faults
+        assert (
+            faults <= {"silently-wrong"} if case.folder.parent.name == "already_build" else faults
+        )
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ formulas! {
     doc: "It is written in operators that every target has. 16-bit floats are computed in float32.",
     also: [Fault::rejected(
         &["Mod"],
-        |site, _| matches!(site.element(0), Some(Element::Float16 | Element::Bfloat16)),
-        "TensorRT's Mod takes no 16-bit floats",
-        "Cast to float32 first.",
+        |site, _| !site.flag("fmod") && site.element(0).is_some_and(Element::is_float),
+        "TensorRT's Mod takes floats only with `fmod`",
+        "Write it as `x - y * floor(x / y)`.",
     )],
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
@@ -113,9 +113,6 @@ fn is_inf(call: &Call) -> Outcome {
 fn modulo(call: &Call) -> Outcome {
     let y = call.required(1)?.widened();
     call.lacks(y.fact().element.is_none(), "a type that is not known")?;
-    if call.context.options.target.imports("", "Mod") {
-        return call.maps(|x| call.b.redone(x, |node| node.inputs[1] = Some(y.id)));
-    }
     call.maps(|x| {
         let (b, zero, quotient) = (call.b, x.literal(0.0), x / y);
         let whole = match x.fact().element.is_some_and(Element::is_float) {
