@@ -107,7 +107,8 @@ impl Builder<'_> {
         let outside = self.nodes.borrow().len();
         // A graph's outputs must be distinct, and its own.
         let outputs = write().into_iter().map(|output| output.unary("Identity").id).collect();
-        let is_inside = |node: &mut Node| node.standard_op() != "Constant";
+        let is_inside =
+            |node: &mut Node| node.standard_op() != "Constant" || !node.inputs.is_empty();
         Graph {
             inputs: inputs.iter().map(|input| input.id).collect(),
             outputs,

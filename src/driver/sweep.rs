@@ -13,9 +13,10 @@ use crate::builder::Builder;
 use crate::checks::{ByOperator, Surroundings};
 use crate::error::{Error, Result};
 use crate::graph::{Function, Graph, Node, ValueId, Values};
-use crate::infer::{Facts, Site};
+use crate::infer::{Facts, NEWEST_OPSET, Site};
 use crate::limit;
 use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
+use crate::target::is_standard_operator;
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
 const MOST_GENERATIONS: usize = 256;
@@ -90,6 +91,13 @@ impl Sweep<'_> {
     /// The replacement for each output, and the nodes that compute them.
     fn first_patch(&mut self, node: &Node) -> Option<(Vec<Option<ValueId>>, Vec<Node>)> {
         let first_output = node.defined().next().filter(|_| !node.has_references())?;
+        // At an unknown opset nothing is inferred, so a rule cannot tell that its work is done.
+        let is_standard = || node.domain.is_empty() && is_standard_operator(&node.op);
+        if self.opset > NEWEST_OPSET
+            && (node.extras.is_none() || node.opset > NEWEST_OPSET && is_standard())
+        {
+            return None;
+        }
         let site = Site::new(node, self.facts);
         let context = Context {
             options: self.options,

@@ -26,7 +26,7 @@ use crate::limit::{self, MOST_COMPUTED_ELEMENTS};
 pub const OLDEST_OPSET: i64 = 7;
 
 /// What a later opset makes of an operator cannot be known here.
-const NEWEST_OPSET: i64 = 29;
+pub const NEWEST_OPSET: i64 = 29;
 
 /// The facts of one model's values.
 #[derive(Default)]

@@ -1,5 +1,6 @@
-"""Nodes that no runtime takes, and that used to hang the rules, overflow or exhaust memory."""
+"""Nodes, most of them malformed, that made the rules hang, panic or exhaust memory."""
 
+import numpy as np
 import pytest
 
 from harness import parse
@@ -28,3 +29,42 @@ def test_a_malformed_node_is_left_and_named(trtmend, inputs, node, target):
     fixed = trtmend.attempt(model, "--target", target)
     assert op in fixed.ops
     assert target == "rtx1.7" or op in [it["op"] for it in fixed.report["blockers"]]
+
+
+def test_a_constant_with_inputs_stays_in_its_loop(trtmend):
+    model = parse("""g (int64 n, bool go, float[1] x) => (float[1] y, float[?,1] all) {
+        y, all = Loop(n, go, x) <body = b (int64 i, bool c, float[1] v) => (bool d, float[1] r, s) {
+            t = Exp(v)
+            k = Constant(t)
+            d = Less(i, n)
+            r = Add(v, k)
+            s = Identity(r)
+        }>
+    }""")
+    assert "Loop" in trtmend.attempt(model, "--target=trt10.7").ops
+
+
+def test_no_standard_node_is_rewritten_at_an_unknown_opset(trtmend):
+    model = parse("g (float[2,8] x) => (float[?,8] y) { y = Unique <axis = 0> (x) }", 4096)
+    fixed = trtmend.attempt(model, "--plugins=never")
+    assert (fixed.ops, fixed.report["builds"]) == (["Unique"], False)
+
+
+def test_a_plugin_node_is_written_once_at_an_unknown_opset(trtmend):
+    signature = "g (int32[5,2] x, bool[5] m) => (int32[5,2] y, int32[5] k)"
+    node = "y, k = trtmend.FixedShapeUnique(x, m)"
+    fixed = trtmend.attempt(parse(f"{signature} {{ {node} }}", 4096, domains=["trtmend"]))
+    assert fixed.ops.count("FixedShapeUnique") == 1
+
+
+def test_narrow_integers_pass_through_too_many_axes(trtmend):
+    model = parse(
+        """g (uint8[2,3,8,8] x) => (uint8[16,24] y) {
+            high = Reshape(x, nine)
+            moved = Transpose <perm = [0, 3, 6, 4, 7, 2, 1, 5, 8]> (high)
+            y = Reshape(moved, two)
+        }""",
+        nine=[1, 2, 3, 2, 2, 2, 2, 2, 2],
+        two=[16, 24],
+    )
+    trtmend.keeps_values(model, {"x": np.arange(384).astype(np.uint8).reshape(2, 3, 8, 8)})

@@ -9,7 +9,7 @@ use crate::report::Grade;
 use crate::rules::NoPatch::{self, NotMine};
 use crate::rules::control_flow::{Branches, Repetition};
 use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
-use crate::target::Feature;
+use crate::target::{Feature, MOST_AXES};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -100,6 +100,8 @@ fn computes_narrow(site: &Site, surroundings: &Surroundings) -> bool {
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let has = |element| site.operands().chain(site.results()).any(|it| it.element == Some(element));
+    // Its Casts would have too many axes as well, and each rule would undo the other's work.
+    mine_if(site.results().all(|result| result.rank() <= Some(MOST_AXES)))?;
     let target = context.options.target;
     if (has(Element::Uint32) || has(Element::Uint64)) && !target.has(Feature::Int64) {
         return Err(declined(
