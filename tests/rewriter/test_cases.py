@@ -43,8 +43,8 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
     if case.folder.parent.name != "exports":
         # One that already builds may still compute something else.
         faults = {it["check"] for it in report["blockers"]}
-        assert (
-            faults <= {"silently-wrong"} if case.folder.parent.name == "already_build" else faults
+        builds_already = case.folder.parent.name == "already_build"
+        assert faults <= {"silently-wrong"} if builds_already else faults
         )
 
 
