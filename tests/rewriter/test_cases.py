@@ -45,7 +45,6 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
         faults = {it["check"] for it in report["blockers"]}
         builds_already = case.folder.parent.name == "already_build"
         assert faults <= {"silently-wrong"} if builds_already else faults
-        )
 
 
 @pytest.mark.parametrize(
