@@ -16,7 +16,7 @@ use crate::target::Feature;
 
 const COMPUTED: &str = "its axes are not a stored constant";
 const STORE: &str = "Make the axes a constant.";
-const REDUCTIONS: &[&str] = &[
+pub const REDUCTIONS: &[&str] = &[
     "ReduceL1",
     "ReduceL2",
     "ReduceLogSum",

@@ -5,6 +5,7 @@ use crate::builder::Expr;
 use crate::graph::{Attribute, Node};
 use crate::infer::{Site, axis_from_front};
 use crate::operators::images::grid_sampler::RENAMING_OPSET;
+use crate::rules::layout::REDUCTIONS;
 use crate::rules::{Outcome, Patch};
 
 pub struct Revision {
@@ -22,19 +23,6 @@ const fn revision(
 ) -> Revision {
     Revision { opset, ops, affects, adapt }
 }
-
-/// ReduceSum changed earlier than the rest.
-const REDUCTIONS: &[&str] = &[
-    "ReduceL1",
-    "ReduceL2",
-    "ReduceLogSum",
-    "ReduceLogSumExp",
-    "ReduceMax",
-    "ReduceMean",
-    "ReduceMin",
-    "ReduceProd",
-    "ReduceSumSquare",
-];
 
 /// Oldest first.
 pub static REVISIONS: &[Revision] = &[
