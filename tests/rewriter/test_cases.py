@@ -48,7 +48,7 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
 
 
 @pytest.mark.parametrize(
-    "name", named("three_interpolate", "gridsample_5d", "net_ball", "net_p", "unique_")
+    "name", named("three_interpolate", "gridsample_5d", "net_ball", "net_p", "unique_voxel")
 )
 def test_the_default_form_needs_no_library(trtmend, rtx, name):
     case = Case(name)

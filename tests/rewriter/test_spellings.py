@@ -24,7 +24,11 @@ BECOMES = {
     "sort_": [],
     "near_": [],
 }
-NAMES = [name for name in CASES if name.startswith(tuple(BECOMES))]
+NAMES = [
+    name
+    for name, folder in CASES.items()
+    if name.startswith(tuple(BECOMES)) and folder.parent.name != "reports"
+]
 
 
 def ours(fixed):

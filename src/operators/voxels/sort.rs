@@ -6,6 +6,10 @@ use crate::graph::Element;
 
 const RADIX: i64 = 16;
 
+/// TensorRT-RTX takes minutes to build a network of about ten trips, and under a second from 15 on.
+/// Further trips leave sorted rows as they are.
+const FEWEST_EXCHANGES: i64 = 21;
+
 /// The positions that put int64 `keys` in ascending order, equal ones staying as they are.
 ///
 /// `keys` is a vector whose values lie in `0..bound`, and `bound` is a vector of one element.
@@ -37,7 +41,7 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
     let positions = length.range();
     let weights = (columns - columns.range()).cast(Element::Float);
     let stages = length.digits_below(2);
-    let trips = stages * (stages + 1) / 2;
+    let trips = (stages * (stages + 1) / 2).max(FEWEST_EXCHANGES);
 
     let initial = [positions, b.scalar(1), b.scalar(1)];
     let ([order, ..], []) = b.repeat(trips, initial, |_, [order, run, distance]| {

@@ -24,8 +24,11 @@ inline std::string counters() {
     if (!write) {
         return "{}";
     }
-    std::vector<char> text(write(nullptr, 0) + 1);
-    write(text.data(), text.size());
+    // Other threads may lengthen it between two calls.
+    std::vector<char> text;
+    for (size_t length = 0; text.size() <= length; length = write(text.data(), text.size())) {
+        text.resize(length + 1);
+    }
     return text.data();
 }
 
