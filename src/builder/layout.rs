@@ -76,6 +76,11 @@ impl<'b> Expr<'b> {
         self.builder.op("Gather", &[self, indices], [Attribute::new("axis", axis)])
     }
 
+    /// For each of `indices`, the element at that place along `axis` and at its own on the others.
+    pub fn gather_elements(self, axis: i64, indices: Self) -> Self {
+        self.builder.op("GatherElements", &[self, indices], [Attribute::new("axis", axis)])
+    }
+
     /// The slices at `sources` along `axis`, of `rank`, and `filler` for those outside it.
     pub fn gather_or(self, (axis, rank): (usize, usize), sources: Self, filler: Self) -> Self {
         let nearest = sources.clamp(0, self.length(axis) - 1);

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use crate::builder::{Builder, Expr};
-use crate::infer::{Site, axis_from_front};
+use crate::infer::{Site, axes_from_front, axis_from_front};
 use crate::rules::{Context, NoPatch, Outcome, Patch, declined};
 
 /// Defines `RULE`. It repairs each operator in the table where the target lacks it, and where it has
@@ -75,6 +75,12 @@ impl<'b> Call<'b> {
     pub fn ranked(&self) -> Result<(Expr<'b>, usize), NoPatch> {
         let input = self.required(0)?;
         Ok((input, rank_of(input)?))
+    }
+
+    /// The `axes` attribute counted from the front, or all of `rank` if there is none.
+    pub fn axes(&self, rank: usize) -> Result<Vec<usize>, NoPatch> {
+        let Some(axes) = self.ints("axes") else { return Ok((0..rank).collect()) };
+        axes_from_front(axes, rank).ok_or_else(|| malformed("its axes are not its input's"))
     }
 
     /// The attribute `name`, which must be at least 1.

@@ -1,7 +1,7 @@
 use super::formula::{compact, with_zero_row};
 use super::sort::{order_of_rows, without_nan};
 use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Element};
+use crate::graph::Element;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {
@@ -15,14 +15,14 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], _: &[Expr<'b>]) -> Vec<Expr<'b>
     let (rows, is_kept) = (inputs[0], inputs[1].cast(Element::Bool));
     let length = rows.length(0);
     let is_dropped = (!is_kept).cast_like(rows).unsqueeze(&[1]);
-    let keys = b.op("Concat", &[is_dropped, without_nan(b, rows)], [Attribute::new("axis", 1)]);
+    let keys = b.join(1, &[is_dropped, without_nan(b, rows)]);
     let order = order_of_rows(b, keys);
 
     let positions = length.range();
     let is_first = positions.equal(0);
     let sorted = rows.gather(0, order);
     let previous = sorted.gather(0, b.select(is_first, 0, positions - 1));
-    let is_new = b.op("Or", &[is_first, (!sorted.equal(previous)).any(1)], []);
+    let is_new = is_first.or((!sorted.equal(previous)).any(1));
     let is_unique = is_new.and(is_kept.gather(0, order)).unsqueeze(&[0]);
 
     let sources = compact(b, order, is_unique, length, length).reshape(length);

@@ -4,7 +4,7 @@ use super::need_data_dependent_shapes;
 use super::selection::places_of;
 use super::suppression::{Candidates, spans};
 use crate::builder::Expr;
-use crate::graph::{Attribute, Element};
+use crate::graph::Element;
 use crate::operators::Route;
 use crate::rules::formulas::{Call, formulas, malformed, rank_of};
 use crate::rules::{NoPatch, Outcome, mine_if};
@@ -94,9 +94,7 @@ fn detect<'b>(
     };
     let picks = candidates.pick(b.ints(&[slots]), overlaps);
     let (exists, picks) = (picks.greater(-1), picks.max(0));
-    let picked = |it| {
-        b.select(exists, b.op("GatherElements", &[it, picks], [Attribute::new("axis", 1)]), 0.0)
-    };
+    let picked = |it: Expr<'b>| b.select(exists, it.gather_elements(1, picks), 0.0);
     let [[left, right], [top, bottom]] = spans;
     Ok(Detections {
         exists,

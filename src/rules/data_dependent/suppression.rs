@@ -1,7 +1,6 @@
 //! Greedy non-maximum suppression, for many independent groups of boxes at once.
 
 use crate::builder::{Expr, Trip};
-use crate::graph::Attribute;
 
 /// Every tensor is (groups, candidates) in float32, or broadcasts to that.
 pub struct Candidates<'b> {
@@ -42,7 +41,7 @@ impl<'b> Candidates<'b> {
             |trip, carried| {
                 let (is_live, picks) = (carried[0], carried[1]);
                 let best = b.select(is_live, scores, f32::NEG_INFINITY).place_of_largest(1);
-                let of_best = |it| b.op("GatherElements", &[it, best], [Attribute::new("axis", 1)]);
+                let of_best = |it: Expr<'b>| it.gather_elements(1, best);
                 let shared = area(
                     spans.map(|[least, most]| [least.max(of_best(least)), most.min(of_best(most))]),
                 );

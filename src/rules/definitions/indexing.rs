@@ -77,8 +77,7 @@ fn is_more_than_a_border(site: &Site, _: &Surroundings) -> bool {
 
 fn center_crop_pad(call: &Call) -> Outcome {
     let ((input, rank), sizes) = (call.ranked()?, call.required(1)?.long());
-    let axes = call.ints("axes").map_or(Some((0..rank).collect()), |it| axes_from_front(it, rank));
-    let axes = axes.ok_or_else(|| malformed("its axes are not its input's"))?;
+    let axes = call.axes(rank)?;
     let fitted = axes.into_iter().enumerate().fold(input.widened(), |x, (position, axis)| {
         let size = sizes.element(position);
         x.gather_or((axis, rank), size.range() + (x.length(axis) - size) / 2, x.literal(0.0))

@@ -1,7 +1,7 @@
 //! Losses, which models that score candidates keep after training.
 
 use crate::builder::Expr;
-use crate::graph::Attribute;
+
 use crate::rules::formulas::{Call, axis_of, formulas};
 use crate::rules::{NoPatch, Outcome};
 
@@ -28,8 +28,7 @@ fn loss<'b>(call: &Call<'b>, logs: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
     let is_ignored = labels.equal(call.int("ignore_index").unwrap_or(i32::MIN.into()));
     let labels = b.select(is_ignored, 0, labels);
     let weights = b.input(2).map_or(logs.literal(1.0), |weights| weights.gather(0, labels));
-    let picked =
-        b.op("GatherElements", &[logs, labels.unsqueeze(&[1])], [Attribute::new("axis", 1)]);
+    let picked = logs.gather_elements(1, labels.unsqueeze(&[1]));
     let losses = b.select(is_ignored, zero, -picked.squeeze(&[1]) * weights);
     Ok(match call.text("reduction").unwrap_or("mean") {
         "none" => losses,

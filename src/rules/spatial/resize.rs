@@ -3,7 +3,7 @@
 use crate::builder::Expr;
 use crate::checks::{Fault, Surroundings};
 use crate::graph::Element;
-use crate::infer::{Dim, Site, axes_from_front};
+use crate::infer::{Dim, Site};
 use crate::rules::formulas::{Call, formulas, malformed};
 use crate::rules::layout::is_from_float_input;
 use crate::rules::{NoPatch, Outcome};
@@ -102,8 +102,7 @@ struct Stretch<'b> {
 
 fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
     let ((input, rank), b) = (call.ranked()?, call.b);
-    let axes = call.ints("axes").map_or(Some((0..rank).collect()), |it| axes_from_front(it, rank));
-    let axes = axes.ok_or_else(|| malformed("its axes are not its input's"))?;
+    let axes = call.axes(rank)?;
     let given = |position| b.input(position).filter(|it| it.length(0).fact().int() != Some(0));
     let (scales, sizes) = (given(if call.opset < 11 { 1 } else { 2 }), given(3));
     let region = if coordinates(call) == "tf_crop_and_resize" {
