@@ -79,6 +79,11 @@ impl<'b> Expr<'b> {
         self.builder.fact(self.id)
     }
 
+    /// Whether this is not known to have another type than `element`.
+    pub fn may_be(self, element: Element) -> bool {
+        self.fact().element.is_none_or(|found| found == element)
+    }
+
     /// Any operator of one input and no attributes.
     pub fn unary(self, op: &str) -> Self {
         self.builder.op(op, &[self], [])
@@ -149,6 +154,16 @@ impl<'b> Expr<'b> {
     /// This, but no less than `least` and no more than `most`.
     pub fn clamp(self, least: impl Operand<'b>, most: impl Operand<'b>) -> Self {
         self.max(least).min(most)
+    }
+
+    /// Whether an int64 lies in `0..length`.
+    pub fn is_index_within(self, length: Self) -> Self {
+        self.greater(-1).and(self.less(length))
+    }
+
+    /// An int64 index into an axis of `length`, on which negative ones count from the end.
+    pub fn counted_from_front(self, length: Self) -> Self {
+        self + self.builder.select(self.less(0), length, 0)
     }
 
     /// The remainder of an integer that is not negative.

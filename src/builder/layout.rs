@@ -162,6 +162,16 @@ impl<'b> Expr<'b> {
         self.slice(axis, self.builder.ints(&[start]), self.builder.ints(&[end]))
     }
 
+    /// `..end` along `axis`, where `end` is a vector of one element.
+    pub fn before(self, axis: i64, end: Self) -> Self {
+        self.slice(axis, self.builder.ints(&[0]), end)
+    }
+
+    /// `start..` along `axis`, where `start` is a vector of one element.
+    pub fn onwards(self, axis: i64, start: Self) -> Self {
+        self.slice(axis, start, self.builder.ints(&[FAR]))
+    }
+
     /// `0, 1, ..., self - 1`, for a vector of one element.
     pub fn range(self) -> Self {
         let [start, step] = [0, 1].map(|value| self.builder.scalar(value));

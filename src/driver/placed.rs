@@ -15,6 +15,11 @@ impl Placed {
         self.nodes.get(*self.positions.get(&value)?)
     }
 
+    /// The node that computes `value`, if it is the standard operator `op`.
+    pub fn made_by(&self, value: ValueId, op: &str) -> Option<&Node> {
+        self.producer(value).filter(|node| node.standard_op() == op)
+    }
+
     pub(super) fn count(&self) -> usize {
         self.nodes.len()
     }

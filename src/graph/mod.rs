@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub use attribute::{Attribute, AttributeValue};
 pub use element::Element;
-pub use node::Node;
+pub use node::{Node, source};
 pub use tensor::{Number, Tensor};
 pub use value::{Declaration, ValueId, Values};
 
@@ -110,6 +110,25 @@ impl Graph {
     pub fn node_count(&self) -> usize {
         let mut count = 0;
         self.walk(&mut |_| count += 1);
+        count
+    }
+
+    /// Whether the graph's contents can be written into another one.
+    pub fn is_movable(&self) -> bool {
+        !self.extras.has_sparse_initializers()
+    }
+
+    /// The node of this graph that computes `value`.
+    pub fn producer(&self, value: ValueId) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.output(0) == Some(value))
+    }
+
+    /// How often the graph's nodes and its outputs read `value`.
+    pub fn reads(&self, value: ValueId) -> usize {
+        let mut count = self.outputs.iter().filter(|&&output| output == value).count();
+        for node in &self.nodes {
+            node.for_each_read(|read| count += usize::from(read == value));
+        }
         count
     }
 

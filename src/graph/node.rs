@@ -36,6 +36,13 @@ impl Node {
         Self { attributes, ..Self::standard("Constant", opset, &[], output) }
     }
 
+    /// A new node that does to `inputs` what this one does. It has no outputs yet.
+    pub fn reading(&self, inputs: Vec<Option<ValueId>>) -> Self {
+        let (domain, op, attributes) =
+            (self.domain.clone(), self.op.clone(), self.attributes.clone());
+        Self { domain, op, opset: self.opset, inputs, attributes, ..Self::default() }
+    }
+
     /// The operator's name if it is in the standard domain, else `""`.
     pub fn standard_op(&self) -> &str {
         if self.domain.is_empty() { &self.op } else { "" }
@@ -116,6 +123,16 @@ impl Node {
         if let AttributeValue::Graph(graph) = self.attribute(name)? { Some(graph) } else { None }
     }
 
+    /// What a ConstantOfShape fills its result with.
+    pub fn filler(&self) -> Tensor {
+        self.tensor("value").cloned().unwrap_or_else(|| Tensor::float32(&[1], &[0.0]))
+    }
+
+    /// How a scatter combines an update with what is there; `None` if it replaces that.
+    pub fn reduction(&self) -> Option<&str> {
+        self.text("reduction").filter(|&word| word != "none")
+    }
+
     /// Whether an attribute is left to the caller of the enclosing function.
     pub fn has_references(&self) -> bool {
         self.attributes.iter().any(|it| matches!(it.value, AttributeValue::Reference(..)))
@@ -164,5 +181,21 @@ impl Node {
     /// Visits each input of this node and of every node inside it.
     pub fn for_each_read(&self, mut visit: impl FnMut(ValueId)) {
         self.walk(&mut |node| node.inputs.iter().flatten().copied().for_each(&mut visit));
+    }
+}
+
+/// Follows `value` back through the operators in `copies`, to the first value that none of them
+/// computes. Gives that, and its node if it has one.
+pub fn source<'a>(
+    mut value: ValueId,
+    copies: &[&str],
+    producer: impl Fn(ValueId) -> Option<&'a Node>,
+) -> (ValueId, Option<&'a Node>) {
+    loop {
+        let node = producer(value);
+        match node.filter(|it| copies.contains(&it.standard_op())).and_then(|it| it.input(0)) {
+            Some(earlier) => value = earlier,
+            None => return (value, node),
+        }
     }
 }

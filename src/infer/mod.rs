@@ -14,7 +14,10 @@ mod slice;
 pub use contract::{check_contract, operator_of};
 pub use dim::Dim;
 pub use fact::{Content, Fact, Scalar};
-pub use shape::{common_element, is_elementwise, operands_of_one_type, permutation, reduced_axes};
+pub use shape::{
+    REDUCTIONS, RESHAPES, common_element, is_elementwise, operands_of_one_type, permutation,
+    reduced_axes,
+};
 pub use site::{List, Site, axes_from_front, axis_from_front};
 pub use slice::{Cut, FAR};
 

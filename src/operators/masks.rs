@@ -3,12 +3,12 @@
 use trtmend_ops::{Operator, OutputElement};
 
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
+use crate::graph::Element::{Bool, Int32};
 
 /// The bool mask that keeps every row of `rows`.
 pub fn keep_all<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
-    let shape = rows.shape().slice(0, b.ints(&[0]), b.ints(&[-1]));
-    b.scalar(1).cast(Element::Int32).expand(shape).cast(Element::Bool)
+    let shape = rows.shape().part(0, 0, -1);
+    b.scalar(1).cast(Int32).expand(shape).cast(Bool)
 }
 
 /// The inputs with the trailing masks that they lack.
@@ -23,9 +23,10 @@ pub(super) fn complete<'b>(
     Ok(inputs.iter().copied().chain(omitted).collect())
 }
 
+/// A mask of unknown type is taken as bool, which is what exporters write.
 pub(super) fn for_plugin<'b>(operator: &Operator, inputs: &[Expr<'b>]) -> Vec<Expr<'b>> {
     let pass = |(declared, &input): (&trtmend_ops::Input, &Expr<'b>)| {
-        if declared.is_mask() && is_bool(input) { input.cast(Element::Int32) } else { input }
+        if declared.is_mask() && input.may_be(Bool) { input.cast(Int32) } else { input }
     };
     operator.inputs.iter().zip(inputs).map(pass).collect()
 }
@@ -38,16 +39,11 @@ pub(super) fn from_plugin<'b>(
 ) -> Vec<Expr<'b>> {
     let restore = |(declared, output): (&trtmend_ops::Output, Expr<'b>)| match declared.element {
         OutputElement::LikeInput(position)
-            if operator.inputs[position].is_mask() && is_bool(inputs[position]) =>
+            if operator.inputs[position].is_mask() && inputs[position].may_be(Bool) =>
         {
-            output.cast(Element::Bool)
+            output.cast(Bool)
         }
         _ => output,
     };
     operator.outputs.iter().zip(outputs).map(restore).collect()
-}
-
-/// A mask of unknown type is taken as bool, which is what exporters write.
-fn is_bool(mask: Expr) -> bool {
-    matches!(mask.fact().element, None | Some(Element::Bool))
 }

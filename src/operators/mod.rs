@@ -18,7 +18,7 @@ use crate::target::Feature;
 use crate::{Options, Plugins, Target};
 
 /// The version of our ONNX domain.
-pub const DOMAIN_VERSION: i64 = 1;
+const DOMAIN_VERSION: i64 = 1;
 
 /// An inlined body needs Range, and keeps to what TensorRT 7 imports.
 const OLDEST_INLINED_OPSET: i64 = 11;
@@ -117,15 +117,25 @@ impl Implementation {
         let own = attributes.iter().map(|(declared, value)| Attribute::new(declared.name, value));
         let lookup = [(PLUGIN_NAMESPACE, NAMESPACE), (PLUGIN_VERSION, plugin_version(target))];
         let lookup = lookup.into_iter().filter(|_| route != Route::StandardOperators);
-        Node {
-            domain: NAMESPACE.to_owned(),
-            op: self.contract.name.to_owned(),
-            opset: DOMAIN_VERSION,
-            inputs: inputs.iter().map(|input| Some(input.id)).collect(),
-            outputs: vec![None; self.contract.outputs.len()],
-            attributes: own.chain(lookup.map(|(name, text)| Attribute::new(name, text))).collect(),
-            ..Node::default()
-        }
+        let lookup = lookup.map(|(name, text)| Attribute::new(name, text));
+        node_of(self.contract, inputs, own.chain(lookup))
+    }
+}
+
+/// A call of `operator` that is not in the graph yet.
+pub fn node_of(
+    operator: &Operator,
+    inputs: &[Expr],
+    attributes: impl Iterator<Item = Attribute>,
+) -> Node {
+    Node {
+        domain: NAMESPACE.to_owned(),
+        op: operator.name.to_owned(),
+        opset: DOMAIN_VERSION,
+        inputs: inputs.iter().map(|input| Some(input.id)).collect(),
+        outputs: vec![None; operator.outputs.len()],
+        attributes: attributes.collect(),
+        ..Node::default()
     }
 }
 

@@ -5,7 +5,7 @@ mod table;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use table::{Feature, is_standard_operator, support_of};
+pub(crate) use table::{Feature, describe_table, is_standard_operator, support_of};
 
 use crate::Error;
 
@@ -96,11 +96,6 @@ impl fmt::Display for Target {
         let (major, minor) = self.version;
         write!(f, "{}{major}.{minor}", if self.is_rtx() { "rtx" } else { "trt" })
     }
-}
-
-/// The table of targets as Markdown.
-pub(crate) fn describe_table() -> String {
-    table::describe()
 }
 
 #[cfg(test)]

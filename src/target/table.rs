@@ -143,7 +143,8 @@ pub fn is_standard_operator(op: &str) -> bool {
     support_of("", op).is_some()
 }
 
-pub fn describe() -> String {
+/// The table of targets as Markdown.
+pub fn describe_table() -> String {
     let cell =
         |version: Option<Version>| version.map_or("no".to_owned(), |(a, b)| format!("{a}.{b}"));
     let mut text =

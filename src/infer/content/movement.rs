@@ -1,15 +1,14 @@
 //! Operators whose every output element is one of their input elements.
 
 use super::Array;
-use crate::infer::{Cut, Fact, Scalar, Site, shape};
+use crate::infer::{Cut, Fact, Scalar, Site, axis_from_front, shape};
 
 pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>> {
     let operand = |position| Array::of(site.operand(position)?);
     match site.standard_op() {
-        "Identity" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" => site.operand(0)?.scalars(),
+        op if shape::RESHAPES.contains(&op) => site.operand(0)?.scalars(),
         "ConstantOfShape" => {
-            let value = site.tensor("value").map(|value| Fact::stored(value).scalars()?.pop());
-            let value = value.unwrap_or(Some(Scalar::Float(0.0)))?;
+            let value = Fact::stored(&site.filler()).scalars()?.pop()?;
             Array::generate(dims, |_| Some(value.clone()))
         }
         "Expand" => {
@@ -95,7 +94,7 @@ fn concat(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
 /// TensorFlow's converters spell the counts of a repeat this way.
 fn one_hot(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
     let (indices, off_on) = (Array::of(site.operand(0)?)?, Array::of(site.operand(2)?)?);
-    let axis = crate::infer::axis_from_front(site.int("axis").unwrap_or(-1), dims.len())?;
+    let axis = axis_from_front(site.int("axis").unwrap_or(-1), dims.len())?;
     Array::generate(dims, |position| {
         let class = position.remove(axis);
         // What a negative index means depends on the opset.

@@ -2,10 +2,13 @@
 
 mod arithmetic;
 mod indexing;
+mod kinds;
 mod layout;
 mod spatial;
 
 pub use arithmetic::{broadcast, common_element, operands_of_one_type, reduced_axes};
+use kinds::{ARITHMETIC, LIKE_INPUT, LOGICAL, UNARY};
+pub use kinds::{REDUCTIONS, RESHAPES, is_elementwise};
 pub use layout::{permutation, shape_range, split_lengths};
 
 use super::fact::unknown_shape;
@@ -13,102 +16,6 @@ use super::{Dim, Fact, Site};
 use crate::graph::Element;
 
 type Shape = Option<Vec<Dim>>;
-
-/// Operators that give each element of their one input a new value of its type.
-const UNARY: &[&str] = &[
-    "Abs",
-    "Acos",
-    "Acosh",
-    "Asin",
-    "Asinh",
-    "Atan",
-    "Atanh",
-    "BitwiseNot",
-    "Ceil",
-    "Celu",
-    "Clip",
-    "Cos",
-    "Cosh",
-    "Elu",
-    "Erf",
-    "Exp",
-    "Floor",
-    "Gelu",
-    "HardSigmoid",
-    "HardSwish",
-    "Identity",
-    "LeakyRelu",
-    "Log",
-    "Mish",
-    "Neg",
-    "Not",
-    "Reciprocal",
-    "Relu",
-    "Round",
-    "Selu",
-    "Shrink",
-    "Sigmoid",
-    "Sign",
-    "Sin",
-    "Sinh",
-    "Softplus",
-    "Softsign",
-    "Sqrt",
-    "Swish",
-    "Tan",
-    "Tanh",
-    "ThresholdedRelu",
-];
-
-/// Other operators whose first output has the type and shape of their first input.
-const LIKE_INPUT: &[&str] = &[
-    "BatchNormalization",
-    "CumProd",
-    "CumSum",
-    "GroupNormalization",
-    "Hardmax",
-    "InstanceNormalization",
-    "LRN",
-    "LayerNormalization",
-    "LogSoftmax",
-    "LpNormalization",
-    "MeanVarianceNormalization",
-    "PRelu",
-    "ReverseSequence",
-    "RotaryEmbedding",
-    "Scatter",
-    "ScatterElements",
-    "ScatterND",
-    "Softmax",
-    "TensorScatter",
-    "Trilu",
-];
-
-const ARITHMETIC: &[&str] = &[
-    "Add",
-    "BitShift",
-    "BitwiseAnd",
-    "BitwiseOr",
-    "BitwiseXor",
-    "Div",
-    "Max",
-    "Mean",
-    "Min",
-    "Mod",
-    "Mul",
-    "Pow",
-    "Sub",
-    "Sum",
-];
-const LOGICAL: &[&str] =
-    &["And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Or", "Xor"];
-
-/// Whether each element of the result follows from the inputs' elements at its own position.
-pub fn is_elementwise(op: &str) -> bool {
-    [UNARY, ARITHMETIC, LOGICAL, &["Cast", "IsInf", "IsNaN", "Where"]]
-        .iter()
-        .any(|ops| ops.contains(&op))
-}
 
 /// `None` for an operator that is not known here. The list may stop before the node's last output.
 pub fn infer(site: &Site) -> Option<Vec<Fact>> {
@@ -148,7 +55,7 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
         "Einsum" => (same, arithmetic::einsum(site)),
         "ArgMax" | "ArgMin" => (int64, arithmetic::arg_extreme(site)),
         "Range" => (same, arithmetic::range(site)),
-        op if op.starts_with("Reduce") => (same, arithmetic::reduce(site)),
+        op if REDUCTIONS.contains(&op) => (same, arithmetic::reduce(site)),
 
         "Shape" => (
             int64,
@@ -157,10 +64,7 @@ pub fn infer(site: &Site) -> Option<Vec<Fact>> {
             ]),
         ),
         "Size" => (int64, Some(Vec::new())),
-        "ConstantOfShape" => (
-            site.tensor("value").map_or(float32, |it| Some(it.element)),
-            layout::given_shape(site, 0),
-        ),
+        "ConstantOfShape" => (Some(site.filler().element), layout::given_shape(site, 0)),
         "Reshape" => (same, layout::reshape(site)),
         "Flatten" => (same, layout::flatten(site)),
         "Squeeze" => (same, layout::squeeze(site)),

@@ -1,5 +1,4 @@
 use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Element};
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {
@@ -26,7 +25,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let windows = |image: Expr<'b>, tops: Expr<'b>, lefts: Expr<'b>, count| {
         let y = rows.taps_from(tops).unsqueeze(&[1, 3, 5]);
         let x = columns.taps_from(lefts).unsqueeze(&[0, 2, 4]);
-        let is_inside = rows.contains(y).and(columns.contains(x));
+        let is_inside = y.is_index_within(rows.pixels).and(x.is_index_within(columns.pixels));
         let pixels = b.select(is_inside, y * columns.pixels + x + 1, 0).flatten(0);
         let shape = b.concat(&[batch, rows.outputs * strips, count, terms]);
         pixels_after_zero(b, image).gather(1, pixels).reshape(shape)
@@ -43,18 +42,18 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
         lefts - columns.travel() / 2 + reached.range(),
         candidates,
     );
-    let products = b.op("MatMul", &[own, others.transpose(&[0, 1, 3, 2])], []);
+    let products = own.matmul(others.transpose(&[0, 1, 3, 2]));
 
     let patch = rows.patch * columns.patch;
     let displaced = (rows.patch.range() * reached).unsqueeze(&[1]) + across;
     let band = displaced.flatten(2) + strip.range() * candidates + within_strip;
-    let sums = (products.reshape(b.concat(&[batch, rows.outputs, strips, candidates * STRIP])))
+    let sums = (products.shaped(&[batch, rows.outputs, strips, candidates * STRIP]))
         .gather(3, band)
         .transpose(&[0, 3, 1, 2, 4])
-        .reshape(b.concat(&[batch, patch, rows.outputs, strips * STRIP]))
-        .slice(3, b.ints(&[0]), columns.outputs);
+        .shaped(&[batch, patch, rows.outputs, strips * STRIP])
+        .before(3, columns.outputs);
 
-    let scaled = b.choose(normalize, [sums, sums / terms.cast(Element::Float).max(1.0)]);
+    let scaled = b.choose(normalize, [sums, sums / terms.float().max(1.0)]);
     let [start, end] =
         [[0, 2], [2, 3]].map(|it| b.choose(flatten_patch, it.map(|it| b.ints(&[it]))));
     let patch_axes = b.concat(&[rows.patch, columns.patch, patch]).slice(0, start, end);
@@ -65,9 +64,9 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
 /// (B, C, H, W) as (B, 1 + H * W, C), where pixel 0 is zeros.
 fn pixels_after_zero<'b>(b: &'b Builder, image: Expr<'b>) -> Expr<'b> {
     let [batch, channels, height, width] = [0, 1, 2, 3].map(|axis| image.length(axis));
-    let planes = image.cast(Element::Float).reshape(b.concat(&[batch, channels, height * width]));
+    let planes = image.float().shaped(&[batch, channels, height * width]);
     let zeros = b.floats(&[0.0]).expand(b.concat(&[batch, b.ints(&[1]), channels]));
-    b.op("Concat", &[zeros, planes.transpose(&[0, 2, 1])], [Attribute::new("axis", 1)])
+    b.join(1, &[zeros, planes.transpose(&[0, 2, 1])])
 }
 
 /// The height or the width. Each field is a vector of one element.
@@ -106,9 +105,5 @@ impl<'b> Axis<'b> {
     /// Gives a matrix of windows' starts a third axis, for their taps.
     fn taps_from(&self, starts: Expr<'b>) -> Expr<'b> {
         starts.unsqueeze(&[2]) + self.taps.range() * self.dilation
-    }
-
-    fn contains(&self, positions: Expr<'b>) -> Expr<'b> {
-        positions.greater(-1).and(positions.less(self.pixels))
     }
 }

@@ -5,7 +5,7 @@ use trtmend_ops::images::grid_sampler::{
 
 use crate::Target;
 use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Element};
+use crate::graph::Attribute;
 use crate::infer::FAR;
 use crate::operators::Implementation;
 use crate::operators::points::three_interpolate::weighted_sum;
@@ -44,7 +44,7 @@ fn native<'b>(
     let settings = settings.into_iter().flatten();
     Some(vec![match (input.fact().element, grid.fact().element) {
         (Some(one), Some(other)) if one != other => {
-            let widened = [input, grid].map(|it| it.cast(Element::Float));
+            let widened = [input, grid].map(|it| it.float());
             b.op("GridSample", &widened, settings).cast(one)
         }
         _ => b.op("GridSample", &[input, grid], settings),
@@ -55,19 +55,18 @@ fn native<'b>(
 fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec<Expr<'b>> {
     let (input, grid) = (inputs[0], inputs[1]);
     let (mode, padding, align_corners) = (attributes[0], attributes[1], attributes[2]);
-    let part = |vector: Expr<'b>, start, end| vector.slice(0, b.ints(&[start]), b.ints(&[end]));
     // An image is a volume of depth 1.
     let depth_height_width = |lengths| {
-        let three = part(b.concat(&[b.ints(&[1]), lengths]), -3, FAR);
+        let three = b.concat(&[b.ints(&[1]), lengths]).part(0, -3, FAR);
         [0, 1, 2].map(|axis| three.element(axis))
     };
     let (batch, channels) = (input.length(0), input.length(1));
-    let [depth, height, width] = depth_height_width(part(input.shape(), 2, FAR));
-    let (output_lengths, components) = (part(grid.shape(), 1, -1), part(grid.shape(), -1, FAR));
+    let [depth, height, width] = depth_height_width(input.shape().part(0, 2, FAR));
+    let (output_lengths, components) = (grid.shape().part(0, 1, -1), grid.shape().part(0, -1, FAR));
     let [output_depth, output_height, output_width] = depth_height_width(output_lengths);
     let (pixels, samples) = (depth * height * width, output_depth * output_height * output_width);
 
-    let points = grid.cast(Element::Float).reshape(b.concat(&[batch, samples, components]));
+    let points = grid.float().shaped(&[batch, samples, components]);
     let along = |component, length, mode| {
         Axis { b, mode, padding, align_corners, length }.taps(points.gather(2, component))
     };
@@ -103,9 +102,9 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let (indices, weights, count) = combined.expect("there are at least two axes");
 
     let taps_shape = b.concat(&[batch, samples, count]);
-    let features = input.reshape(b.concat(&[batch, channels, pixels]));
+    let features = input.shaped(&[batch, channels, pixels]);
     let sums = weighted_sum(b, features, indices.reshape(taps_shape), weights.reshape(taps_shape));
-    vec![sums.reshape(b.concat(&[batch, channels, output_lengths]))]
+    vec![sums.shaped(&[batch, channels, output_lengths])]
 }
 
 /// One spatial axis of the input.
@@ -128,7 +127,7 @@ struct Taps<'b> {
 impl<'b> Axis<'b> {
     fn taps(&self, coordinate: Expr<'b>) -> Taps<'b> {
         let (b, mode) = (self.b, self.mode);
-        let size = self.length.cast(Element::Float);
+        let size = self.length.float();
         let span = b.choose(self.align_corners, [size, size - 1.0]);
         let low = b.choose(self.align_corners, [-0.5, 0.0]);
         let pad = |position: Expr<'b>| {
@@ -146,7 +145,7 @@ impl<'b> Axis<'b> {
         let padded = pad(unpadded);
         let position = b.choose(mode, [padded, padded, unpadded]);
         let count = b.choose(mode, [2, 1, 4].map(|count| b.ints(&[count])));
-        let offsets = b.floats(&[0.0, 1.0, -1.0, 2.0]).slice(0, b.ints(&[0]), count);
+        let offsets = b.floats(&[0.0, 1.0, -1.0, 2.0]).before(0, count);
         let around = position.floor() + offsets;
         let pixel = b.choose(mode, [around, self.round(position), pad(around)]);
         let is_inside = pixel.greater(-0.5).and(pixel.less(size));
@@ -159,12 +158,7 @@ impl<'b> Axis<'b> {
         let cubic = b.select(distance.greater(1.0), far, near);
         let weight = b.choose(mode, [linear, b.select(is_inside, 1.0, 0.0), cubic]);
 
-        Taps {
-            pixel: b.select(is_inside, pixel, 0.0).cast(Element::Int64),
-            is_inside,
-            weight,
-            count,
-        }
+        Taps { pixel: b.select(is_inside, pixel, 0.0).long(), is_inside, weight, count }
     }
 
     /// Rounds ties to even. TensorRT has no Round before 8.2.

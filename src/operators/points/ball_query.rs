@@ -37,7 +37,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let miss = points.length(1).cast(Int32);
     let [hits, _] =
         b.select(is_hit, extended.length(1).range().cast(Int32), miss).least(2, samples);
-    let first = hits.slice(2, b.ints(&[0]), b.ints(&[1]));
+    let first = hits.part(2, 0, 1);
     let [zero, minus_one] = [0, -1].map(|it| b.scalar(it).cast(Int32));
     let filler = b.choose(padding, [b.select(first.less(miss), first, zero), minus_one]);
     vec![b.select(hits.less(miss), hits, filler)]

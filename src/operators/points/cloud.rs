@@ -1,7 +1,6 @@
 //! What the bodies that measure distances have in common.
 
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 
 /// The cost of [`squared_distances`].
 pub const EVERY_PAIR: &str = "its time and memory grow with queries times points";
@@ -11,7 +10,7 @@ pub type Coordinates<'b> = [Expr<'b>; 3];
 
 /// From (B, N, 3) to three of (B, N).
 pub fn coordinates<'b>(b: &'b Builder, points: Expr<'b>) -> Coordinates<'b> {
-    let points = points.cast(Element::Float);
+    let points = points.float();
     [0, 1, 2].map(|axis| points.gather(2, b.scalar(axis)))
 }
 
@@ -23,7 +22,7 @@ pub fn squared_length([x, y, z]: Coordinates) -> Expr {
 /// (B, N, 3) with `count` more points, infinitely far away. `count` is a vector of one element.
 pub fn padded<'b>(b: &'b Builder, points: Expr<'b>, count: Expr<'b>) -> Expr<'b> {
     let shape = b.concat(&[points.length(0), count, b.ints(&[3])]);
-    b.join(1, &[points.cast(Element::Float), b.floats(&[f32::INFINITY]).expand(shape)])
+    b.join(1, &[points.float(), b.floats(&[f32::INFINITY]).expand(shape)])
 }
 
 /// (B, M, N), for points (B, N, 3) and queries (B, M, 3).

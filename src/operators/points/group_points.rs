@@ -1,5 +1,4 @@
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {
@@ -10,7 +9,7 @@ pub static IMPLEMENTATION: Implementation = Implementation {
 };
 
 fn group<'b>(b: &'b Builder, features: Expr<'b>, indices: Expr<'b>) -> Expr<'b> {
-    let groups = indices.shape().slice(0, b.ints(&[1]), b.ints(&[3]));
+    let groups = indices.shape().part(0, 1, 3);
     let shape = b.concat(&[features.length(0), features.length(1), groups]);
     let taken = features_at(b, features, indices.flatten(1).unsqueeze(&[2]));
     taken.transpose(&[0, 3, 1, 2]).reshape(shape).cast_like(features)
@@ -24,10 +23,10 @@ pub(super) fn features_at<'b>(b: &'b Builder, features: Expr<'b>, indices: Expr<
     // One row for each point of each cloud, after a row of zeros. Whole rows need only Gather,
     // which every TensorRT has, and no index for each channel.
     let zeros = b.floats(&[0.0]).expand(b.concat(&[b.ints(&[1]), channels]));
-    let rows = b.concat(&[zeros, features.cast(Element::Float).transpose(&[0, 2, 1]).flatten(2)]);
+    let rows = b.concat(&[zeros, features.float().transpose(&[0, 2, 1]).flatten(2)]);
     let first_row = (batch.range() * points + 1).unsqueeze(&[1, 2]);
 
-    let indices = indices.cast(Element::Int64);
-    let is_inside = indices.greater(-1).and(indices.less(points));
+    let indices = indices.long();
+    let is_inside = indices.is_index_within(points);
     rows.gather(0, b.select(is_inside, first_row + indices, 0))
 }

@@ -1,6 +1,6 @@
 use super::cloud::{EVERY_PAIR, padded, squared_distances};
 use crate::builder::{Builder, Expr};
-use crate::graph::Element::{Int32, Int64};
+use crate::graph::Element::Int32;
 use crate::operators::Implementation;
 
 pub static KNN: Implementation = Implementation {
@@ -39,11 +39,11 @@ fn nearest<'b>(
 
     // Before it, only their order. Sort by how many are nearer, and then by index.
     let nearer = distances.unsqueeze(&[2]).less(distances.unsqueeze(&[3])).cast(Int32).sum(3);
-    let rank = nearer.cast(Int64) * (end + 1);
+    let rank = nearer.long() * (end + 1);
     let certain = rank + b.select(distances.less(last(distances)), some_indices, end);
-    let [keys, _] = b.join(2, &[certain, last(rank) + tied.cast(Int64)]).least(2, k);
+    let [keys, _] = b.join(2, &[certain, last(rank) + tied.long()]).least(2, k);
     let indices = b.select(distances.less(f32::INFINITY), keys - rank, 0);
 
-    let distances = b.choose(squared, [b.op("Sqrt", &[distances], []), distances]);
+    let distances = b.choose(squared, [distances.unary("Sqrt"), distances]);
     vec![distances.cast_like(queries), indices.cast(Int32)]
 }

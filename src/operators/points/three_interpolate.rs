@@ -1,6 +1,5 @@
 use super::group_points::features_at;
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {
@@ -19,6 +18,6 @@ pub fn weighted_sum<'b>(
     weights: Expr<'b>,
 ) -> Expr<'b> {
     let neighbours = features_at(b, features, indices);
-    let sums = (neighbours * weights.cast(Element::Float).unsqueeze(&[3])).sum(2);
+    let sums = (neighbours * weights.float().unsqueeze(&[3])).sum(2);
     sums.transpose(&[0, 2, 1]).cast_like(features)
 }

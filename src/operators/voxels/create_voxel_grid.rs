@@ -18,18 +18,18 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let (grid_shape, wrap_negative, channels_first) = (attributes[0], attributes[1], attributes[2]);
     let [batch, rows, channels] = batch_rows_columns(b, features);
     let [_, index_rows, columns] = batch_rows_columns(b, indices);
-    let has_features = inputs[2].cast(Element::Bool).reshape(b.concat(&[batch, rows]));
-    let has_index = inputs[3].cast(Element::Bool).reshape(b.concat(&[batch, index_rows]));
+    let has_features = inputs[2].cast(Element::Bool).shaped(&[batch, rows]);
+    let has_index = inputs[3].cast(Element::Bool).shaped(&[batch, index_rows]);
     let item = batch.range().unsqueeze(&[1]);
     let cells = grid_shape.unsqueeze(&[0]).product(1);
     let (no_row, no_cell) = (batch * rows, batch * cells);
 
     let kept_rows = compact(b, item * rows + rows.range(), has_features, index_rows, no_row);
-    let rank = has_index.running_count(1).cast(Element::Int64) - 1;
+    let rank = has_index.running_count(1).long() - 1;
     let source = kept_rows.reshape(batch * index_rows);
     let source = source.gather(0, item * index_rows + b.select(has_index, rank, 0));
 
-    let indices = indices.cast(Element::Int64).reshape(b.concat(&[batch, index_rows, columns]));
+    let indices = indices.long().shaped(&[batch, index_rows, columns]);
     let (cell, is_inside) = locate(b, indices, grid_shape, wrap_negative);
     let writes = has_index.and(is_inside).and(source.less(no_row));
     let cell = b.select(writes, item * cells + cell, no_cell);
@@ -41,8 +41,8 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let following = b.concat(&[sorted, no_cell]).part(0, 1, FAR);
     let places = b.select(sorted.equal(following), no_cell, sorted);
     let owners = no_row.expand(no_cell + 1).place(places, source.gather(0, order));
-    let owners = owners.slice(0, b.ints(&[0]), no_cell).reshape(b.concat(&[batch, cells]));
-    let grid = with_zero_row(b, features.reshape(b.concat(&[no_row, channels]))).gather(0, owners);
+    let owners = owners.before(0, no_cell).shaped(&[batch, cells]);
+    let grid = with_zero_row(b, features.shaped(&[no_row, channels])).gather(0, owners);
 
     let (last, first) = (b.concat(&[grid_shape, channels]), b.concat(&[channels, grid_shape]));
     let shape = [features.shape().part(0, 0, -2), b.choose(channels_first, [last, first])];
@@ -53,10 +53,10 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
             // Transposing a single row moves nothing.
             let matrices = [[b.ints(&[1]), cells * channels], [cells, channels]];
             let matrix = b.choose(channels_first, matrices.map(|it| b.concat(&it)));
-            grid.reshape(b.concat(&[batch, matrix])).transpose(&[0, 2, 1])
+            grid.shaped(&[batch, matrix]).transpose(&[0, 2, 1])
         }
     };
-    vec![grid.reshape(b.concat(&shape))]
+    vec![grid.shaped(&shape)]
 }
 
 /// For indices (batch, rows, columns): each row's cell in row-major order, and whether it has one.
@@ -67,10 +67,10 @@ fn locate<'b>(
     wrap_negative: Expr<'b>,
 ) -> (Expr<'b>, Expr<'b>) {
     let rank = grid_shape.length(0);
-    let given = indices.slice(2, b.ints(&[0]), rank);
-    let wrapped = given + b.select(given.less(0), grid_shape, 0);
+    let given = indices.before(2, rank);
+    let wrapped = given.counted_from_front(grid_shape);
     let index = b.choose(wrap_negative, [given, wrapped]);
-    let fits = index.greater(-1).and(index.less(grid_shape));
+    let fits = index.is_index_within(grid_shape);
 
     let axes = rank.range();
     let strides = b.select(axes.greater(axes.unsqueeze(&[1])), grid_shape, 1).product(1);

@@ -1,7 +1,6 @@
 //! The steps that the bodies of this family share.
 
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 use crate::infer::FAR;
 
 /// The lengths of a (batch, rows, columns) tensor. A matrix is a batch of one.
@@ -24,11 +23,11 @@ pub fn compact<'b>(
     slots: Expr<'b>,
     filler: Expr<'b>,
 ) -> Expr<'b> {
-    let rank = is_kept.running_count(1).cast(Element::Int64) - 1;
+    let rank = is_kept.running_count(1).long() - 1;
     let (rows, size) = (is_kept.length(0), is_kept.length(0) * slots);
     // The others all land in one more slot, which is cut off.
     let places = rows.range().unsqueeze(&[1]) * slots + rank;
     let places = b.select(is_kept.and(rank.less(slots)), places, size);
     let placed = filler.expand(size + 1).place(places, values.expand(is_kept.shape()));
-    placed.slice(0, b.ints(&[0]), size).reshape(b.concat(&[rows, slots]))
+    placed.before(0, size).shaped(&[rows, slots])
 }

@@ -13,7 +13,7 @@ pub static IMPLEMENTATION: Implementation = Implementation {
 };
 
 fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec<Expr<'b>> {
-    let [data, updates] = [inputs[0], inputs[2]].map(|it| it.cast(Element::Float).flatten(1));
+    let [data, updates] = [inputs[0], inputs[2]].map(|it| it.float().flatten(1));
     let output = reduce_into(b, data, inputs[1], updates, attributes[0]);
     vec![output.reshape(inputs[0].shape()).cast_like(inputs[0])]
 }
@@ -29,9 +29,9 @@ pub fn reduce_into<'b>(
     reduction: Expr<'b>,
 ) -> Expr<'b> {
     let (rows, count) = (data.length(0), updates.length(0));
-    let indices = indices.cast(Element::Int64);
-    let row = indices + b.select(indices.less(0), rows, 0);
-    let row = b.select(row.greater(-1).and(row.less(rows)), row, rows);
+    let indices = indices.long();
+    let row = indices.counted_from_front(rows);
+    let row = b.select(row.is_index_within(rows), row, rows);
     let order = order_of_keys(b, row, rows + 1);
     let (sorted, positions) = (row.gather(0, order), count.range());
 
@@ -46,7 +46,7 @@ pub fn reduce_into<'b>(
 
     let following = b.concat(&[sorted, rows]).part(0, 1, FAR);
     let places = b.select(sorted.equal(following), rows, sorted);
-    let ends = count.expand(rows + 1).place(places, positions).slice(0, b.ints(&[0]), rows);
+    let ends = count.expand(rows + 1).place(places, positions).before(0, rows);
     let merged = combine(b, reduction, data, with_zero_row(b, totals).gather(0, ends));
     b.select(ends.less(count).unsqueeze(&[1]), merged, data)
 }

@@ -25,7 +25,7 @@ pub fn order_of_keys<'b>(b: &'b Builder, keys: Expr<'b>, bound: Expr<'b>) -> Exp
         // Read row by row, the marks of this table are in the new order.
         let marks = every_digit.equal(digit).reshape(length * RADIX);
         let targets = marks.running_count(0).gather(0, digit * length + positions);
-        let targets = targets.cast(Element::Int64) - 1;
+        let targets = targets.long() - 1;
         ([order, higher].map(|it| positions.place(targets, it)), [])
     });
     order
@@ -39,7 +39,7 @@ pub fn order_of_keys<'b>(b: &'b Builder, keys: Expr<'b>, bound: Expr<'b>) -> Exp
 pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
     let (length, columns) = (rows.length(0), rows.length(1));
     let positions = length.range();
-    let weights = (columns - columns.range()).cast(Element::Float);
+    let weights = (columns - columns.range()).float();
     let stages = length.digits_below(2);
     let trips = (stages * (stages + 1) / 2).max(FEWEST_EXCHANGES);
 
@@ -56,7 +56,7 @@ pub fn order_of_rows<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {
         let (own_row, other_row) = (rows.gather(0, order), rows.gather(0, other));
         let earliest = |holds| b.select(holds, weights, 0.0).largest(1);
         let lead = earliest(own_row.less(other_row)) - earliest(other_row.less(own_row));
-        let lead = b.select(lead.equal(0.0), (other - order).cast(Element::Float), lead);
+        let lead = b.select(lead.equal(0.0), (other - order).float(), lead);
         let stays = b.select(is_first, lead, 0.0 - lead).greater(0.0);
 
         let is_merged = distance.equal(1);

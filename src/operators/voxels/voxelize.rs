@@ -17,16 +17,16 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
     let [max_points, max_voxels] = [attributes[2], attributes[3]].map(|it| it.unsqueeze(&[0]));
     let [batch, length, features] = batch_rows_columns(b, inputs[0]);
     let (total, clouds) = (batch * length, b.concat(&[batch, length]));
-    let points = inputs[0].reshape(b.concat(&[total, features]));
+    let points = inputs[0].shaped(&[total, features]);
 
     let (low, high) = (range.part(0, 0, 3), range.part(0, 3, 6));
     let grid = ((high - low) / voxel_size + 0.5).floor();
-    let position = ((points.part(1, 0, 3).cast(Element::Float) - low) / voxel_size).floor();
+    let position = ((points.part(1, 0, 3).float() - low) / voxel_size).floor();
     let fits = position.greater(-1.0).and(position.less(grid));
     let is_inside = inputs[1].cast(Element::Bool).reshape(total).and(fits.all(1));
-    let xyz = b.select(fits, position, 0.0).cast(Element::Int64);
+    let xyz = b.select(fits, position, 0.0).long();
 
-    let grid = grid.cast(Element::Int64);
+    let grid = grid.long();
     let (width, height) = (grid.element(0), grid.element(1));
     let cells = grid.unsqueeze(&[0]).product(1);
     let cell = (xyz * b.concat(&[b.ints(&[1]), width, width * height])).sum(1);
@@ -36,7 +36,7 @@ fn body<'b>(b: &'b Builder, inputs: &[Expr<'b>], attributes: &[Expr<'b>]) -> Vec
 
     let order = order_of_keys(b, cell, no_cell + 1);
     let sorted = cell.gather(0, order);
-    let previous = b.concat(&[b.ints(&[-1]), sorted]).slice(0, b.ints(&[0]), total);
+    let previous = b.concat(&[b.ints(&[-1]), sorted]).before(0, total);
     let positions = total.range();
     let starts_run = sorted.greater(previous).and(sorted.less(no_cell));
     let run_of_point = positions.place(order, b.select(starts_run, positions, total));

@@ -2,10 +2,9 @@
 
 use crate::builder::Expr;
 use crate::graph::Attribute;
-use crate::infer::FAR;
 use crate::rules::definitions::elementwise::{gelu, swish};
 use crate::rules::definitions::normalization::standardized_groups;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::rules::formulas::{Call, channels_first, formulas, malformed, rank_of};
 use crate::rules::{NoPatch, Outcome};
 
 formulas! {
@@ -29,16 +28,6 @@ formulas! {
     "com.microsoft::QuickGelu" => |call| call.maps(|x| swish(x, call.float("alpha").unwrap_or(1.702))), "`x * Sigmoid(alpha * x)`";
 }
 
-/// The standard operator `op` on `inputs`, with those of the node's attributes that `keeps`.
-pub fn standard<'b>(
-    call: &Call<'b>,
-    op: &str,
-    inputs: &[Expr<'b>],
-    keeps: fn(&str) -> bool,
-) -> Expr<'b> {
-    call.b.op(op, inputs, call.attributes.iter().filter(|it| keeps(&it.name)).cloned())
-}
-
 fn namesake(call: &Call) -> Outcome {
     let mut inputs: Vec<_> = (0..3).map_while(|position| call.b.input(position)).collect();
     match (&*call.op, &mut inputs[..]) {
@@ -49,7 +38,7 @@ fn namesake(call: &Call) -> Outcome {
         }
         _ => {}
     }
-    call.gives([standard(call, &call.op, &inputs, |_| true)])
+    call.gives([call.as_standard(&call.op, &inputs, |_| true)])
 }
 
 fn biased_gelu(call: &Call, is_approximate: bool) -> Outcome {
@@ -57,11 +46,9 @@ fn biased_gelu(call: &Call, is_approximate: bool) -> Outcome {
 }
 
 fn split_gelu(call: &Call) -> Outcome {
-    let ([x, bias], b) = (call.leading()?, call.b);
+    let [x, bias] = call.leading()?;
     let (sum, half) = (x + bias, bias.length(0) / 2);
-    call.gives([
-        sum.slice(-1, b.ints(&[0]), half) * gelu(sum.slice(-1, half, b.ints(&[FAR])), false)
-    ])
+    call.gives([sum.before(-1, half) * gelu(sum.onwards(-1, half), false)])
 }
 
 fn distances(call: &Call) -> Outcome {
@@ -84,7 +71,7 @@ fn is_not_activation(name: &str) -> bool {
 
 fn convolution(call: &Call) -> Outcome {
     let inputs: Vec<_> = call.leading::<2>()?.into_iter().chain(call.b.input(2)).collect();
-    let sum = standard(call, "Conv", &inputs, is_not_activation).plus(call.b.input(3));
+    let sum = call.as_standard("Conv", &inputs, is_not_activation).plus(call.b.input(3));
     call.gives([activated(call, sum, call.floats("activation_params").unwrap_or_default())?])
 }
 
@@ -93,7 +80,7 @@ fn gemm(call: &Call) -> Outcome {
     let inputs: Vec<_> = call.leading::<2>()?.into_iter().chain(call.b.input(2)).collect();
     let names = ["activation_alpha", "activation_beta"];
     let settings: Vec<_> = names.iter().map_while(|name| call.float(name)).collect();
-    call.gives([activated(call, standard(call, "Gemm", &inputs, is_not_activation), &settings)?])
+    call.gives([activated(call, call.as_standard("Gemm", &inputs, is_not_activation), &settings)?])
 }
 
 fn activated<'b>(call: &Call<'b>, x: Expr<'b>, settings: &[f32]) -> Result<Expr<'b>, NoPatch> {
@@ -131,21 +118,6 @@ fn matmul(call: &Call) -> Outcome {
     call.gives([alpha.map_or(product, |alpha| product * product.literal(alpha.into()))])
 }
 
-/// `compute` on the input with its channels second, where the node has them last if `is_last`.
-pub fn channels_first<'b>(
-    x: Expr<'b>,
-    is_last: bool,
-    compute: impl FnOnce(Expr<'b>) -> Expr<'b>,
-) -> Result<Expr<'b>, NoPatch> {
-    if !is_last {
-        return Ok(compute(x));
-    }
-    let rank = Some(rank_of(x)?)
-        .filter(|&rank| rank > 2)
-        .ok_or_else(|| malformed("its input is no image"))?;
-    Ok(compute(x.moved(rank - 1, 1, rank)).moved(1, rank - 1, rank))
-}
-
 fn group_norm(call: &Call) -> Outcome {
     let ([x, scale, bias], groups) = (call.leading()?, call.count("groups")?);
     let [scale, bias] = [scale, bias].map(|it| it.cast_like(x).spread(1, 4));
@@ -160,6 +132,6 @@ fn channels_last_convolution(call: &Call) -> Outcome {
     let weight = weight.transpose(&[0, 3, 1, 2]);
     call.gives([channels_first(x, true, |x| {
         let inputs: Vec<_> = [x, weight].into_iter().chain(call.b.input(2)).collect();
-        standard(call, "Conv", &inputs, |_| true)
+        call.as_standard("Conv", &inputs, |_| true)
     })?])
 }

@@ -1,7 +1,7 @@
 //! Operators of other domains, written in standard ones.
 
 mod aten;
-pub mod fused;
+mod fused;
 mod openmmlab;
 mod transformer;
 

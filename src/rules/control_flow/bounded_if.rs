@@ -2,10 +2,10 @@ use super::Branches;
 use crate::builder::Builder;
 use crate::checks::{Fault, Surroundings};
 use crate::graph::ValueId;
-use crate::infer::{Fact, Site};
+use crate::infer::{Fact, RESHAPES, Site};
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, WITHIN_BOUNDS, declined};
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
 use crate::target::Feature;
 
 pub static RULE: Rule = Rule {
@@ -39,6 +39,8 @@ becomes the branch that runs. If they do not, the blocker asks for them.",
     apply,
 };
 
+const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";
+
 fn outputs_differ(site: &Site, scope: &Surroundings, differ: fn(&Fact, &Fact) -> bool) -> bool {
     let is_decided = site.operand(0).is_some_and(|condition| {
         condition.is_stored()
@@ -70,7 +72,7 @@ fn verdict(mut condition: ValueId, b: &Builder, context: &Context) -> Option<Opt
         let node = context.placed.producer(condition)?;
         match node.standard_op() {
             "Not" => is_negated = !is_negated,
-            "Cast" | "Identity" | "Reshape" | "Squeeze" | "Unsqueeze" => {}
+            op if op == "Cast" || RESHAPES.contains(&op) => {}
             _ => break node,
         }
         condition = node.input(0)?;

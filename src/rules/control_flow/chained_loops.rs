@@ -27,12 +27,9 @@ pub static RULE: Rule = Rule {
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let mut results = site.captures();
-    results.retain(|&value| {
-        context.placed.producer(value).is_some_and(|it| it.standard_op() == "Loop")
-    });
+    results.retain(|&value| context.placed.made_by(value, "Loop").is_some());
 
-    let copies: Vec<_> =
-        results.iter().map(|&it| b.op("Identity", &[b.value(it)], []).id).collect();
+    let copies: Vec<_> = results.iter().map(|&it| b.value(it).unary("Identity").id).collect();
     let copy = |value| results.iter().position(|&it| it == value).map_or(value, |it| copies[it]);
     let outputs =
         b.edited(|node| node.subgraphs_mut().for_each(|body| body.substitute(&mut &copy)));

@@ -25,7 +25,7 @@ fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
     let condition = site.operand(0).and_then(|it| it.int()).ok_or(NotMine)?;
     let name = if condition == 0 { "else_branch" } else { "then_branch" };
     let branch = site.graph(name).ok_or(NotMine)?;
-    mine_if(branch.inputs.is_empty() && !branch.extras.has_sparse_initializers())?;
+    mine_if(branch.inputs.is_empty() && branch.is_movable())?;
     b.splice(branch.clone());
     let outputs = branch.outputs.iter().map(|&output| b.value(output));
     Ok(Patch::new(outputs, format!("became its {name}")))

@@ -1,10 +1,10 @@
 use rustc_hash::FxHashSet;
 
-use super::parts::{Repetition, reads, source};
+use super::Repetition;
 use super::sequence::{elements, is_sequence};
 use crate::builder::{Builder, Expr};
 use crate::checks::{Fault, Surroundings};
-use crate::graph::{Attribute, Graph, ValueId};
+use crate::graph::{Attribute, Graph, ValueId, source};
 use crate::infer::{Site, axis_from_front};
 use crate::report::Grade;
 use crate::rules::layout::sizes;
@@ -83,11 +83,11 @@ struct Append {
 
 fn append(body: &Graph, position: usize, b: &Builder) -> Option<Append> {
     let (carried, given) = (body.inputs[2 + position], body.outputs[1 + position]);
-    let (next, node) = source(body, given, &["Identity"]);
+    let (next, node) = source(given, &["Identity"], |it| body.producer(it));
     let node = node.filter(|node| {
         node.input(0) == Some(carried) && node.inputs.iter().flatten().count() == 2
     })?;
-    [carried, next, given].iter().all(|&value| reads(body, value) == 1).then_some(())?;
+    [carried, next, given].iter().all(|&value| body.reads(value) == 1).then_some(())?;
     let piece = node.input(1)?;
     match node.standard_op() {
         "SequenceInsert" => Some(Append { piece, axis: None }),

@@ -3,17 +3,19 @@
 mod batch_first;
 mod bounded_if;
 mod branch_ranks;
+mod branches;
 mod chained_loops;
 pub mod decided_if;
 pub mod function_call;
 mod growing_loop;
 mod moving_slice;
 mod open_ended_loop;
-mod parts;
+mod repetition;
 mod selection_in_branch;
 mod sequence;
 
-pub use parts::{Branches, Repetition};
+pub use branches::Branches;
+pub use repetition::Repetition;
 
 use super::Family;
 use crate::checks::Fault;

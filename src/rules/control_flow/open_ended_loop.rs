@@ -1,10 +1,9 @@
-use super::parts::{Repetition, always_continues, reads, source};
+use super::repetition::{Repetition, always_continues};
 use crate::builder::{Builder, Expr, Trip};
 use crate::checks::{Fault, Surroundings};
-use crate::graph::Graph;
+use crate::graph::{Graph, source};
 use crate::infer::{FAR, Site};
 use crate::report::Grade;
-use crate::rules::data_dependent::need_data_dependent_shapes;
 use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
 
 pub static RULE: Rule = Rule {
@@ -33,7 +32,7 @@ pub static RULE: Rule = Rule {
                     body.inputs
                         .iter()
                         .zip(is_given)
-                        .any(|(&input, is_given)| !is_given && reads(body, input) > 0)
+                        .any(|(&input, is_given)| !is_given && body.reads(input) > 0)
                 })
             },
             "its body reads an iteration number or a condition that TensorRT's parser leaves undefined",
@@ -78,7 +77,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     } else if !collects(&it.body) {
         return Ok(Patch::new(with_counter(&it), "now carries its iteration number"));
     } else {
-        need_data_dependent_shapes(context)?;
+        context.need_data_dependent_shapes()?;
         let mut is_random = false;
         it.body.walk(&mut |node| {
             is_random |=
@@ -115,10 +114,10 @@ fn with_counter<'b>(it: &Repetition<'b>) -> Vec<Expr<'b>> {
 fn implied_trips<'b>(it: &Repetition<'b>) -> Option<Expr<'b>> {
     let (b, body) = (it.b, &it.body);
     (it.starts?.fact().int() == Some(1)).then_some(())?;
-    let less = source(body, body.outputs[0], &["Cast", "Identity"])
-        .1
-        .filter(|node| node.standard_op() == "Less")?;
-    let offset = match source(body, less.input(0)?, &["Identity"]) {
+    let producer = |value| body.producer(value);
+    let (_, condition) = source(body.outputs[0], &["Cast", "Identity"], producer);
+    let less = condition.filter(|node| node.standard_op() == "Less")?;
+    let offset = match source(less.input(0)?, &["Identity"], producer) {
         (value, _) if value == body.inputs[0] => 0,
         (_, Some(sum)) if sum.standard_op() == "Add" => {
             let position = sum.inputs.iter().position(|&input| input == Some(body.inputs[0]))?;

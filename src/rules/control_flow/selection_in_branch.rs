@@ -3,7 +3,6 @@ use crate::builder::{Builder, Expr};
 use crate::checks::Fault;
 use crate::infer::Site;
 use crate::report::Grade;
-use crate::rules::data_dependent::need_data_dependent_shapes;
 use crate::rules::formulas::rank_of;
 use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
 
@@ -34,12 +33,11 @@ around NonMaxSuppression. The report states that neither branch may fail where i
 
 const HARMLESS: &str = "Both branches of an If around a selection can run on any input.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    need_data_dependent_shapes(context)?;
+fn apply<'b>(site: &'b Site, b: &'b Builder, context: &Context) -> Outcome {
+    context.need_data_dependent_shapes()?;
     let branches = Branches::of(site, b)?;
     let holds = branches.condition.item();
-    let pick = |(then, otherwise): (Expr<'_>, Expr<'_>)| {
-        let [then, otherwise] = [then, otherwise].map(|it| b.value(it.id));
+    let pick = |(then, otherwise): (Expr<'b>, Expr<'b>)| {
         let rank = rank_of(then)?;
         mine_if(rank == rank_of(otherwise)?)?;
         let length = |axis| match [then.length(axis), otherwise.length(axis)] {

@@ -1,6 +1,5 @@
 //! The operators that end a detector.
 
-use super::need_data_dependent_shapes;
 use super::selection::places_of;
 use super::suppression::{Candidates, spans};
 use crate::builder::Expr;
@@ -25,7 +24,7 @@ allowed; unlike that plugin, the Loop considers every candidate, however many th
 }
 
 fn standard(call: &Call) -> Outcome {
-    need_data_dependent_shapes(call.context)?;
+    call.context.need_data_dependent_shapes()?;
     let ([boxes, scores], b) = (call.leading()?, call.b);
     let (classes, count) = (scores.length(1), scores.length(2));
     let groups = scores.length(0) * classes;
@@ -47,7 +46,7 @@ fn standard(call: &Call) -> Outcome {
 }
 
 fn mmcv(call: &Call) -> Outcome {
-    need_data_dependent_shapes(call.context)?;
+    call.context.need_data_dependent_shapes()?;
     let [boxes, scores] = call.leading()?;
     call.lacks(rank_of(boxes)? != 2 || call.inputs.len() > 2, "a batch of boxes")?;
     let offset = call.int("offset").unwrap_or(0) as f32;

@@ -1,7 +1,6 @@
 //! The indices of gathers and scatters, as rows of the data flattened to a matrix.
 
 use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 use crate::infer::Site;
 use crate::rules::{NoPatch, declined};
 
@@ -40,7 +39,7 @@ impl<'b> Rows<'b> {
     /// As GatherElements and ScatterElements take `indices`, which has `depth` axes: each element
     /// gives its own position on all but `axis`.
     pub fn of_elements(data: Expr<'b>, indices: Expr<'b>, axis: usize, depth: usize) -> Self {
-        let indices = indices.cast(Element::Int64);
+        let indices = indices.long();
         let index = |it| if it == axis { indices } else { indices.positions(it, depth) };
         Self::new(data.builder, data, depth, indices.shape(), index)
     }
@@ -54,8 +53,8 @@ impl<'b> Rows<'b> {
     ) -> Self {
         let step = |before: Option<(Expr<'b>, Expr<'b>)>, axis| {
             let (given, length) = (index(axis), data.length(axis).squeeze(&[0]));
-            let index = given + b.select(given.less(0), length, 0);
-            let fits = index.greater(-1).and(index.less(length));
+            let index = given.counted_from_front(length);
+            let fits = index.is_index_within(length);
             Some(before.map_or((index, fits), |(row, all)| (row * length + index, all.and(fits))))
         };
         let whole = || (b.scalar(0).expand(shape), b.truth(true));
@@ -67,7 +66,7 @@ impl<'b> Rows<'b> {
 pub fn data_and_indices<'b>(site: &Site, b: &'b Builder) -> Result<(Expr<'b>, Expr<'b>), NoPatch> {
     let (data, indices) = b.input(0).zip(b.input(1)).ok_or(NoPatch::NotMine)?;
     site.rank(0).and(site.element(0)).ok_or_else(unknown_input)?;
-    Ok((data, indices.cast(Element::Int64)))
+    Ok((data, indices.long()))
 }
 
 pub fn unknown_input() -> NoPatch {

@@ -40,12 +40,12 @@ read once for each row.",
 
 const REMEDY: &str = "Use trtmend's ScatterReduce.";
 
-pub fn reduces(site: &Site, _: &Surroundings) -> bool {
-    site.text("reduction").is_some_and(|it| it != "none")
+fn reduces(site: &Site, _: &Surroundings) -> bool {
+    site.reduction().is_some()
 }
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let word = site.text("reduction").ok_or(NotMine)?;
+    let word = site.reduction().ok_or(NotMine)?;
     let reduction = REDUCTION.kind.choice(word).ok_or_else(|| {
         declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, max or min.")
     })?;
@@ -90,8 +90,8 @@ fn same_along_rows<'b>(
     context: &Context,
     axis: usize,
 ) -> Option<Expr<'b>> {
-    let expansion = context.placed.producer(site.input(1)?)?;
-    let source = b.value(expansion.input(0).filter(|_| expansion.standard_op() == "Expand")?);
+    let expansion = context.placed.made_by(site.input(1)?, "Expand")?;
+    let source = b.value(expansion.input(0)?);
     let (data, source_shape) = (site.shape(0)?, source.fact().shape?);
     let (kept, dropped) = source_shape.split_at_checked(axis + 1)?;
     let fits = source_shape.len() == data.len()

@@ -1,6 +1,5 @@
 //! Operators that select or sort elements by their values.
 
-use super::need_data_dependent_shapes;
 use crate::builder::Expr;
 use crate::checks::{Fault, Surroundings};
 use crate::graph::Element;
@@ -44,14 +43,14 @@ pub fn places_of(mask: Expr) -> Expr {
 }
 
 fn compress(call: &Call) -> Outcome {
-    need_data_dependent_shapes(call.context)?;
+    call.context.need_data_dependent_shapes()?;
     let [data, mask] = call.leading()?;
     let (data, axis) = call.int("axis").map_or_else(|| (data.ravel(), 0), |axis| (data, axis));
     call.gives([data.gather(axis, places_of(mask))])
 }
 
 fn non_zero(call: &Call) -> Outcome {
-    need_data_dependent_shapes(call.context)?;
+    call.context.need_data_dependent_shapes()?;
     let ((input, rank), b) = (call.ranked()?, call.b);
     call.lacks(rank == 0, "a scalar, about which runtimes disagree")?;
     let flat = input.ravel();
@@ -72,7 +71,7 @@ fn non_zero(call: &Call) -> Outcome {
         |axis| if axis == 0 { index(0) } else { index(axis).remainder(lengths[axis].max(1)) };
     let indices = b.stack(0, &(0..rank).map(index).collect::<Vec<_>>());
     let count = b.concat(&[b.ints(&[0]), ranks]).gather(0, size);
-    call.gives([indices.slice(1, b.ints(&[0]), count)])
+    call.gives([indices.before(1, count)])
 }
 
 fn top_k(call: &Call) -> Outcome {
@@ -93,13 +92,13 @@ fn top_k(call: &Call) -> Outcome {
     }
     let row = (values.length(0).range() / length.max(1)).cast_like(keys).unsqueeze(&[1]);
     let order = order_of_rows(b, b.join(1, &[row, keys])).reshape(rows.shape());
-    let order = order.slice(rank as i64 - 1, b.ints(&[0]), k);
+    let order = order.before(rank as i64 - 1, k);
     let results = [rows.ravel().gather(0, order), order.remainder(length.max(1))];
     call.gives(results.map(|result| result.moved(rank - 1, axis, rank)))
 }
 
 fn unique(call: &Call) -> Outcome {
-    need_data_dependent_shapes(call.context)?;
+    call.context.need_data_dependent_shapes()?;
     let (input, b) = (call.required(0)?, call.b);
     let (data, axis, rank) = match call.int("axis") {
         Some(axis) => {

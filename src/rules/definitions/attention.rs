@@ -3,7 +3,7 @@
 use crate::builder::Expr;
 use crate::checks::Fault;
 use crate::graph::Element;
-use crate::infer::{Dim, FAR, Site};
+use crate::infer::{Dim, Site};
 use crate::rules::formulas::{Call, formulas, rank_of};
 use crate::rules::{NoPatch, Outcome};
 
@@ -193,7 +193,7 @@ pub fn rotated<'b>(
     };
     let output = match (x.length(3) - width).fact().int() {
         Some(0) => turned,
-        _ => b.join(3, &[turned, x.slice(3, width, b.ints(&[FAR]))]),
+        _ => b.join(3, &[turned, x.onwards(3, width)]),
     };
     if packed_heads.is_some() { merge_heads(output) } else { output }
 }

@@ -173,8 +173,7 @@ fn one_hot(call: &Call) -> Outcome {
     let (rank, depth) = (rank_of(indices)? + 1, depth.long().ravel());
     let axis = axis_of(call.int("axis").unwrap_or(-1), rank)?;
     let indices = indices.long().unsqueeze(&[axis as i64]);
-    let is_hot =
-        b.select(indices.less(0), indices + depth, indices).equal(depth.range().spread(axis, rank));
+    let is_hot = indices.counted_from_front(depth).equal(depth.range().spread(axis, rank));
     let [off, on] = [0, 1].map(|it| values.widened().element(it));
     call.gives([b.select(is_hot, on, off).cast_like(values)])
 }

@@ -98,14 +98,12 @@ fn root_mean_square(call: &Call) -> Outcome {
     call.gives([(x.widened() * inverse).cast_like(scale) * scale, inverse])
 }
 
-fn group(call: &Call) -> Outcome {
+fn group<'b>(call: &Call<'b>) -> Outcome {
     let ([x, scale, bias], groups) = (call.leading()?, call.count("num_groups")?);
     let (rank, channels) = (rank_of(x)?, x.length(1));
     // Before opset 21 there is one scale for each group, and then one for each channel.
-    let of_channels = |it: Expr<'_>| {
-        let it = call.b.value(it.id);
-        it.gather(0, channels.range() * it.length(0) / channels).spread(1, rank)
-    };
+    let of_channels =
+        |it: Expr<'b>| it.gather(0, channels.range() * it.length(0) / channels).spread(1, rank);
     call.gives([
         standardized_groups(x, groups, epsilon(call)) * of_channels(scale) + of_channels(bias)
     ])

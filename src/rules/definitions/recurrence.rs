@@ -4,7 +4,6 @@ use super::attention::{merge_heads, repeat_heads, split_heads};
 use super::elementwise::{log1p, swish};
 use crate::builder::Expr;
 use crate::graph::Attribute;
-use crate::infer::FAR;
 use crate::rules::Outcome;
 use crate::rules::formulas::{Call, axis_of, formulas, malformed};
 
@@ -61,11 +60,11 @@ fn causal_convolution(call: &Call) -> Outcome {
         [Attribute::new("group", channels), Attribute::new("dilations", &[dilation][..])];
     let output = b.op("Conv", &inputs, attributes);
     let is_plain = call.text("activation").is_none_or(|name| name == "none");
-    let state = whole.slice(2, input.length(2), b.ints(&[FAR]));
+    let state = whole.onwards(2, input.length(2));
     call.gives([if is_plain { output } else { swish(output, 1.0) }, state])
 }
 
-fn linear_attention(call: &Call) -> Outcome {
+fn linear_attention<'b>(call: &Call<'b>) -> Outcome {
     let ([query, key, value], b) = (call.leading()?, call.b);
     let (query_heads, key_heads) = (call.count("q_num_heads")?, call.count("kv_num_heads")?);
     let heads = call.count("v_num_heads").unwrap_or(key_heads);
@@ -79,8 +78,8 @@ fn linear_attention(call: &Call) -> Outcome {
     let initial = b.input(3).map_or_else(|| b.scalar(0.0).expand(shape), Expr::float);
 
     let ([state], [outputs, states]) = b.repeat(k.length(2).item(), [initial], |token, [state]| {
-        let row = |it| Expr::gather(it, 2, token).unsqueeze(&[2]);
-        let column = |it| Expr::gather(it, 2, token).unsqueeze(&[3]);
+        let row = |it: Expr<'b>| it.gather(2, token).unsqueeze(&[2]);
+        let column = |it: Expr<'b>| it.gather(2, token).unsqueeze(&[3]);
         let state = decay.map_or(state, |decay| state * column(decay));
         let update = rate.map_or(row(v), |rate| row(rate) * (row(v) - row(k).matmul(state)));
         let state = state + column(k) * update;
@@ -89,6 +88,6 @@ fn linear_attention(call: &Call) -> Outcome {
     let scale = call.float("scale").filter(|&scale| scale != 0.0);
     let scale = scale.map_or_else(|| 1.0 / k.length(3).float().unary("Sqrt"), |it| b.scalar(it));
     let output = merge_heads(outputs.transpose(&[1, 2, 0, 3])) * scale;
-    let like_state = |it| Expr::cast_like(it, b.input(3).unwrap_or(query));
+    let like_state = |it: Expr<'b>| it.cast_like(b.input(3).unwrap_or(query));
     call.gives([output.cast_like(query), like_state(state), like_state(states.moved(0, 1, 5))])
 }

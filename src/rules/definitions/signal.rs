@@ -82,7 +82,7 @@ fn dft(call: &Call) -> Outcome {
         b.input(1).map_or(if from_half { given * 2 - 2 } else { given }, |it| it.long().ravel());
     let half = period / 2 + 1;
     let samples = given.min(if from_half { half } else { period });
-    let mut x = input.moved(axis, last, rank).slice(last as i64, b.ints(&[0]), samples).float();
+    let mut x = input.moved(axis, last, rank).before(last as i64, samples).float();
     if from_half {
         // All bins but the first and the middle one also stand for their mirror images.
         let is_own_mirror = (samples.range() * 2).remainder(period).equal(0);

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 
 fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
     let shape = b.input(0).ok_or(NotMine)?;
-    let value = site.tensor("value").cloned().unwrap_or_else(|| Tensor::float32(&[], &[0.0]));
+    let value = site.filler();
     mine_if(Tensor::volume(&value.dims) == Some(1) && value.bytes.is_some())?;
     let filled = match Fact::stored(&value).int() {
         // TensorRT 7 cannot expand bool.

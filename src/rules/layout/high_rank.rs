@@ -1,7 +1,9 @@
 use crate::builder::{Builder, Expr};
 use crate::checks::Fault;
 use crate::graph::Node;
-use crate::infer::{Dim, Fact, Site, is_elementwise, permutation, reduced_axes};
+use crate::infer::{
+    Dim, Fact, REDUCTIONS, RESHAPES, Site, is_elementwise, permutation, reduced_axes,
+};
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
 use crate::rules::{About, Context, Outcome, Patch, Rule};
@@ -26,8 +28,6 @@ side then meet and become one. Lengths may be dynamic.",
     apply,
 };
 
-const RESHAPING: &[&str] = &["Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"];
-
 fn is_too_high(tensor: &Fact) -> bool {
     tensor.rank() > Some(MOST_AXES)
 }
@@ -46,7 +46,7 @@ impl<'b> Flat<'b> {
             let node = context
                 .placed
                 .producer(source.id)
-                .filter(|it| RESHAPING.contains(&it.standard_op()))?;
+                .filter(|it| RESHAPES.contains(&it.standard_op()))?;
             source = b.value(node.input(0)?);
             steps.push(node);
         }
@@ -115,16 +115,16 @@ fn rewritten<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Expr<
         }
         "Size" => return Some(b.volume(&input.lengths).item()),
         // Whatever reads the result looks through it.
-        _ if RESHAPING.contains(&op) && is_too_high(site.result(0)?) => return None,
+        _ if RESHAPES.contains(&op) && is_too_high(site.result(0)?) => return None,
         "Flatten" => {
             let axis = site.axis(1).unwrap_or(input.lengths.len());
             return Some(
                 input.merged(&[(0..axis).collect(), (axis..input.lengths.len()).collect()]),
             );
         }
-        _ if RESHAPING.contains(&op) => input.reshaped(site)?,
+        _ if RESHAPES.contains(&op) => input.reshaped(site)?,
         "Transpose" => transposed(input, permutation(site)?),
-        _ if op.starts_with("Reduce") => reduced(site, input)?,
+        _ if REDUCTIONS.contains(&op) => reduced(site, input)?,
         _ if op == "Expand" || is_elementwise(op) => broadcast(site, b, context)?,
         _ => return None,
     };

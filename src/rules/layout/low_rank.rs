@@ -2,6 +2,7 @@
 
 use crate::checks::Fault;
 use crate::graph::Attribute;
+use crate::infer::REDUCTIONS;
 use crate::rules::formulas::{Call, formulas};
 use crate::rules::{Outcome, Patch};
 
@@ -17,7 +18,7 @@ formulas! {
             "TensorRT needs at least two axes",
             UNSQUEEZE,
         ),
-        Fault::rejected(super::REDUCTIONS, |site, _| site.rank(0) == Some(0), "TensorRT does not reduce a scalar", UNSQUEEZE),
+        Fault::rejected(REDUCTIONS, |site, _| site.rank(0) == Some(0), "TensorRT does not reduce a scalar", UNSQUEEZE),
         Fault::rejected(
             &["MatMul"],
             |site, _| site.rank(0) == Some(1) && site.rank(1) > Some(2),

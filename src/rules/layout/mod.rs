@@ -11,24 +11,11 @@ pub use shape_from_data::{is_from_float_input, sizes};
 
 use super::Family;
 use crate::checks::Fault;
-use crate::infer::Site;
+use crate::infer::{REDUCTIONS, Site};
 use crate::target::Feature;
 
 const COMPUTED: &str = "its axes are not a stored constant";
 const STORE: &str = "Make the axes a constant.";
-pub const REDUCTIONS: &[&str] = &[
-    "ReduceL1",
-    "ReduceL2",
-    "ReduceLogSum",
-    "ReduceLogSumExp",
-    "ReduceMax",
-    "ReduceMean",
-    "ReduceMin",
-    "ReduceProd",
-    "ReduceSum",
-    "ReduceSumSquare",
-];
-
 fn is_computed(site: &Site, position: usize) -> bool {
     site.operand(position).is_some_and(|operand| !operand.is_stored())
 }

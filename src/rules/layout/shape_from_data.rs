@@ -5,7 +5,6 @@ use crate::checks::{Fault, Surroundings};
 use crate::graph::{Node, ValueId};
 use crate::infer::{FAR, Fact, Site};
 use crate::report::Grade;
-use crate::rules::data_dependent::need_data_dependent_shapes;
 use crate::rules::{About, Context, Outcome, Patch, Rule};
 
 pub static RULE: Rule = Rule {
@@ -121,7 +120,7 @@ pub fn is_from_float_input(value: ValueId, it: &Surroundings) -> bool {
 }
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    need_data_dependent_shapes(context)?;
+    context.need_data_dependent_shapes()?;
     let is_computed =
         |position: usize| site.operand(position).is_some_and(|it| !is_from_shapes(it));
     let positions = size_positions(site).iter().copied().filter(|&it| is_computed(it));
@@ -153,7 +152,7 @@ fn on_device<'b>(size: Expr<'b>, context: &Context) -> Expr<'b> {
     let part = |&value: &ValueId| {
         if is_from_shapes(&b.fact(value)) { b.value(value) } else { copied(b.value(value)) }
     };
-    match context.placed.producer(size.id).filter(|node| node.standard_op() == "Concat") {
+    match context.placed.made_by(size.id, "Concat") {
         Some(concat) => b.concat(&concat.inputs.iter().flatten().map(part).collect::<Vec<_>>()),
         None => copied(size),
     }

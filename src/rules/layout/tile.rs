@@ -60,8 +60,7 @@ fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
         if !spell_without_zeros(&mut merged, b) && b.opset() < 14 {
             assumption = Some(NOT_EMPTY);
         }
-        tiled =
-            tiled.unsqueeze(&new_axes).expand(b.concat(&spread_counts)).reshape(b.concat(&merged));
+        tiled = tiled.unsqueeze(&new_axes).expand(b.concat(&spread_counts)).shaped(&merged);
     }
     if !unit.is_empty() {
         let factor = |axis| if unit.contains(&axis) { count(axis) } else { b.ints(&[1]) };

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use trtmend_ops::{Attribute, Value};
 
-use super::{call, fill_gaps, images, is_foreign, points, refuse_other_attributes, voxels};
+use super::{call, fill_gaps, is_foreign, points, refuse_other_attributes, voxels};
 use crate::builder::{Builder, Expr};
 use crate::graph::Element;
 use crate::infer::Site;
@@ -28,7 +28,7 @@ spellings share a name, the first that accounts for all the node's inputs and at
 /// The spellings that need no `--map`.
 pub fn spellings() -> &'static [Mapping] {
     static PARSED: LazyLock<Vec<Mapping>> = LazyLock::new(|| {
-        let texts = [points::SPELLINGS, images::SPELLINGS, voxels::SPELLINGS].into_iter().flatten();
+        let texts = [points::SPELLINGS, voxels::SPELLINGS].into_iter().flatten();
         texts.map(|text| text.parse().expect("`explain` is tested, and parses them all")).collect()
     });
     &PARSED
@@ -104,10 +104,7 @@ fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Ou
     let is_narrow =
         |output: &Expr| mapping.widens_indices && output.fact().element == Some(Element::Int32);
     let outputs = order.into_iter().map(|position| outputs[position]);
-    Ok(Patch::new(
-        outputs.map(|it| if is_narrow(&it) { it.cast(Element::Int64) } else { it }),
-        what,
-    ))
+    Ok(Patch::new(outputs.map(|it| if is_narrow(&it) { it.long() } else { it }), what))
 }
 
 fn from_attribute<'a>(

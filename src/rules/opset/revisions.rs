@@ -3,9 +3,8 @@
 use super::{Step, no_newer_form, resize};
 use crate::builder::Expr;
 use crate::graph::{Attribute, Node};
-use crate::infer::{Site, axis_from_front};
+use crate::infer::{REDUCTIONS, Site, axis_from_front};
 use crate::operators::images::grid_sampler::RENAMING_OPSET;
-use crate::rules::layout::REDUCTIONS;
 use crate::rules::{Outcome, Patch};
 
 pub struct Revision {

@@ -9,3 +9,6 @@ use super::Family;
 
 pub static FAMILY: Family =
     Family { rules: &[&conversion::RULE, &products::RULE, &operators::RULE], unrepaired: &[] };
+
+const BETWEEN_CONVERSIONS: &str =
+    "became a float operator between DequantizeLinear and QuantizeLinear";

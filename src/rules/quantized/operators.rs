@@ -1,9 +1,8 @@
 //! ONNX Runtime's QLinear operators, each of which is a float one between two conversions.
 
+use super::BETWEEN_CONVERSIONS;
 use crate::builder::Expr;
-use crate::graph::Attribute;
-use crate::rules::contributed::fused::{channels_first, standard};
-use crate::rules::formulas::{Call, axis_of, formulas};
+use crate::rules::formulas::{Call, axis_of, channels_first, formulas};
 use crate::rules::{NoPatch, Outcome, Patch};
 
 formulas! {
@@ -46,11 +45,11 @@ fn dequantized<'b>(call: &Call<'b>, position: usize) -> Result<Expr<'b>, NoPatch
 /// Quantizes `x` by the scale at `position`, to the type of the input at `like`.
 fn quantized<'b>(call: &Call<'b>, x: Expr<'b>, position: usize, like: usize) -> Outcome {
     let output = converted(call, "QuantizeLinear", x, position, call.required(like)?)?;
-    Ok(Patch::new([output], "became a float operator between DequantizeLinear and QuantizeLinear"))
+    Ok(Patch::new([output], BETWEEN_CONVERSIONS))
 }
 
 fn unary(call: &Call, op: &str) -> Outcome {
-    quantized(call, standard(call, op, &[dequantized(call, 0)?], |_| true), 3, 0)
+    quantized(call, call.as_standard(op, &[dequantized(call, 0)?], |_| true), 3, 0)
 }
 
 fn binary(call: &Call, op: &str) -> Outcome {
@@ -58,14 +57,14 @@ fn binary(call: &Call, op: &str) -> Outcome {
 }
 
 fn pool(call: &Call, op: &str) -> Outcome {
-    let pool = |x| standard(call, op, &[x], |name| name != "channels_last");
+    let pool = |x| call.as_standard(op, &[x], |name| name != "channels_last");
     quantized(call, channels_first(dequantized(call, 0)?, call.flag("channels_last"), pool)?, 3, 0)
 }
 
 fn concat(call: &Call) -> Outcome {
     let parts = (2..call.inputs.len()).step_by(3).map(|position| dequantized(call, position));
-    let axis = Attribute::new("axis", call.int("axis").unwrap_or(0));
-    quantized(call, call.b.op("Concat", &parts.collect::<Result<Vec<_>, _>>()?, [axis]), 0, 2)
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
+    quantized(call, call.b.join(call.int("axis").unwrap_or(0), &parts), 0, 2)
 }
 
 fn softmax(call: &Call) -> Outcome {

@@ -1,9 +1,9 @@
 //! Matrix products and convolutions of integers.
 
+use super::BETWEEN_CONVERSIONS;
 use super::conversion::{centred, dynamically_quantized, saturated};
 use crate::builder::Expr;
 use crate::graph::{Attribute, Element};
-use crate::rules::contributed::fused::standard;
 use crate::rules::formulas::{Call, formulas, rank_of};
 use crate::rules::{NoPatch, Outcome, Patch};
 use crate::target::Feature;
@@ -58,7 +58,7 @@ fn convolved<'b>(
     let rank = rank_of(weight)?;
     let weight = centred(weight, weight_zero.map(|zero| zero.widened().ravel().spread(0, rank)));
     // Winograd's and Fourier's convolutions come only near the integers.
-    Ok(standard(call, "Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
+    Ok(call.as_standard("Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
 }
 
 fn integer_matmul(call: &Call) -> Outcome {
@@ -103,7 +103,7 @@ fn between_conversions<'b>(
     let inputs: Vec<_> = [weight, scale].into_iter().chain(zero).collect();
     let weight = b.op("DequantizeLinear", &inputs, [Attribute::new("axis", axis)]);
     let output = b.op("QuantizeLinear", &[compute([x, weight]), y_scale, y_zero], []);
-    Ok(Patch::new([output], "became a float operator between DequantizeLinear and QuantizeLinear"))
+    Ok(Patch::new([output], BETWEEN_CONVERSIONS))
 }
 
 fn linear_matmul(call: &Call) -> Outcome {
@@ -125,7 +125,7 @@ fn linear_convolution(call: &Call) -> Outcome {
     if is_symmetric(call) {
         return between_conversions(call, 0, |inputs| {
             let bias = bias.map(|bias| bias * (x_scale * weight_scale));
-            standard(call, "Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
+            call.as_standard("Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
         });
     }
     let sums = convolved(call, [x, weight], [Some(x_zero), Some(weight_zero)])?
@@ -148,12 +148,10 @@ fn dynamic_matmul(call: &Call) -> Outcome {
     )
 }
 
-fn gemm(call: &Call) -> Outcome {
+fn gemm<'b>(call: &Call<'b>) -> Outcome {
     let ([left, left_scale, left_zero, right, right_scale, right_zero], b) =
         (call.leading()?, call.b);
-    let turned = |x: Expr<'_>, name| {
-        if call.flag(name) { b.value(x.id).float().transpose(&[1, 0]) } else { b.value(x.id) }
-    };
+    let turned = |x: Expr<'b>, name| if call.flag(name) { x.float().transpose(&[1, 0]) } else { x };
     let matrices = [turned(left, "transA"), turned(right, "transB")];
     let sums =
         product(matrices, [Some(left_zero), Some(right_zero)]).plus(b.input(6).map(Expr::float));
@@ -166,7 +164,7 @@ fn gemm(call: &Call) -> Outcome {
     })
 }
 
-fn packed_matmul(call: &Call) -> Outcome {
+fn packed_matmul<'b>(call: &Call<'b>) -> Outcome {
     let ([x, packed, scales], b) = (call.leading()?, call.b);
     let (bits, block) = (call.int("bits").unwrap_or(4), call.count("block_size")?);
     call.lacks(![2, 4, 8].contains(&bits) || call.flag("weight_prepacked"), "this packing")?;
@@ -174,12 +172,12 @@ fn packed_matmul(call: &Call) -> Outcome {
     let (rows, depth) = (call.count("N")?, call.count("K")?);
     let blocks = depth.saturating_add(block - 1) / block;
     let places: Vec<i64> = (0..8 / bits).map(|position| 1 << (position * bits)).collect();
-    let unpacked = |bytes| {
-        let shifted = Expr::cast(bytes, Element::Int32).reshape(b.ints(&[rows, -1, 1]))
+    let unpacked = |bytes: Expr<'b>| {
+        let shifted = bytes.cast(Element::Int32).reshape(b.ints(&[rows, -1, 1]))
             / b.ints(&places).cast(Element::Int32);
         shifted.remainder(shifted.literal(f64::from(1 << bits))).flatten(1).cast_like(x)
     };
-    let of_blocks = |it| Expr::reshape(it, b.ints(&[rows, blocks, -1]));
+    let of_blocks = |it: Expr<'b>| it.reshape(b.ints(&[rows, blocks, -1]));
     let zero = match b.input(3) {
         None => x.literal(f64::from(1 << (bits - 1))),
         Some(zero) if call.element(3) == Some(Element::Uint8) => {

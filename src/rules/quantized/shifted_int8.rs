@@ -1,5 +1,4 @@
 use crate::builder::{Builder, Expr};
-use crate::checks::Fault;
 use crate::graph::Element;
 use crate::infer::{Fact, Site};
 use crate::report::Grade;
@@ -16,12 +15,7 @@ pub static RULE: Rule = Rule {
 A DequantizeLinear of such weights, or of such a QuantizeLinear, is written in int8 with a zero point
 of 0. The layers after it can then run in int8.",
     },
-    repairs: &[Fault::rejected(
-        &["DequantizeLinear"],
-        |site, _| site.operand(2).is_some_and(is_middle),
-        "TensorRT takes no zero point but 0",
-        "Quantize to int8 with a zero point of 0.",
-    )],
+    repairs: &[],
     apply,
 };
 
@@ -32,13 +26,14 @@ fn is_middle(zero: &Fact) -> bool {
 }
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(site.standard_op() == "DequantizeLinear" && site.operand(2).is_some_and(is_middle))?;
     mine_if(context.options.target.has(Feature::Quantization))?;
     let signed = |site: &Site, position| -> Option<Expr> {
         Some(b.constant(site.operand(position)?.constant()?.with_other_sign()?))
     };
     let quantized_anew = || {
-        let source = b.site(context.placed.producer(site.input(0)?)?);
-        (source.standard_op() == "QuantizeLinear" && is_middle(source.operand(2)?)).then_some(())?;
+        let source = b.site(context.placed.made_by(site.input(0)?, "QuantizeLinear")?);
+        is_middle(source.operand(2)?).then_some(())?;
         let zero = signed(&source, 2)?;
         let outputs = b.copied(&source, |node| {
             node.inputs[2] = Some(zero.id);

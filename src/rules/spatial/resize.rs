@@ -157,7 +157,7 @@ fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
 
 /// One of the scales. Exporters join the constant ones to those that they compute.
 fn entry<'b>(call: &Call<'b>, scales: Expr<'b>, position: usize) -> Expr<'b> {
-    let joined = call.context.placed.producer(scales.id).filter(|it| it.standard_op() == "Concat");
+    let joined = call.context.placed.made_by(scales.id, "Concat");
     let leading =
         joined.and_then(|node| call.b.fact(node.input(0)?).floats()?.get(position).copied());
     leading.map_or_else(|| scales.element(position), |scale| call.b.floats(&[scale as f32]))

@@ -21,9 +21,7 @@ Gather from the source at a running count of the mask.",
 };
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(
-        site.standard_op() == "ScatterND" && site.text("reduction").is_none_or(|it| it == "none"),
-    )?;
+    mine_if(site.standard_op() == "ScatterND" && site.reduction().is_none())?;
     let [base, indices, updates] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
     let mask = indices.positions_of().ok_or(NotMine)?;
     let (rank, mask_rank) = site.rank(0).zip(mask.fact().rank()).ok_or(NotMine)?;
@@ -63,7 +61,7 @@ pub fn select_rows<'b>(
     let own = axis..axis + flags.fact().rank()?;
     let others: Vec<_> =
         (0..then.fact().rank()?).filter(|it| !own.contains(it)).map(|it| it as i64).collect();
-    let flags = if others.is_empty() { flags } else { flags.unsqueeze(&others) };
+    let flags = flags.unsqueeze(&others);
     if then.fact().element == Some(Element::Bool) {
         // ONNX Runtime has no Where on bool.
         let [then, otherwise] = [then, otherwise].map(|it| it.cast(Element::Int32));

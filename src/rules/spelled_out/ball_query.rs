@@ -81,7 +81,7 @@ fn first_hits<'a>(slice: &Site, sorted: Term<'a>, b: &'a Builder) -> Option<Expr
     let found = call(b, &OPERATOR, &inputs, &attributes)?[0].cast_like(keys.expr());
     let all = inputs[0].length(1);
     let padded = b.select(found.less(b.scalar(0).cast_like(found)), all.cast_like(found), found);
-    Some(if point_count.known().is_some() { padded } else { padded.slice(2, b.ints(&[0]), all) })
+    Some(if point_count.known().is_some() { padded } else { padded.before(2, all) })
 }
 
 fn without_axis<'a>(value: Term<'a>, axis: usize, b: &'a Builder) -> Expr<'a> {

@@ -3,7 +3,7 @@ use trtmend_ops::points::furthest_point_sample::{OPERATOR, SAMPLES};
 use super::term::Term;
 use super::{call, distance};
 use crate::builder::Builder;
-use crate::infer::{Cut, Dim, Scalar, Site};
+use crate::infer::{Cut, Dim, Fact, Scalar, Site};
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
 use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
@@ -44,8 +44,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
 /// What each column of the node's (batch, samples) result holds.
 fn columns<'a>(site: &Site, first: Term<'a>, batch: &Dim, samples: i64) -> Option<Vec<Term<'a>>> {
     if site.op == "Concat" {
-        let is_column =
-            |part: &crate::infer::Fact| part.shape.as_ref().is_some_and(|it| it[1].is(1));
+        let is_column = |part: &Fact| part.shape.as_ref().is_some_and(|it| it[1].is(1));
         (site.axis(0)? == 1 && site.operands().all(|it| it.rank() == Some(2) && is_column(it)))
             .then_some(())?;
         return site.inputs.iter().map(|input| Some(first.other((*input)?))).collect();
@@ -60,9 +59,7 @@ fn columns<'a>(site: &Site, first: Term<'a>, batch: &Dim, samples: i64) -> Optio
         };
         let [before, indices, pick] =
             [0, 1, 2].map(|it| node.input(it).map(|input| first.other(input)));
-        (node.text("reduction").is_none_or(|it| it == "none")
-            && is_column(indices?, batch, column)?)
-        .then_some(())?;
+        (node.reduction().is_none() && is_column(indices?, batch, column)?).then_some(())?;
         picks.push(pick?);
         (write, base) = (before?.producer(), before?);
     }

@@ -70,9 +70,7 @@ struct Scatter<'a> {
 }
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(
-        site.standard_op() == "ScatterND" && site.text("reduction").is_none_or(|it| it == "none"),
-    )?;
+    mine_if(site.standard_op() == "ScatterND" && site.reduction().is_none())?;
     let [base, indices, updates] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
     let scatter = Scatter::new(b, base, indices, updates).ok_or(NotMine)?;
     let (output, what) = (scatter.in_place().map(|it| (it, "became a tensor of a fixed size")))
@@ -158,11 +156,7 @@ impl<'a> Scatter<'a> {
                     .reshape(b.ints(&dims)),
             ),
             (3, 1) if channels.is_empty() && self.spans_channels(&dims)? => {
-                let places = self.indices.rows.gather(0, b.scalar(0)).slice(
-                    1,
-                    b.ints(&[1]),
-                    b.ints(&[dims.len() as i64]),
-                );
+                let places = self.indices.rows.gather(0, b.scalar(0)).part(1, 1, dims.len() as i64);
                 let last = dims.len() as i64 - 1;
                 let channels_first: Vec<_> = [last].into_iter().chain(0..last).collect();
                 Some(
@@ -224,17 +218,16 @@ impl<'a> Scatter<'a> {
             .last()?
             .known()
             .filter(|&it| (1..=Tensor::SMALL as i64).contains(&it))?;
-        let (indices, lengths) =
-            (self.indices.rows, base.shape().slice(0, b.ints(&[0]), b.ints(&[columns])));
+        let (indices, lengths) = (self.indices.rows, base.shape().part(0, 0, columns));
         let spare = b.concat(&[base.length(0), b.ints(&vec![0; columns as usize - 1])]);
-        let from_front = b.select(indices.less(0), indices + lengths, indices);
-        let longer = b.concat(&[base, base.slice(0, b.ints(&[0]), b.ints(&[1]))]);
+        let from_front = indices.counted_from_front(lengths);
+        let longer = b.concat(&[base, base.part(0, 0, 1)]);
         let scattered = b.op(
             "ScatterND",
             &[longer, select_rows(b, flags, axis, from_front, spare)?, updates],
             [],
         );
-        Some(scattered.slice(0, b.ints(&[0]), base.length(0)))
+        Some(scattered.before(0, base.length(0)))
     }
 
     /// For each row of the indices, the update that it gets if it is kept.
@@ -242,9 +235,8 @@ impl<'a> Scatter<'a> {
         let (b, rows) = (self.b, self.updates.rows);
         let (flags, count) = (self.updates.flags(self.axis, b), rows.length(self.axis));
         // Slot 0 takes the rows that are left out, and slot n the n-th that is kept.
-        let slots = b.select(flags, flags.running_count(0).cast(Element::Int64), 0).unsqueeze(&[1]);
-        let sources =
-            b.op("ScatterND", &[b.ints(&[0]).expand(count + 1), slots, count.range()], []);
+        let slots = b.select(flags, flags.running_count(0).long(), 0);
+        let sources = b.ints(&[0]).expand(count + 1).place(slots, count.range());
         Some(rows.gather(self.axis as i64, sources.gather(0, index_flags.running_count(0))))
     }
 }

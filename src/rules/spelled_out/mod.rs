@@ -13,13 +13,13 @@ mod sorted_prefix;
 mod term;
 mod unique;
 
-use trtmend_ops::{NAMESPACE, Operator, Value};
+use trtmend_ops::{Operator, Value};
 
 use super::Rule;
 use crate::builder::{Builder, Expr};
 use crate::graph::{Attribute, Node};
 use crate::infer::{Site, check_contract};
-use crate::operators::DOMAIN_VERSION;
+use crate::operators::node_of;
 
 pub static RULES: &[&Rule] = &[
     &unique::RULE,
@@ -39,17 +39,9 @@ fn call<'b>(
     inputs: &[Expr<'b>],
     attributes: &[(&trtmend_ops::Attribute, Value)],
 ) -> Option<Vec<Expr<'b>>> {
-    let node = Node {
-        domain: NAMESPACE.to_owned(),
-        op: operator.name.to_owned(),
-        opset: DOMAIN_VERSION,
-        inputs: inputs.iter().map(|input| Some(input.id)).collect(),
-        outputs: vec![None; operator.outputs.len()],
-        attributes: attributes.iter().map(|(it, value)| Attribute::new(it.name, value)).collect(),
-        // As for a node of the user's, the report is to say which route it takes.
-        extras: Some(Box::default()),
-        ..Node::default()
-    };
+    let attributes = attributes.iter().map(|(it, value)| Attribute::new(it.name, value));
+    // As for a node of the user's, the report is to say which route it takes.
+    let node = Node { extras: Some(Box::default()), ..node_of(operator, inputs, attributes) };
     check_contract(operator, &Site::with_operands(&node, inputs.iter().map(|it| it.fact())))
         .ok()?;
     Some(b.node(node, operator.outputs.len()))

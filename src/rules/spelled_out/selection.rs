@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::term::Term;
 use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Element, Node, Tensor, ValueId};
+use crate::graph::{Element, ValueId};
 use crate::infer::{Cut, Dim, Site, operator_of};
 
 /// Operators that treat rows alike, and that no value in a row that is left out can make fail.
@@ -118,14 +118,11 @@ impl<'a> Selection<'a> {
                 let is_first_rows = self.is_prefix() && cut.start.is(0) && cut.step == 1;
                 let (whole, length) = (input(0)?.expr(), &site.shape(0)?[axis]);
                 let is_as_long = *length == self.mask.shape()?[0];
-                return is_first_rows.then(|| {
-                    if is_as_long { whole } else { whole.slice(axis as i64, b.ints(&[0]), rows) }
-                });
+                return is_first_rows
+                    .then(|| if is_as_long { whole } else { whole.before(axis as i64, rows) });
             }
             "ConstantOfShape" => {
-                let one =
-                    site.tensor("value").cloned().unwrap_or_else(|| Tensor::float32(&[1], &[0.0]));
-                return Some(b.constant(one).expand(self.wide_shape(value)?));
+                return Some(b.constant(site.filler()).expand(self.wide_shape(value)?));
             }
             "Expand" => return Some(self.widen(input(0)?)?.expand(self.wide_shape(value)?)),
             "Reshape" => {
@@ -158,10 +155,7 @@ impl<'a> Selection<'a> {
                 None => None,
             });
         }
-        let attributes: Vec<Attribute> = site.attributes.clone();
-        let node =
-            Node { op: site.op.clone(), opset: site.opset, inputs, attributes, ..Node::default() };
-        Some(b.node(node, 1)[0])
+        Some(b.node(site.reading(inputs), 1)[0])
     }
 
     /// The shape of `value` with all rows; `None` if another of its axes is dynamic.

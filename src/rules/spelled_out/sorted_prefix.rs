@@ -1,6 +1,5 @@
 use super::term::Term;
 use crate::builder::Builder;
-use crate::graph::Node;
 use crate::infer::{Cut, Site};
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
@@ -59,8 +58,6 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
 
     let fewer = if known.is_some() { b.ints(&[count]) } else { k.expr().min(b.ints(&[count])) };
 
-    let (inputs, attributes) = (vec![Some(data.id), Some(fewer.id)], sort.attributes.clone());
-    let top =
-        Node { op: sort.op.clone(), opset: sort.opset, inputs, attributes, ..Node::default() };
+    let top = sort.reading(vec![Some(data.id), Some(fewer.id)]);
     Ok(Patch::new([b.node(top, 2)[output]], format!("became a TopK of {count}")))
 }

@@ -5,11 +5,8 @@ use std::rc::Rc;
 use crate::builder::{Builder, Expr};
 use crate::driver::Placed;
 use crate::graph::{Element, Node, Number, ValueId};
-use crate::infer::{Dim, Fact, Scalar, Site};
+use crate::infer::{Dim, Fact, RESHAPES, Scalar, Site};
 use crate::rules::Context;
-
-/// Operators that keep the elements and their order.
-const RESHAPES: &[&str] = &["Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"];
 
 /// Exporters wrap a value in a handful of nodes at most.
 const DEEPEST_WRAPPING: usize = 16;
@@ -120,9 +117,7 @@ impl<'a> Term<'a> {
             return Some(only.clone());
         }
         if let Some(site) = self.site(&["ConstantOfShape"]) {
-            return site
-                .tensor("value")
-                .map_or(Some(Scalar::Float(0.0)), |it| Fact::stored(it).scalars()?.pop());
+            return Fact::stored(&site.filler()).scalars()?.pop();
         }
         // `torch.ones(n) * 1e10`
         let is_one = |it: Scalar| it == Scalar::Float(1.0) || it == Scalar::Int(1.into());

@@ -45,10 +45,9 @@ fn powers(like: Expr, count: u32) -> Expr {
 }
 
 /// `finish` of the inputs' sum and their bitwise and. The sum may wrap around, and back.
-fn combine(call: &Call, finish: for<'b> fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Outcome {
+fn combine<'b>(call: &Call<'b>, finish: fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Outcome {
     let [x, y] = integers(call)?;
-    let masked = |value: Expr<'_>, mask: Expr<'_>| {
-        let (value, mask) = (call.b.value(value.id), call.b.value(mask.id));
+    let masked = |value: Expr<'b>, mask: Expr<'b>| {
         let [Number::Int(ones @ 0..0x4000_0000)] = mask.fact().constant()?.numbers()?[..] else {
             return None;
         };

@@ -37,8 +37,8 @@ fn matmul(call: &Call) -> Outcome {
     }])
 }
 
-fn reduce_bools(call: &Call) -> Outcome {
+fn reduce_bools<'b>(call: &Call<'b>) -> Outcome {
     let outputs = with_inputs(call.b, call.inputs.len(), |_, input| input.widened());
-    let is_true = |number: Expr<'_>| call.b.value(number.greater(number.literal(0.0)).id);
+    let is_true = |number: Expr<'b>| number.greater(number.literal(0.0));
     Ok(Patch::new(outputs.into_iter().flatten().map(is_true), "now reduces int32"))
 }

@@ -220,10 +220,7 @@ fn held<'b>(value: Expr<'b>, context: &Context) -> Result<Expr<'b>, NoPatch> {
             _ => b.constant(widened_constant(tensor).ok_or(NotMine)?),
         });
     }
-    let Some(producer) = context.placed.producer(value.id) else {
-        return Err(in_interface(narrow));
-    };
-    let source =
-        Some(producer).filter(|node| node.standard_op() == "Cast").and_then(|node| node.input(0));
+    context.placed.producer(value.id).ok_or_else(|| in_interface(narrow))?;
+    let source = context.placed.made_by(value.id, "Cast").and_then(|cast| cast.input(0));
     Ok(fitted(b.value(source.ok_or(NotMine)?), narrow, context))
 }

@@ -11,9 +11,6 @@ use crate::rules::Rule;
 pub static RULES: &[&Rule] =
     &[&grid_sampler::RULE, &correlation::RULE, &deformable_convolution::RULE];
 
-/// Nodes that differ from an operator only in their spelling, written as `--map` takes them.
-pub static SPELLINGS: &[&str] = &[];
-
 /// The faults of the standard nodes among those that these rules take.
 pub static FAULTS: &[Fault] = &[
     grid_sampler::RENAMED_MODE,

@@ -1,7 +1,6 @@
 use trtmend_ops::voxels::create_voxel_grid::{CHANNELS_FIRST, GRID_SHAPE};
 
 use crate::builder::Builder;
-use crate::graph::Element;
 use crate::infer::Site;
 use crate::operators::voxels::create_voxel_grid::IMPLEMENTATION;
 use crate::report::Grade;
@@ -49,7 +48,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         _ => return Err(misfit("its coordinates are not rows of four")),
     }
 
-    let count = count.cast(Element::Int64).reshape(b.ints(&[-1, 1]));
+    let count = count.long().reshape(b.ints(&[-1, 1]));
     let is_used = coords.length(1).range().less(count).expand(coords.shape().part(0, 0, 2));
     let inputs = [features, coords.part(2, 2, 4), is_used, is_used];
     let attributes = [(GRID_SHAPE.name, grid_shape.into()), (CHANNELS_FIRST.name, 1.into())];

@@ -5,7 +5,6 @@ use crate::graph::Element;
 use crate::infer::Site;
 use crate::operators::voxels::voxelize::IMPLEMENTATION;
 use crate::report::Grade;
-use crate::rules::data_dependent::need_data_dependent_shapes;
 use crate::rules::operators::{call, is_claimed, refuse_other_attributes};
 use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined, mine_if};
 
@@ -53,9 +52,9 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     match (site.outputs.len(), site.rank(0)) {
         (4, _) => {}
         (3, Some(2)) => {
-            need_data_dependent_shapes(context)?;
-            let count = outputs[3].cast(Element::Int64);
-            outputs = outputs[..3].iter().map(|it| it.slice(0, b.ints(&[0]), count)).collect();
+            context.need_data_dependent_shapes()?;
+            let count = outputs[3].long();
+            outputs = outputs[..3].iter().map(|it| it.before(0, count)).collect();
         }
         _ => return Err(misfit("it has neither four outputs, nor three for one cloud")),
     }

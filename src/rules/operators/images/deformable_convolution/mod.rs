@@ -183,29 +183,28 @@ impl<'b> Convolution<'b> {
         // From (B, groups * taps * parts, oH, oW) to (B * groups, rows, columns, parts).
         let in_cells = |tensor: Expr<'b>, parts| {
             let taps = b.ints(&[kernel[0], kernel[1], parts]);
-            (tensor.reshape(b.concat(&[images, taps, outputs[0], outputs[1]])))
+            (tensor.shaped(&[images, taps, outputs[0], outputs[1]]))
                 .transpose(&[0, 4, 1, 5, 2, 3])
-                .reshape(b.concat(&[images, rows, columns, b.ints(&[parts])]))
+                .shaped(&[images, rows, columns, b.ints(&[parts])])
         };
 
-        let offsets = in_cells(self.offset.cast(Element::Float), 2);
+        let offsets = in_cells(self.offset.float(), 2);
         let [y, x] = [(0, height), (1, width)].map(|(axis, pixels)| {
             let starts = outputs[axis].range() * self.strides[axis] - self.pads[0][axis];
             let taps =
                 starts.unsqueeze(&[1]) + b.ints(&[kernel[axis]]).range() * self.dilations[axis];
             let taps = if axis == 0 { taps.flatten(2) } else { taps.flatten(0) };
-            let position = offsets.gather(3, b.ints(&[axis as i64]))
-                + taps.cast(Element::Float).unsqueeze(&[2]);
-            (position * 2.0 + 1.0) / pixels.cast(Element::Float) - 1.0
+            let position = offsets.gather(3, b.ints(&[axis as i64])) + taps.float().unsqueeze(&[2]);
+            (position * 2.0 + 1.0) / pixels.float() - 1.0
         });
-        let grid = b.op("Concat", &[x, y], [Attribute::new("axis", 3)]);
+        let grid = b.join(3, &[x, y]);
         let planes = b.concat(&[images, channels / self.offset_groups, height, width]);
         let mut samples = sample(b, self.input.reshape(planes), grid, context)?;
         if let Some(mask) = self.mask {
             samples = samples * in_cells(self.like_input(mask), 1).transpose(&[0, 3, 1, 2]);
         }
 
-        let cells = samples.reshape(b.concat(&[batch, channels, rows, columns]));
+        let cells = samples.shaped(&[batch, channels, rows, columns]);
         let parameters = [Some(self.weight), self.bias].into_iter().flatten();
         let inputs: Vec<_> =
             [cells].into_iter().chain(parameters.map(|it| self.like_input(it))).collect();

@@ -1,48 +1,10 @@
-//! Makes a rule from a table of operators and their formulas.
+//! What a formula reads from its node.
 
 use std::ops::Deref;
 
 use crate::builder::{Builder, Expr};
 use crate::infer::{Site, axes_from_front, axis_from_front};
 use crate::rules::{Context, NoPatch, Outcome, Patch, declined};
-
-/// Defines `RULE`. It repairs each operator in the table where the target lacks it, and where it has
-/// one of the faults in `also`. A row is an operator, its formula and its line in the reference.
-macro_rules! formulas {
-    (
-        name: $name:literal,
-        grade: $grade:ident,
-        why: $why:literal,
-        doc: $doc:literal,
-        also: [$($fault:expr),* $(,)?],
-        $($($op:literal)|+ => $formula:expr, $text:literal;)+
-    ) => {
-        pub static RULE: $crate::rules::Rule = $crate::rules::Rule {
-            about: $crate::rules::About {
-                name: $name,
-                grade: $crate::report::Grade::$grade,
-                why: $why,
-                doc: concat!(
-                    $doc,
-                    "\n\n| Operator | Becomes |\n|---|---|",
-                    $("\n|", $(" `", $op, "`",)+ " | ", $text, " |",)+
-                ),
-            },
-            repairs: &[$crate::checks::Fault::missing(&[$($($op),+),+]), $($fault),*],
-            apply: |site, b, context| {
-                let call = $crate::rules::formulas::Call { site, b, context };
-                let formula: fn(&$crate::rules::formulas::Call) -> $crate::rules::Outcome =
-                    match &*site.qualified_op() {
-                        $($($op)|+ => $formula,)+
-                        _ => return Err($crate::rules::NoPatch::NotMine),
-                    };
-                formula(&call)
-            },
-        };
-    };
-}
-
-pub(crate) use formulas;
 
 /// The node that a formula replaces. What a formula needs and cannot have is a refusal.
 pub struct Call<'b> {
@@ -116,6 +78,11 @@ impl<'b> Call<'b> {
         }
     }
 
+    /// The standard operator `op` on `inputs`, with those of the node's attributes that `keeps`.
+    pub fn as_standard(&self, op: &str, inputs: &[Expr<'b>], keeps: fn(&str) -> bool) -> Expr<'b> {
+        self.b.op(op, inputs, self.attributes.iter().filter(|it| keeps(&it.name)).cloned())
+    }
+
     /// Replaces a node of one input with `formula` of it, in float32 if the input has 16 bits.
     pub fn maps(&self, formula: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
         let input = self.required(0)?;
@@ -140,4 +107,19 @@ pub fn rank_of(value: Expr) -> Result<usize, NoPatch> {
 /// `axis` of `rank`, counted from the front.
 pub fn axis_of(axis: i64, rank: usize) -> Result<usize, NoPatch> {
     axis_from_front(axis, rank).ok_or_else(|| malformed(&format!("its input has no axis {axis}")))
+}
+
+/// `compute` on the input with its channels second, where the node has them last if `is_last`.
+pub fn channels_first<'b>(
+    x: Expr<'b>,
+    is_last: bool,
+    compute: impl FnOnce(Expr<'b>) -> Expr<'b>,
+) -> Result<Expr<'b>, NoPatch> {
+    if !is_last {
+        return Ok(compute(x));
+    }
+    let rank = Some(rank_of(x)?)
+        .filter(|&rank| rank > 2)
+        .ok_or_else(|| malformed("its input is no image"))?;
+    Ok(compute(x.moved(rank - 1, 1, rank)).moved(1, rank - 1, rank))
 }
