@@ -4,11 +4,18 @@
 pub fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
     let mut result = String::with_capacity(text.len());
     for it in text.chars() {
-        // Unicode's line breaks, and its marks that reorder text.
-        let is_layout = matches!(it, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if it.is_control() || is_layout { result += &escape(it) } else { result.push(it) }
+        if is_obeyed(it) { result += &escape(it) } else { result.push(it) }
     }
     result
+}
+
+fn is_obeyed(character: char) -> bool {
+    match character {
+        // Unicode's line breaks, and its marks that reorder text.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' => true,
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
 }
 
 /// `text` as one harmless line.

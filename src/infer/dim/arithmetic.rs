@@ -133,7 +133,11 @@ mod tests {
                 (a, b, c, constant) in (0..6i64, 0..6i64, -5..6i64, -4..5i64),
                 steps in prop::collection::vec((0..4, 0..99usize, 0..99usize), 1..5),
             ) {
-                let unknowns = [(Dim::stated_within((0, 5)), a), (Dim::some_length(), b), (Dim::some_integer(), c)];
+                let unknowns = [
+                (Dim::stated_within((0, 5)), a),
+                (Dim::some_length(), b),
+                (Dim::some_integer(), c),
+            ];
                 let mut pool = [&unknowns[..], &[(constant.into(), constant)]].concat();
                 for (operation, left, right) in steps {
                     let ((x, m), (y, n)) = (&pool[left % pool.len()], &pool[right % pool.len()]);

@@ -14,7 +14,6 @@ formulas! {
     grade: ChangesRounding,
     why: "An ATen node runs only inside PyTorch.",
     doc: "Any other ATen operator is declined by name.",
-    also: [],
     "ATen" | "org.pytorch.aten::ATen" => by_operator,
         "`cumsum`, `gelu`, `group_norm`, `inverse`, `layer_norm`, `log1p`, `tril` or `triu`, in standard operators";
 }

@@ -12,20 +12,22 @@ formulas! {
     grade: ChangesRounding,
     why: "Only ONNX Runtime knows this operator.",
     doc: "What its optimizer fused is taken apart again, and TensorRT fuses it in its own way.",
-    also: [],
-    "com.microsoft::BiasAdd" => |call| call.leading().and_then(|[x, bias, skip]| call.gives([x + bias + skip])), "Add";
-    "com.microsoft::BiasGelu" | "com.microsoft::Gelu" => |call| biased_gelu(call, false), "Add and Erf";
+    "com.microsoft::BiasAdd" => |call| call.becomes(|[x, bias, skip]| x + bias + skip), "Add";
+    "com.microsoft::BiasGelu" | "com.microsoft::Gelu" => |call| biased_gelu(call, false),
+        "Add and Erf";
     "com.microsoft::BiasSplitGelu" => split_gelu, "one half times the Gelu of the other";
     "com.microsoft::CDist" => distances, "sums of squared differences";
     "com.microsoft::ExpandDims" => expand_dims, "Unsqueeze";
     "com.microsoft::FastGelu" => |call| biased_gelu(call, true), "Add and Tanh";
     "com.microsoft::FusedConv" => convolution, "Conv, Add and the activation";
     "com.microsoft::FusedGemm" => gemm, "Gemm and the activation";
-    "com.microsoft::FusedMatMul" | "com.microsoft::TransposeMatMul" => matmul, "Transpose, MatMul and Mul";
-    "com.microsoft::GatherND" | "com.microsoft::Range" | "com.microsoft::Trilu" => namesake, "the standard operator";
+    "com.microsoft::FusedMatMul" | "com.microsoft::TransposeMatMul" => matmul,
+        "Transpose, MatMul and Mul";
+    "com.microsoft::GatherND" | "com.microsoft::Range" | "com.microsoft::Trilu" => namesake,
+        "the standard operator";
     "com.microsoft::GroupNorm" => group_norm, "means";
     "com.microsoft::NhwcConv" => channels_last_convolution, "Conv between Transposes";
-    "com.microsoft::QuickGelu" => |call| call.maps(|x| swish(x, call.float("alpha").unwrap_or(1.702))), "`x * Sigmoid(alpha * x)`";
+    "com.microsoft::QuickGelu" => quick_gelu, "`x * Sigmoid(alpha * x)`";
 }
 
 fn namesake(call: &Call) -> Outcome {
@@ -43,6 +45,10 @@ fn namesake(call: &Call) -> Outcome {
 
 fn biased_gelu(call: &Call, is_approximate: bool) -> Outcome {
     call.gives([gelu(call.required(0)?.plus(call.b.input(1)), is_approximate)])
+}
+
+fn quick_gelu(call: &Call) -> Outcome {
+    call.maps(|x| swish(x, call.float("alpha").unwrap_or(1.702)))
 }
 
 fn split_gelu(call: &Call) -> Outcome {

@@ -11,13 +11,13 @@ formulas! {
     grade: ChangesRounding,
     why: "This node needs mmcv's or mmdeploy's plugin library.",
     doc: "Their sampling, correlation, deformable convolution and suppression have rules of their own.",
-    also: [],
     "mmcv::MMCVCornerPool" => corner_pool, "a running maximum";
     "mmcv::MMCVRoiAlign" | "mmdeploy::MMCVRoiAlign" => roi_align, "RoiAlign, if it averages";
     "mmdeploy::GatherTopk" => gather_top_k, "GatherND";
-    "mmdeploy::Mark" => |call| call.gives([call.required(0)?]), "nothing";
+    "mmdeploy::Mark" => |call| call.becomes(|[x]| x), "nothing";
     "mmdeploy::TRTBicubicInterpolate" => bicubic, "Resize";
-    "mmdeploy::TRTInstanceNormalization" | "mmcv::MMCVInstanceNormalization" => instance_norm, "InstanceNormalization";
+    "mmdeploy::TRTInstanceNormalization" | "mmcv::MMCVInstanceNormalization" => instance_norm,
+        "InstanceNormalization";
 }
 
 fn corner_pool(call: &Call) -> Outcome {

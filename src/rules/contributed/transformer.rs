@@ -13,22 +13,28 @@ formulas! {
     grade: ChangesRounding,
     why: "Only ONNX Runtime knows this fused part of a transformer.",
     doc: "Shared cache buffers, packed inputs and rotation inside Attention are declined.",
-    also: [Fault::rejected(
-        &["com.microsoft::MultiHeadAttention"],
-        |site, _| {
-            let has_extras = (3..site.inputs.len()).any(|it| it != 5 && site.input(it).is_some());
-            has_extras || site.outputs.len() > 1 || site.rank(1) != Some(3) || site.input(0) == site.input(1)
-        },
-        "the target's MultiHeadAttention takes three 3-D inputs and a bias on the scores, and no more",
-        "Export it as MatMul and Softmax.",
-    )],
+    also: [MORE_THAN_PLAIN_HEADS],
     "com.microsoft::Attention" => attention, "the projection, MatMul, Softmax and MatMul";
     "com.microsoft::EmbedLayerNormalization" => embed, "Gathers and LayerNormalization";
     "com.microsoft::MultiHeadAttention" => multi_head_attention, "MatMul, Softmax and MatMul";
     "com.microsoft::RotaryEmbedding" => rotary_embedding, "products with the cosines and sines";
     "com.microsoft::SkipLayerNormalization" => skip_layer_norm, "Add and LayerNormalization";
-    "com.microsoft::SkipSimplifiedLayerNormalization" => skip_rms_norm, "Add, and the mean of the squares";
+    "com.microsoft::SkipSimplifiedLayerNormalization" => skip_rms_norm,
+        "Add, and the mean of the squares";
 }
+
+const MORE_THAN_PLAIN_HEADS: Fault = Fault::rejected(
+    &["com.microsoft::MultiHeadAttention"],
+    |site, _| {
+        let has_extras = (3..site.inputs.len()).any(|it| it != 5 && site.input(it).is_some());
+        has_extras
+            || site.outputs.len() > 1
+            || site.rank(1) != Some(3)
+            || site.input(0) == site.input(1)
+    },
+    "the target's MultiHeadAttention takes three 3-D inputs and a bias on the scores, and no more",
+    "Export it as MatMul and Softmax.",
+);
 
 fn epsilon(call: &Call) -> f32 {
     call.float("epsilon").unwrap_or(1e-12)

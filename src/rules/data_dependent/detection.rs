@@ -16,10 +16,10 @@ formulas! {
 A Loop picks the best box that is left and drops those that overlap it, until none is left or the
 outputs are full. Of equal scores the first wins. `EfficientNMS_TRT` stays wherever plugins are
 allowed; unlike that plugin, the Loop considers every candidate, however many there are.",
-    also: [],
     "NonMaxSuppression" => standard, "that Loop for every batch and class at once";
     "mmcv::NonMaxSuppression" => mmcv, "the same for one list of boxes";
-    "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => efficient, "that Loop over all classes, without anchors";
+    "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => efficient,
+        "that Loop over all classes, without anchors";
     "mmdeploy::TRTBatchedNMS" => batched, "that Loop over each class's `topk` best";
 }
 

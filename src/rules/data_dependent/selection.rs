@@ -16,21 +16,27 @@ formulas! {
     doc: "\
 A length that depends on the data comes from one Slice at the end, which needs trt8.5 or later.
 Sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their order.",
-    also: [
-        Fault::rejected(&["TopK"], may_take_too_many, "TensorRT's TopK stops at K = 3840", "Take fewer elements, or sort outside the engine."),
-        Fault::rejected(
-            &["TopK"],
-            |site, _| site.operand(1).is_some_and(|k| k.constant().is_none()),
-            "the target's TopK needs a constant K",
-            "Make K a constant.",
-        )
-        .unless(Feature::ComputedTopK),
-    ],
+    also: [LONG_TOP_K, COMPUTED_K],
     "Compress" => compress, "NonZero and Gather";
     "NonZero" => non_zero, "CumSum, ScatterND and Slice";
     "TopK" => top_k, "a sort";
     "Unique" => unique, "a sort, and the places where it changes";
 }
+
+const LONG_TOP_K: Fault = Fault::rejected(
+    &["TopK"],
+    may_take_too_many,
+    "TensorRT's TopK stops at K = 3840",
+    "Take fewer elements, or sort outside the engine.",
+);
+
+const COMPUTED_K: Fault = Fault::rejected(
+    &["TopK"],
+    |site, _| site.operand(1).is_some_and(|k| k.constant().is_none()),
+    "the target's TopK needs a constant K",
+    "Make K a constant.",
+)
+.unless(Feature::ComputedTopK);
 
 fn may_take_too_many(site: &Site, _: &Surroundings) -> bool {
     let stated = || Some(site.operand(1)?.integers()?.first()?.stated_range().1);

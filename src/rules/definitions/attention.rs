@@ -15,15 +15,17 @@ formulas! {
 TensorRT's Attention layer builds only where it has a fused kernel. It is kept for 16-bit heads of
 size 16 to 256, and for plain 3-D inputs, as long as there is no cache, soft cap, window or second
 output. TensorRT may still fuse what the other forms become.",
-    also: [Fault::rejected(
-        &["Attention"],
-        |site, _| !has_fused_kernel(site),
-        "TensorRT has no kernel for this form of Attention",
-        "Export it as MatMul and Softmax.",
-    )],
+    also: [NO_KERNEL],
     "Attention" => attention, "MatMul, Softmax and MatMul";
     "RotaryEmbedding" => rotary_embedding, "products with the cosines and sines";
 }
+
+const NO_KERNEL: Fault = Fault::rejected(
+    &["Attention"],
+    |site, _| !has_fused_kernel(site),
+    "TensorRT has no kernel for this form of Attention",
+    "Export it as MatMul and Softmax.",
+);
 
 fn has_fused_kernel(site: &Site) -> bool {
     let (Some(query), Some(key), Some(value)) = (site.shape(0), site.shape(1), site.shape(2))

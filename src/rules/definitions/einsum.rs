@@ -11,14 +11,19 @@ formulas! {
     grade: ChangesRounding,
     why: "The target has no Einsum, or none for integers or capital letters.",
     doc: "The inputs are contracted from left to right. A diagonal, as in `ii->i`, is declined.",
-    also: [Fault::rejected(
-        &["Einsum"],
-        |site, _| site.element(0).is_some_and(Element::is_index) || site.text("equation").is_some_and(|it| it.contains(char::is_uppercase)),
-        "TensorRT's Einsum takes only floats and small letters",
-        "Use MatMul instead.",
-    )],
+    also: [INTEGERS_OR_CAPITALS],
     "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
 }
+
+const INTEGERS_OR_CAPITALS: Fault = Fault::rejected(
+    &["Einsum"],
+    |site, _| {
+        site.element(0).is_some_and(Element::is_index)
+            || site.text("equation").is_some_and(|it| it.contains(char::is_uppercase))
+    },
+    "TensorRT's Einsum takes only floats and small letters",
+    "Use MatMul instead.",
+);
 
 /// A tensor, and a label for each of its axes. Those of an ellipsis count down to 0, below any letter.
 struct Factor<'b> {

@@ -13,30 +13,32 @@ formulas! {
     grade: ChangesRounding,
     why: "The target does not have this elementwise operator.",
     doc: "It is written in operators that every target has. 16-bit floats are computed in float32.",
-    also: [Fault::rejected(
-        &["Mod"],
-        |site, _| !site.flag("fmod") && site.element(0).is_some_and(Element::is_float),
-        "TensorRT's Mod takes floats only with `fmod`",
-        "Write it as `x - y * floor(x / y)`.",
-    )],
+    also: [FLOORED_FLOAT_MOD],
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
     "Expm1" => |call| call.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
-    "GeGLU" | "Gelu" => |call| gated(call, |x| gelu(x, call.text("approximate") == Some("tanh"))), "Erf or Tanh";
+    "GeGLU" | "Gelu" => gated_gelu, "Erf or Tanh";
     "GreaterOrEqual" => |call| or_equal(call, "Greater"), "Greater, Equal and Or";
     "HardSwish" => |call| call.maps(hard_swish), "`x * HardSigmoid(x)`";
     "IsInf" => is_inf, "comparisons with the infinities";
-    "IsNaN" => |call| call.leading().and_then(|[x]| call.gives([!x.equal(x)])), "`x != x`";
+    "IsNaN" => |call| call.becomes(|[x]| !x.equal(x)), "`x != x`";
     "LessOrEqual" => |call| or_equal(call, "Less"), "Less, Equal and Or";
     "Log1p" => |call| call.maps(log1p), "Log, or a series near 0";
-    "Mish" => |call| call.maps(|x| x * x.unary("Softplus").unary("Tanh")), "`x * Tanh(Softplus(x))`";
+    "Mish" => |call| call.maps(mish), "`x * Tanh(Softplus(x))`";
     "Mod" => modulo, "`x - y * (x / y)`, rounded as `fmod` says";
     "Round" => |call| call.maps(round), "Floor, with halves going to the even neighbour";
     "Shrink" => shrink, "Where";
     "Sign" => |call| call.maps(sign), "Where";
-    "SwiGLU" | "Swish" => |call| gated(call, |x| swish(x, call.float("alpha").unwrap_or(1.0))), "`x * Sigmoid(alpha * x)`";
-    "Xor" => |call| call.leading().and_then(|[x, y]| call.gives([x.or(y).and(!x.and(y))])), "And, Or and Not";
+    "SwiGLU" | "Swish" => gated_swish, "`x * Sigmoid(alpha * x)`";
+    "Xor" => |call| call.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
 }
+
+const FLOORED_FLOAT_MOD: Fault = Fault::rejected(
+    &["Mod"],
+    |site, _| !site.flag("fmod") && site.element(0).is_some_and(Element::is_float),
+    "TensorRT's Mod takes floats only with `fmod`",
+    "Write it as `x - y * floor(x / y)`.",
+);
 
 pub fn gelu(x: Expr, is_approximate: bool) -> Expr {
     let curve = match is_approximate {
@@ -53,6 +55,18 @@ pub fn swish(x: Expr, alpha: f32) -> Expr {
 /// `activation` of the first input, times the second if there is one.
 fn gated<'b>(call: &Call<'b>, activation: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
     call.maps(|x| call.b.input(1).into_iter().fold(activation(x), |gate, it| gate * it.widened()))
+}
+
+fn gated_gelu(call: &Call) -> Outcome {
+    gated(call, |x| gelu(x, call.text("approximate") == Some("tanh")))
+}
+
+fn gated_swish(call: &Call) -> Outcome {
+    gated(call, |x| swish(x, call.float("alpha").unwrap_or(1.0)))
+}
+
+fn mish(x: Expr) -> Expr {
+    x * x.unary("Softplus").unary("Tanh")
 }
 
 fn hard_swish(x: Expr) -> Expr {

@@ -15,42 +15,14 @@ formulas! {
     why: "The target lacks this way to pick or place elements.",
     doc: "Positions come from Range, and elements from Gather or Where, so lengths may be dynamic.",
     also: [
-        Fault::rejected(
-            &["EyeLike"],
-            |site, _| site.operand(0).and_then(|it| it.dims()).is_none(),
-            "TensorRT's EyeLike needs a static shape",
-            "Compare two ranges instead.",
-        ),
-        Fault::rejected(
-            &["OneHot"],
-            |site, _| site.operand(1).is_some_and(|depth| depth.constant().is_none()),
-            "TensorRT's OneHot needs a constant depth",
-            "Compare the indices with a range instead.",
-        ),
-        Fault::rejected(
-            &["Hardmax"],
-            |site, _| site.rank(0) == Some(1) || site.axis(-1).zip(site.shape(0)).is_some_and(|(axis, shape)| shape[axis].known().is_none()),
-            "TensorRT's Hardmax needs a static axis, and another beside it",
-            "Compare ArgMax with a range instead.",
-        ),
-        Fault::rejected(
-            &["TensorScatter"],
-            |site, _| site.text("mode") == Some("circular") || site.rank(0) != Some(4) || site.axis(-2) != Some(2),
-            "TensorRT's TensorScatter is linear, on the third of four axes",
-            "Use ScatterND instead.",
-        ),
-        Fault::rejected(&["Pad"], is_more_than_a_border, "the target pads only the last two axes, with a fixed number of zeros", "Use Concat instead.")
-            .unless(Feature::PadAnyAxis),
-        Fault::rejected(&["Pad"], |site, _| site.text("mode") == Some("wrap"), "the target does not pad by `wrap`", "Use Slice and Concat instead.")
-            .unless(Feature::WrapPad),
-        Fault::rejected(&["Range"], |site, _| site.element(0).is_some_and(Element::is_float), "the target's Range takes only integers", "Cast an integer range.")
-            .unless(Feature::FloatRange),
-        Fault::rejected(
-            &["Range"],
-            |site, _| matches!(site.element(0), Some(Element::Float16 | Element::Bfloat16)),
-            "TensorRT's Range takes no 16-bit floats",
-            "Cast an integer range.",
-        ),
+        DYNAMIC_EYE,
+        COMPUTED_DEPTH,
+        DYNAMIC_HARDMAX,
+        UNUSUAL_TENSOR_SCATTER,
+        GENERAL_PAD,
+        WRAPPING_PAD,
+        FLOAT_RANGE,
+        HALF_RANGE,
     ],
     "CenterCropPad" => center_crop_pad, "Gather, and Where for the padding";
     "EyeLike" => eye_like, "a comparison of rows with columns";
@@ -64,6 +36,73 @@ formulas! {
     "TensorScatter" => tensor_scatter, "a Gather from the update, where it applies";
     "Trilu" => trilu, "Where";
 }
+
+const DYNAMIC_EYE: Fault = Fault::rejected(
+    &["EyeLike"],
+    |site, _| site.operand(0).and_then(|it| it.dims()).is_none(),
+    "TensorRT's EyeLike needs a static shape",
+    "Compare two ranges instead.",
+);
+
+const COMPUTED_DEPTH: Fault = Fault::rejected(
+    &["OneHot"],
+    |site, _| site.operand(1).is_some_and(|depth| depth.constant().is_none()),
+    "TensorRT's OneHot needs a constant depth",
+    "Compare the indices with a range instead.",
+);
+
+const DYNAMIC_HARDMAX: Fault = Fault::rejected(
+    &["Hardmax"],
+    |site, _| {
+        site.rank(0) == Some(1)
+            || site
+                .axis(-1)
+                .zip(site.shape(0))
+                .is_some_and(|(axis, shape)| shape[axis].known().is_none())
+    },
+    "TensorRT's Hardmax needs a static axis, and another beside it",
+    "Compare ArgMax with a range instead.",
+);
+
+const UNUSUAL_TENSOR_SCATTER: Fault = Fault::rejected(
+    &["TensorScatter"],
+    |site, _| {
+        site.text("mode") == Some("circular") || site.rank(0) != Some(4) || site.axis(-2) != Some(2)
+    },
+    "TensorRT's TensorScatter is linear, on the third of four axes",
+    "Use ScatterND instead.",
+);
+
+const GENERAL_PAD: Fault = Fault::rejected(
+    &["Pad"],
+    is_more_than_a_border,
+    "the target pads only the last two axes, with a fixed number of zeros",
+    "Use Concat instead.",
+)
+.unless(Feature::PadAnyAxis);
+
+const WRAPPING_PAD: Fault = Fault::rejected(
+    &["Pad"],
+    |site, _| site.text("mode") == Some("wrap"),
+    "the target does not pad by `wrap`",
+    "Use Slice and Concat instead.",
+)
+.unless(Feature::WrapPad);
+
+const FLOAT_RANGE: Fault = Fault::rejected(
+    &["Range"],
+    |site, _| site.element(0).is_some_and(Element::is_float),
+    "the target's Range takes only integers",
+    "Cast an integer range.",
+)
+.unless(Feature::FloatRange);
+
+const HALF_RANGE: Fault = Fault::rejected(
+    &["Range"],
+    |site, _| matches!(site.element(0), Some(Element::Float16 | Element::Bfloat16)),
+    "TensorRT's Range takes no 16-bit floats",
+    "Cast an integer range.",
+);
 
 fn is_more_than_a_border(site: &Site, _: &Surroundings) -> bool {
     let is_zero = site.float("value").is_none_or(|value| value == 0.0)

@@ -10,8 +10,8 @@ formulas! {
     grade: ChangesRounding,
     why: "TensorRT has no loss operators.",
     doc: "Weights, `ignore_index` and the three reductions are kept.",
-    also: [],
-    "NegativeLogLikelihoodLoss" => |call| call.gives([loss(call, call.required(0)?)?]), "GatherElements of each label's score";
+    "NegativeLogLikelihoodLoss" => |call| call.gives([loss(call, call.required(0)?)?]),
+        "GatherElements of each label's score";
     "SoftmaxCrossEntropyLoss" => cross_entropy, "the same, after LogSoftmax";
 }
 

@@ -12,9 +12,9 @@ formulas! {
     doc: "\
 Gauss-Jordan elimination with row pivoting, in float32 at least. Up to 8 rows it is unrolled. For
 more, or a dynamic number, it is a Loop. The inverse of a singular matrix means nothing.",
-    also: [],
     "Det" => determinant, "cofactors up to 3 rows, else the product of the pivots";
-    "com.microsoft::Inverse" => |call| call.gives([inverse_of(call.required(0)?)?]), "the right half of the reduced `[A I]`";
+    "com.microsoft::Inverse" => |call| call.gives([inverse_of(call.required(0)?)?]),
+        "the right half of the reduced `[A I]`";
 }
 
 const MOST_COFACTOR_ROWS: i64 = 3;

@@ -11,23 +11,28 @@ formulas! {
     grade: ChangesRounding,
     why: "The target lacks this normalization, or its outputs after the first.",
     doc: "Means are taken in float32 at least. Where the target has the layer, it still gives the first output.",
-    also: [Fault::rejected(
-        &["LayerNormalization"],
-        |site, _| site.outputs.len() > 1,
-        "TensorRT gives only this operator's first output",
-        "Export it without the other outputs.",
-    ), Fault::wrong(
-        &["MeanVarianceNormalization"],
-        |site, _| site.attribute("epsilon").is_some(),
-        "TensorRT ignores its `epsilon`",
-        "Export it as ReduceMean and Div.",
-    )],
+    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON],
     "GroupNormalization" => group, "InstanceNormalization of the groups, by its formula";
     "LayerNormalization" => layer, "means, with `Mean` and `InvStdDev` if they are read";
     "LpNormalization" => lp, "a division by the norm";
     "MeanVarianceNormalization" => mean_variance, "means";
-    "RMSNormalization" | "SimplifiedLayerNormalization" => root_mean_square, "the mean of the squares";
+    "RMSNormalization" | "SimplifiedLayerNormalization" => root_mean_square,
+        "the mean of the squares";
 }
+
+const STATISTICS_OUTPUTS: Fault = Fault::rejected(
+    &["LayerNormalization"],
+    |site, _| site.outputs.len() > 1,
+    "TensorRT gives only this operator's first output",
+    "Export it without the other outputs.",
+);
+
+const IGNORED_EPSILON: Fault = Fault::wrong(
+    &["MeanVarianceNormalization"],
+    |site, _| site.attribute("epsilon").is_some(),
+    "TensorRT ignores its `epsilon`",
+    "Export it as ReduceMean and Div.",
+);
 
 const USUAL_EPSILON: f32 = 1e-5;
 

@@ -12,7 +12,6 @@ formulas! {
     grade: ChangesRounding,
     why: "The target lacks this running total or recurrence.",
     doc: "A running total takes log2(length) passes: unrolled on a static axis, and as a Loop on a dynamic one.",
-    also: [],
     "CausalConvWithState" => causal_convolution, "a depthwise Conv over the state and the input";
     "CumProd" => |call| running(call, 1.0, |a, b| a * b), "a running product";
     "CumSum" => |call| running(call, 0.0, |a, b| a + b), "a running sum";

@@ -15,20 +15,7 @@ formulas! {
     doc: "\
 A transform of N samples is a product with an N by N matrix in float32, so its work is quadratic in N.
 The matrix is computed in the graph, and TensorRT folds it if N is static.",
-    also: [Fault::rejected(
-        &["STFT"],
-        |site, _| {
-            let is_complex = matches!(site.shape(0), Some([_, _, parts]) if !parts.is(1));
-            is_complex || site.operands().skip(1).any(|operand| !operand.is_stored())
-        },
-        "TensorRT's STFT needs a real signal, and a stored window, step and length",
-        "Store the window as a constant.",
-    ), Fault::wrong(
-        &["HammingWindow"],
-        |site, _| site.opset >= 29,
-        "TensorRT has the coefficients from before opset 29",
-        "Store the window as a constant.",
-    )],
+    also: [UNUSUAL_STFT, NEWER_HAMMING],
     "BlackmanWindow" => |call| window(call, &[0.42, -0.5, 0.08]), "a sum of cosines";
     "DFT" => dft, "matrix products";
     "HammingWindow" => hamming, "a sum of cosines";
@@ -36,6 +23,23 @@ The matrix is computed in the graph, and TensorRT folds it if N is static.",
     "MelWeightMatrix" => mel_weights, "triangles between the mel bins";
     "STFT" => stft, "a Gather of the frames, and their DFT";
 }
+
+const UNUSUAL_STFT: Fault = Fault::rejected(
+    &["STFT"],
+    |site, _| {
+        let is_complex = matches!(site.shape(0), Some([_, _, parts]) if !parts.is(1));
+        is_complex || site.operands().skip(1).any(|operand| !operand.is_stored())
+    },
+    "TensorRT's STFT needs a real signal, and a stored window, step and length",
+    "Store the window as a constant.",
+);
+
+const NEWER_HAMMING: Fault = Fault::wrong(
+    &["HammingWindow"],
+    |site, _| site.opset >= 29,
+    "TensorRT has the coefficients from before opset 29",
+    "Store the window as a constant.",
+);
 
 /// The real part, and the imaginary one if there is any.
 type Signal<'b> = (Expr<'b>, Option<Expr<'b>>);

@@ -89,6 +89,14 @@ impl<'b> Call<'b> {
         self.gives([formula(input.widened()).cast_like(input)])
     }
 
+    /// Replaces the node with `formula` of its first inputs.
+    pub fn becomes<const N: usize>(
+        &self,
+        formula: impl FnOnce([Expr<'b>; N]) -> Expr<'b>,
+    ) -> Outcome {
+        self.gives([formula(self.leading()?)])
+    }
+
     pub fn gives(&self, outputs: impl IntoIterator<Item = Expr<'b>>) -> Outcome {
         Ok(Patch::new(outputs, "was written out by its definition"))
     }

@@ -12,7 +12,7 @@ macro_rules! formulas {
         grade: $grade:ident,
         why: $why:literal,
         doc: $doc:literal,
-        also: [$($fault:expr),* $(,)?],
+        $(also: [$($fault:ident),+ $(,)?],)?
         $($($op:literal)|+ => $formula:expr, $text:literal;)+
     ) => {
         pub static RULE: $crate::rules::Rule = $crate::rules::Rule {
@@ -26,7 +26,7 @@ macro_rules! formulas {
                     $("\n|", $(" `", $op, "`",)+ " | ", $text, " |",)+
                 ),
             },
-            repairs: &[$crate::checks::Fault::missing(&[$($($op),+),+]), $($fault),*],
+            repairs: &[$crate::checks::Fault::missing(&[$($($op),+),+]), $($($fault),+)?],
             apply: |site, b, context| {
                 let call = $crate::rules::formulas::Call { site, b, context };
                 let formula: fn(&$crate::rules::formulas::Call) -> $crate::rules::Outcome =

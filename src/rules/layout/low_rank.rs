@@ -11,26 +11,34 @@ formulas! {
     grade: Exact,
     why: "TensorRT's layer needs more axes than this input has.",
     doc: "The input gets an axis of length 1, which the result loses again.",
-    also: [
-        Fault::rejected(
-            &["ArgMax", "ArgMin", "LogSoftmax", "Softmax"],
-            |site, _| site.rank(0) == Some(1),
-            "TensorRT needs at least two axes",
-            UNSQUEEZE,
-        ),
-        Fault::rejected(REDUCTIONS, |site, _| site.rank(0) == Some(0), "TensorRT does not reduce a scalar", UNSQUEEZE),
-        Fault::rejected(
-            &["MatMul"],
-            |site, _| site.rank(0) == Some(1) && site.rank(1) > Some(2),
-            "TensorRT does not multiply a vector by a batch of matrices",
-            UNSQUEEZE,
-        ),
-    ],
+    also: [VECTOR, SCALAR, VECTOR_TIMES_BATCH],
     "ArgMax" | "ArgMin" | "LogSoftmax" | "Softmax" => of_vector, "the same on one row";
     "MatMul" => vector_product, "the product of one row";
-    "ReduceL1" | "ReduceL2" | "ReduceLogSum" | "ReduceLogSumExp" | "ReduceMax" | "ReduceMean" | "ReduceMin" | "ReduceProd" | "ReduceSum"
-        | "ReduceSumSquare" => of_scalar, "the same on a vector of one element";
+    "ReduceL1" | "ReduceL2" | "ReduceLogSum" | "ReduceLogSumExp" | "ReduceMax" | "ReduceMean"
+        | "ReduceMin" | "ReduceProd" | "ReduceSum" | "ReduceSumSquare" => of_scalar,
+        "the same on a vector of one element";
 }
+
+const VECTOR: Fault = Fault::rejected(
+    &["ArgMax", "ArgMin", "LogSoftmax", "Softmax"],
+    |site, _| site.rank(0) == Some(1),
+    "TensorRT needs at least two axes",
+    UNSQUEEZE,
+);
+
+const SCALAR: Fault = Fault::rejected(
+    REDUCTIONS,
+    |site, _| site.rank(0) == Some(0),
+    "TensorRT does not reduce a scalar",
+    UNSQUEEZE,
+);
+
+const VECTOR_TIMES_BATCH: Fault = Fault::rejected(
+    &["MatMul"],
+    |site, _| site.rank(0) == Some(1) && site.rank(1) > Some(2),
+    "TensorRT does not multiply a vector by a batch of matrices",
+    UNSQUEEZE,
+);
 
 const UNSQUEEZE: &str = "Unsqueeze the input first.";
 const WHAT: &str = "got an axis of length 1";

@@ -15,17 +15,42 @@ formulas! {
     doc: "\
 Scales may be per tensor, per axis or per block. The values stay the same, but the layers between
 these nodes run in floating point. Signed, symmetric QuantizeLinear and DequantizeLinear are kept.",
-    also: [
-        Fault::rejected(CONVERSIONS, |site, _| is_shifted(site), "TensorRT takes no zero point but 0", SYMMETRIC),
-        Fault::wrong(CONVERSIONS, |site, _| integer_type(site) == Some(Element::Uint8), "TensorRT has no uint8 quantization, and may saturate it as int8", SYMMETRIC),
-        Fault::rejected(CONVERSIONS, is_wide, "TensorRT quantizes to 8 bits at most", "Keep biases in floating point, and quantize the rest to int8."),
-        Fault::rejected(CONVERSIONS, |_, _| true, "the target has no explicit quantization", "Build with trt8.0 or later.")
-            .unless(Feature::Quantization),
-    ],
+    also: [SHIFTED, UNSIGNED, WIDE, ANY_CONVERSION],
     "DequantizeLinear" | "com.microsoft::DequantizeLinear" => dequantize, "`(x - zero) * scale`";
-    "DynamicQuantizeLinear" => dynamic, "the same as QuantizeLinear, with the scale from the input's extremes";
-    "QuantizeLinear" | "com.microsoft::QuantizeLinear" => quantize, "`round(x / scale) + zero`, saturated";
+    "DynamicQuantizeLinear" => dynamic,
+        "the same as QuantizeLinear, with the scale from the input's extremes";
+    "QuantizeLinear" | "com.microsoft::QuantizeLinear" => quantize,
+        "`round(x / scale) + zero`, saturated";
 }
+
+const SHIFTED: Fault = Fault::rejected(
+    CONVERSIONS,
+    |site, _| is_shifted(site),
+    "TensorRT takes no zero point but 0",
+    SYMMETRIC,
+);
+
+const UNSIGNED: Fault = Fault::wrong(
+    CONVERSIONS,
+    |site, _| integer_type(site) == Some(Element::Uint8),
+    "TensorRT has no uint8 quantization, and may saturate it as int8",
+    SYMMETRIC,
+);
+
+const WIDE: Fault = Fault::rejected(
+    CONVERSIONS,
+    is_wide,
+    "TensorRT quantizes to 8 bits at most",
+    "Keep biases in floating point, and quantize the rest to int8.",
+);
+
+const ANY_CONVERSION: Fault = Fault::rejected(
+    CONVERSIONS,
+    |_, _| true,
+    "the target has no explicit quantization",
+    "Build with trt8.0 or later.",
+)
+.unless(Feature::Quantization);
 
 const CONVERSIONS: &[&str] = &["DequantizeLinear", "QuantizeLinear"];
 const SYMMETRIC: &str = "Quantize to int8 with a zero point of 0.";

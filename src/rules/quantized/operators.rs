@@ -12,11 +12,11 @@ formulas! {
     doc: "\
 It becomes DequantizeLinear, the float operator and QuantizeLinear. A result that lies on a rounding
 boundary may differ by one step.",
-    also: [],
     "com.microsoft::QLinearAdd" => |call| binary(call, "Add"), "Add";
     "com.microsoft::QLinearAveragePool" => |call| pool(call, "AveragePool"), "AveragePool";
     "com.microsoft::QLinearConcat" => concat, "Concat";
-    "com.microsoft::QLinearGlobalAveragePool" => |call| pool(call, "GlobalAveragePool"), "GlobalAveragePool";
+    "com.microsoft::QLinearGlobalAveragePool" => |call| pool(call, "GlobalAveragePool"),
+        "GlobalAveragePool";
     "com.microsoft::QLinearLeakyRelu" => |call| unary(call, "LeakyRelu"), "LeakyRelu";
     "com.microsoft::QLinearMul" => |call| binary(call, "Mul"), "Mul";
     "com.microsoft::QLinearSigmoid" => |call| unary(call, "Sigmoid"), "Sigmoid";

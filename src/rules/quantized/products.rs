@@ -16,12 +16,12 @@ formulas! {
 The integers are multiplied in float32, which is exact while each sum stays below 2^24. A QLinearConv
 or QLinearMatMul that is symmetric int8 throughout becomes DequantizeLinear, the float operator and
 QuantizeLinear instead, which TensorRT runs in int8.",
-    also: [],
     "ConvInteger" => integer_convolution, "Conv";
     "MatMulInteger" => integer_matmul, "MatMul";
     "QLinearConv" => linear_convolution, "Conv, rescaled and saturated";
     "QLinearMatMul" => linear_matmul, "MatMul, rescaled and saturated";
-    "com.microsoft::DynamicQuantizeMatMul" => dynamic_matmul, "DynamicQuantizeLinear's formula and MatMul";
+    "com.microsoft::DynamicQuantizeMatMul" => dynamic_matmul,
+        "DynamicQuantizeLinear's formula and MatMul";
     "com.microsoft::MatMulIntegerToFloat" => matmul_to_float, "MatMul, scaled";
     "com.microsoft::MatMulNBits" => packed_matmul, "MatMul with the unpacked 2, 4 or 8-bit weights";
     "com.microsoft::QGemm" => gemm, "MatMul, rescaled and saturated";

@@ -11,22 +11,30 @@ formulas! {
     grade: ChangesRounding,
     why: "TensorRT has no layer for this.",
     doc: "Sizes may be dynamic.",
-    also: [Fault::rejected(
-        &["Conv"],
-        |site, _| site.shape(1).is_some_and(|shape| shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())),
-        "TensorRT needs a static number and size of kernels",
-        "Use MatMul, or pad the kernels to a fixed number.",
-    ), Fault::wrong(
-        &["SpaceToDepth"],
-        |site, _| site.text("mode") == Some("CRD"),
-        "TensorRT ignores its `mode`",
-        "Export it as Reshape and Transpose.",
-    )],
+    also: [DYNAMIC_KERNELS, IGNORED_MODE],
     "AffineGrid" => affine_grid, "products of `theta` with the normalized coordinates";
     "Col2Im" => col2im, "for each axis, a sum over the patches that cover a pixel";
     "Conv" => convolution, "a MatMul with the patches, if the kernels' shape is dynamic";
     "SpaceToDepth" => space_to_depth, "a Transpose, in the mode `CRD`";
 }
+
+const DYNAMIC_KERNELS: Fault = Fault::rejected(
+    &["Conv"],
+    |site, _| {
+        site.shape(1).is_some_and(|shape| {
+            shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())
+        })
+    },
+    "TensorRT needs a static number and size of kernels",
+    "Use MatMul, or pad the kernels to a fixed number.",
+);
+
+const IGNORED_MODE: Fault = Fault::wrong(
+    &["SpaceToDepth"],
+    |site, _| site.text("mode") == Some("CRD"),
+    "TensorRT ignores its `mode`",
+    "Export it as Reshape and Transpose.",
+);
 
 /// The elements of a vector of static length, each as a vector.
 fn entries(vector: Expr) -> Result<Vec<Expr>, NoPatch> {

@@ -15,16 +15,33 @@ formulas! {
     doc: "\
 One axis after another, the taps are gathered and reduced, so the work grows with the kernel's sides
 and not with its area. MaxPool's indices are simply dropped if nothing reads them.",
-    also: [
-        Fault::rejected(POOLS, |site, _| is_beyond_layer(site), "TensorRT pools up to three axes, without dilation", "Pool strided slices of the input instead."),
-        Fault::rejected(&["MaxPool"], |site, _| site.outputs.len() > 1, "TensorRT gives only this operator's first output", "Export it without the other outputs."),
-        Fault::rejected(&["LpPool"], |site, _| site.int("p") > Some(2), "TensorRT's LpPool has only `p` 1 and 2", "Average the powers instead."),
-    ],
+    also: [BEYOND_LAYER, INDICES, HIGH_NORM],
     "AveragePool" => average, "a sum, over the number of taps that count";
     "LpPool" => norm, "the root of a sum of powers";
     "MaxPool" => largest, "a maximum, and the least index that has it";
     "MaxUnpool" => unpool, "ScatterND into zeros";
 }
+
+const BEYOND_LAYER: Fault = Fault::rejected(
+    POOLS,
+    |site, _| is_beyond_layer(site),
+    "TensorRT pools up to three axes, without dilation",
+    "Pool strided slices of the input instead.",
+);
+
+const INDICES: Fault = Fault::rejected(
+    &["MaxPool"],
+    |site, _| site.outputs.len() > 1,
+    "TensorRT gives only this operator's first output",
+    "Export it without the other outputs.",
+);
+
+const HIGH_NORM: Fault = Fault::rejected(
+    &["LpPool"],
+    |site, _| site.int("p") > Some(2),
+    "TensorRT's LpPool has only `p` 1 and 2",
+    "Average the powers instead.",
+);
 
 fn is_beyond_layer(site: &Site) -> bool {
     site.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1))

@@ -16,42 +16,64 @@ formulas! {
     doc: "\
 This covers antialiasing, cropping, `half_pixel_symmetric`, kept aspect ratios, interpolation of
 outer axes, integers and scales that come from an input. Sizes may be dynamic.",
-    also: [
-        Fault::rejected(
-            &["Resize"],
-            |site, _| {
-                site.flag("antialias")
-                    || matches!(coordinates(site), "tf_crop_and_resize" | "half_pixel_symmetric")
-                    || keeps_aspect_ratio(site)
-                    || coordinates(site) == "tf_half_pixel_for_nn" && rounding(site) != "round_prefer_floor"
-            },
-            "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
-            BEFORE,
-        ),
-        Fault::rejected(&["Resize"], interpolates_outer_axis, "TensorRT interpolates only the last three axes, or two if cubic", "Transpose the resized axes to the end."),
-        Fault::rejected(
-            &["Resize"],
-            |site, _| site.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
-            "TensorRT resizes only floats",
-            "Cast to float32 first.",
-        ),
-        Fault::rejected(
-            &["Resize"],
-            |site, it| site.opset >= 11 && site.input(2).is_some_and(|scales| is_from_float_input(scales, it)),
-            "TensorRT cannot take scales from an input's values",
-            "Pass the sizes as an int64 input instead.",
-        ),
-        Fault::rejected(&["Resize"], |site, _| mode(site) == "cubic", "the target has no cubic Resize", BEFORE).unless(Feature::CubicResize),
-        Fault::rejected(
-            &["Resize"],
-            |site, _| site.opset >= 11 && mode(site) == "nearest" && (coordinates(site), rounding(site)) != ("asymmetric", "floor"),
-            "the target's nearest Resize is only asymmetric, and rounds down",
-            BEFORE,
-        )
-        .unless(Feature::ResizeModes),
-    ],
+    also: [NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES],
     "Resize" => resize, "a Gather of each position's neighbours, and their weighted sum";
 }
+
+const NEWER_OPTIONS: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| {
+        site.flag("antialias")
+            || matches!(coordinates(site), "tf_crop_and_resize" | "half_pixel_symmetric")
+            || keeps_aspect_ratio(site)
+            || coordinates(site) == "tf_half_pixel_for_nn" && rounding(site) != "round_prefer_floor"
+    },
+    "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
+    BEFORE,
+);
+
+const OUTER_AXES: Fault = Fault::rejected(
+    &["Resize"],
+    interpolates_outer_axis,
+    "TensorRT interpolates only the last three axes, or two if cubic",
+    "Transpose the resized axes to the end.",
+);
+
+const INTEGERS: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| site.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
+    "TensorRT resizes only floats",
+    "Cast to float32 first.",
+);
+
+const SCALES_FROM_INPUT: Fault = Fault::rejected(
+    &["Resize"],
+    |site, it| {
+        site.opset >= 11 && site.input(2).is_some_and(|scales| is_from_float_input(scales, it))
+    },
+    "TensorRT cannot take scales from an input's values",
+    "Pass the sizes as an int64 input instead.",
+);
+
+const CUBIC: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| mode(site) == "cubic",
+    "the target has no cubic Resize",
+    BEFORE,
+)
+.unless(Feature::CubicResize);
+
+const NEAREST_MODES: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| {
+        site.opset >= 11
+            && mode(site) == "nearest"
+            && (coordinates(site), rounding(site)) != ("asymmetric", "floor")
+    },
+    "the target's nearest Resize is only asymmetric, and rounds down",
+    BEFORE,
+)
+.unless(Feature::ResizeModes);
 
 const BEFORE: &str = "Resize in another mode, or before the engine.";
 

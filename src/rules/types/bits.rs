@@ -13,11 +13,12 @@ formulas! {
     doc: "\
 Negative numbers are two's complement. BitCast to or from a float is declined, and so is a right
 shift of uint64.",
-    also: [],
     "BitCast" => bit_cast, "a Cast between integers of one width";
     "BitShift" => shift, "a product with, or a quotient by, a power of two";
-    "BitwiseAnd" => |call| combine(call, |_, both| both), "Mod for a constant mask of low bits; otherwise all bits at once, along a new axis";
-    "BitwiseNot" => |call| integers(call).and_then(|[x]| result(call, x.literal(-1.0) - x)), "`-1 - x`";
+    "BitwiseAnd" => |call| combine(call, |_, both| both),
+        "Mod for a constant mask of low bits; otherwise all bits at once, along a new axis";
+    "BitwiseNot" => |call| integers(call).and_then(|[x]| result(call, x.literal(-1.0) - x)),
+        "`-1 - x`";
     "BitwiseOr" => |call| combine(call, |sum, both| sum - both), "`x + y - (x & y)`";
     "BitwiseXor" => |call| combine(call, |sum, both| sum - both - both), "`x + y - 2 * (x & y)`";
 }

@@ -17,10 +17,9 @@ formulas! {
     doc: "\
 A sequence is followed back through SequenceEmpty, SequenceConstruct, SequenceInsert, SequenceErase and
 SplitToSequence. One that is the model's own input or output, or that comes from an If, is declined.",
-    also: [],
     "ConcatFromSequence" => concat, "Concat, or a Transpose of what was split";
-    "OptionalGetElement" => |call| call.gives([content(call)?.ok_or_else(|| malformed("its input is empty"))?]), "the element";
-    "OptionalHasElement" => |call| call.gives([call.b.truth(content(call)?.is_some())]), "a constant";
+    "OptionalGetElement" => get_element, "the element";
+    "OptionalHasElement" => has_element, "a constant";
     "SequenceAt" => at, "the element, a Slice, or a Gather from the stacked elements";
     "SequenceLength" => length, "a constant, or the length of what was split";
     "SequenceMap" => map, "its body, once for each element";
@@ -109,6 +108,14 @@ fn map(call: &Call) -> Outcome {
         call.b.op("SequenceConstruct", &rows.iter().map(|it| it[position]).collect::<Vec<_>>(), [])
     };
     call.gives((0..body.outputs.len()).map(output))
+}
+
+fn get_element(call: &Call) -> Outcome {
+    call.gives([content(call)?.ok_or_else(|| malformed("its input is empty"))?])
+}
+
+fn has_element(call: &Call) -> Outcome {
+    call.gives([call.b.truth(content(call)?.is_some())])
 }
 
 /// What the optional that the node reads holds.
