@@ -114,7 +114,6 @@ impl Dimensions for Symbolic {
     fn compute(&mut self, left: &Dim, op: Arithmetic, right: &Dim) -> Dim {
         match op {
             Arithmetic::Add => left + right,
-            Arithmetic::Subtract => left - right,
             Arithmetic::Multiply => left * right,
             Arithmetic::FloorDivide => {
                 right.known().map_or_else(Dim::some_length, |divisor| left.divide_length(divisor))

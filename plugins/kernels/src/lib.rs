@@ -25,6 +25,9 @@ pub mod voxels;
 pub use kernel::{ByFloat, Kernel};
 pub use memory::{Address, Floats, Indices};
 
+/// The threads of a warp.
+pub const LANES: u32 = 32;
+
 /// Every kernel, for sm_75 and later.
 #[cfg(not(target_arch = "nvptx64"))]
 pub const PTX: &str = include_str!("../kernels.ptx");

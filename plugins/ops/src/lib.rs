@@ -6,15 +6,17 @@
 mod attribute;
 mod contract;
 mod error;
+mod settings;
 mod shape;
 
 pub mod images;
 pub mod points;
 pub mod voxels;
 
-pub use attribute::{Attribute, Attributes, Kind, LARGEST_INT, Value};
+pub use attribute::{Attribute, Kind, LARGEST_INT, Value};
 pub use contract::{Element, Input, Operator, Output, OutputElement};
 pub use error::ContractError;
+pub use settings::Attributes;
 pub use shape::{Arithmetic, Dimensions, Extent, Form, Known};
 
 /// The ONNX domain of our nodes, and the TensorRT namespace of our plugins.

@@ -28,7 +28,6 @@ pub enum Extent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
     Add,
-    Subtract,
     Multiply,
     FloorDivide,
 }
@@ -65,7 +64,6 @@ impl Dimensions for Known {
         let (left, right) = ((*left)?, (*right)?);
         match op {
             Arithmetic::Add => left.checked_add(right),
-            Arithmetic::Subtract => left.checked_sub(right),
             Arithmetic::Multiply => left.checked_mul(right),
             Arithmetic::FloorDivide => left.checked_div_euclid(right),
         }
@@ -223,7 +221,6 @@ impl fmt::Display for Extent {
             Self::Computed(left, op, right) => {
                 let symbol = match op {
                     Arithmetic::Add => "+",
-                    Arithmetic::Subtract => "-",
                     Arithmetic::Multiply => "*",
                     Arithmetic::FloorDivide => "//",
                 };

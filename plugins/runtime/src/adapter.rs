@@ -1,13 +1,13 @@
 //! The C++ objects that TensorRT knows as our creators.
 
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use trtmend_ops::Interface;
 
 use crate::bridge::ffi::{IPluginCreatorInterface, Release, new_v3_creator};
 use crate::creator::{CREATORS, Creator, PLACEHOLDER};
-use crate::error::Result;
+use crate::error::{Result, lock};
 
 /// The C++ face of a [`Creator`]. It is never deleted.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Offer {
     /// looks for those very objects in its registry.
     pub fn to(release: Option<&'static Release>) -> Result<&'static Self> {
         static MADE: Mutex<Vec<&Offer>> = Mutex::new(Vec::new());
-        let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = lock(&MADE);
         let address = |release: Option<&Release>| release.map(ptr::from_ref);
         if let Some(offer) = made.iter().find(|it| address(it.release) == address(release)) {
             return Ok(offer);

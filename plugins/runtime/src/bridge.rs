@@ -7,7 +7,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 use crate::creator::Creator;
-use crate::loader::log_error;
+use crate::log::log_error;
 use crate::nvinfer;
 use crate::plugin::Plugin;
 

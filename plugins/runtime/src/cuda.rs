@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use cudarc::driver::{result, sys};
 use trtmend_kernels::{Address, Kernel, PTX, entry_names};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, lock};
 
 /// The kernels as loaded into one context. The driver unloads them with it.
 pub struct Kernels {
@@ -41,7 +41,7 @@ impl Kernels {
             return Ok(Some(kernels));
         }
 
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&LOADED);
         if let Some(kernels) = loaded.iter().copied().find(is_current) {
             return Ok(Some(kernels));
         }

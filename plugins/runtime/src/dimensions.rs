@@ -24,7 +24,6 @@ impl<'a> Dimensions for Expressions<'a> {
     fn compute(&mut self, left: &Dim<'a>, op: Arithmetic, right: &Dim<'a>) -> Dim<'a> {
         let operation = match op {
             Arithmetic::Add => DimensionOperation::kSUM,
-            Arithmetic::Subtract => DimensionOperation::kSUB,
             Arithmetic::Multiply => DimensionOperation::kPROD,
             Arithmetic::FloorDivide => DimensionOperation::kFLOOR_DIV,
         };

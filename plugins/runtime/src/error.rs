@@ -1,4 +1,5 @@
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::DriverError;
 use trtmend_ops::ContractError;
@@ -54,6 +55,11 @@ pub fn contain<T>(subject: &str, body: impl FnOnce() -> Result<T>) -> Result<T, 
         Err(Error::Internal(message.unwrap_or("a panic").to_owned()))
     });
     outcome.map_err(|error| Failure { subject: subject.to_owned(), error })
+}
+
+/// Locks `mutex`, also after a contained panic has poisoned it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(panic = "abort")]

@@ -13,6 +13,7 @@ mod dimensions;
 mod error;
 mod field;
 mod loader;
+mod log;
 #[rustfmt::skip]
 mod nvinfer;
 mod plans;

@@ -1,25 +1,10 @@
-//! The functions by which the library is loaded and registered, and the logger that they bring.
-
-use std::io::{self, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! The functions by which the library is loaded and registered.
 
 use crate::adapter::Adapter;
 use crate::bridge::ffi::{LoggerFinder, Registry};
 use crate::error::{Error, Result, contain};
-use crate::registration;
-use crate::tensorrt::{TensorRt, release_of};
-
-/// The TensorRT that last called `setLoggerFinder`, if it is one that we know.
-static CALLER: Mutex<Option<Caller>> = Mutex::new(None);
-
-#[derive(Clone, Copy)]
-struct Caller {
-    tensorrt: TensorRt,
-    finder: *mut LoggerFinder,
-}
-
-// SAFETY: TensorRT's finder may be used from any thread.
-unsafe impl Send for Caller {}
+use crate::tensorrt::release_of;
+use crate::{log, registration};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -44,13 +29,12 @@ unsafe extern "C" fn register(registry: *mut Registry, version: i32) -> bool {
 }
 
 /// # Safety
-/// `finder` is null, or an `ILoggerFinder` that lasts as long as the library's plugins.
+/// As for [`log::set_finder`].
 #[unsafe(export_name = "setLoggerFinder")]
 unsafe extern "C" fn set_logger_finder(finder: *mut LoggerFinder) {
     entry_point(|| {
         // SAFETY: the caller's.
-        let tensorrt = if finder.is_null() { None } else { unsafe { TensorRt::owning(finder) } };
-        *lock(&CALLER) = tensorrt.map(|tensorrt| Caller { tensorrt, finder });
+        unsafe { log::set_finder(finder) };
         Ok(())
     });
 }
@@ -60,38 +44,16 @@ unsafe extern "C" fn set_logger_finder(finder: *mut LoggerFinder) {
 extern "C" fn get_creators(count: &mut i32) -> *const Adapter {
     *count = 0;
     entry_point(|| {
-        let caller = lock(&CALLER).map(|caller| caller.tensorrt);
-        let adapters = registration::hand_over(caller)?;
+        let adapters = registration::hand_over(log::caller())?;
         *count = adapters.len() as i32;
         Ok(adapters.as_ptr())
     })
 }
 
-/// Sends `message` to TensorRT's logger, or to standard error while there is none.
-pub fn log_error(message: &[u8]) {
-    let message = format!("trtmend: {}", String::from_utf8_lossy(message));
-    let caller = *lock(&CALLER);
-    // SAFETY: a caller's finder is that of its TensorRT.
-    let logged = unsafe {
-        match caller {
-            Some(Caller { tensorrt, finder }) => tensorrt.log_error(Some(finder), &message),
-            None => TensorRt::all().iter().any(|tensorrt| tensorrt.log_error(None, &message)),
-        }
-    };
-    if !logged {
-        // Unlike eprintln, this cannot panic.
-        let _ = writeln!(io::stderr(), "{message}");
-    }
-}
-
 /// Runs the body of a function that has no way to report an error but the log.
 fn entry_point<T: Default>(body: impl FnOnce() -> Result<T>) -> T {
     contain("loading the plugin library", body).unwrap_or_else(|failure| {
-        log_error(failure.to_string().as_bytes());
+        log::log_error(failure.to_string().as_bytes());
         T::default()
     })
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

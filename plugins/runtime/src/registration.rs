@@ -5,13 +5,13 @@
 //! fails if any is registered already. So being asked withdraws the first registration. One that
 //! the application asked for is never withdrawn: `loadLibrary` then gets only a placeholder.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::adapter::{Adapter, Offer};
 use crate::bridge::ffi::{Registry, Release};
-use crate::error::Result;
+use crate::error::{Result, lock};
 use crate::tensorrt::TensorRt;
 
 /// `loadLibrary` registers what it was given at once, but under no lock that we could wait for.
@@ -32,7 +32,7 @@ struct Globals(Vec<Global>);
 impl Globals {
     fn lock() -> MutexGuard<'static, Self> {
         static ALL: Mutex<Globals> = Mutex::new(Globals(Vec::new()));
-        ALL.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&ALL)
     }
 
     /// The first mention of a TensorRT registers the creators with it.

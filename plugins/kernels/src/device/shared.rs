@@ -39,7 +39,12 @@ impl Shared {
         let word;
         // SAFETY: the caller's.
         unsafe {
-            asm!("ld.shared.b32 {}, [{}];", out(reg32) word, in(reg32) self.from(index).address, options(readonly, nostack));
+            asm!(
+                "ld.shared.b32 {}, [{}];",
+                out(reg32) word,
+                in(reg32) self.from(index).address,
+                options(readonly, nostack),
+            );
         }
         word
     }
@@ -95,7 +100,12 @@ impl Shared {
     pub unsafe fn store(self, index: u32, word: u32) {
         // SAFETY: the caller's.
         unsafe {
-            asm!("st.shared.b32 [{}], {};", in(reg32) self.from(index).address, in(reg32) word, options(nostack));
+            asm!(
+                "st.shared.b32 [{}], {};",
+                in(reg32) self.from(index).address,
+                in(reg32) word,
+                options(nostack),
+            );
         }
     }
 
@@ -126,7 +136,13 @@ impl Shared {
         let before;
         // SAFETY: the caller's.
         unsafe {
-            asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) before, in(reg32) self.from(index).address, in(reg32) amount, options(nostack));
+            asm!(
+                "atom.shared.add.u32 {}, [{}], {};",
+                out(reg32) before,
+                in(reg32) self.from(index).address,
+                in(reg32) amount,
+                options(nostack),
+            );
         }
         before
     }

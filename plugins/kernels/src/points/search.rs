@@ -4,10 +4,10 @@
 use core::num::NonZeroU32;
 
 use super::tree::Tree;
-use crate::{Floats, Kernel};
+use crate::{Floats, Kernel, LANES};
 
 pub const QUERIES_PER_BLOCK: u32 = 8;
-pub const THREADS_PER_BLOCK: u32 = 32 * QUERIES_PER_BLOCK;
+pub const THREADS_PER_BLOCK: u32 = LANES * QUERIES_PER_BLOCK;
 
 /// Points of (cloud, point, 3) and queries of (cloud, query, 3), each with fewer than 2^31 rows.
 ///

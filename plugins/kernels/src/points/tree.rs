@@ -8,10 +8,10 @@ use core::num::NonZeroU32;
 
 use crate::kernel::kernel;
 use crate::voxels::sort::Pairs;
-use crate::{Address, Floats, Kernel};
+use crate::{Address, Floats, Kernel, LANES};
 
 /// The points of a leaf, and the leaves of a branch: one for each lane of a warp.
-pub const FAN_OUT: u32 = 32;
+pub const FAN_OUT: u32 = LANES;
 pub const POINTS_PER_BRANCH: u32 = FAN_OUT * FAN_OUT;
 
 /// The grid has 2^this cubic cells along each axis.

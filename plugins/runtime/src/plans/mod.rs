@@ -35,6 +35,23 @@ pub struct Call<'a> {
     pub workspace: Address,
 }
 
+impl<'a> Call<'a> {
+    /// All the inputs, of an operator that has `N`.
+    fn inputs<const N: usize>(&self) -> &'a [Tensor; N] {
+        self.inputs.try_into().expect("the contract was checked")
+    }
+
+    /// All the outputs, of an operator that has `N`.
+    fn outputs<const N: usize>(&self) -> &'a [Tensor; N] {
+        self.outputs.try_into().expect("the contract was checked")
+    }
+
+    /// The kernels take a null address for a mask that is omitted.
+    fn mask(&self, position: usize) -> Address {
+        self.inputs.get(position).map_or(0, |mask| mask.address)
+    }
+}
+
 impl Plan {
     /// A kernel that follows a null pointer ruins the context for the whole process.
     pub fn check_addresses(&self, call: &Call) -> Result<()> {

@@ -1,4 +1,4 @@
-use std::num::NonZeroU32;
+use trtmend_kernels::LANES;
 
 use trtmend_kernels::images::correlation::{
     self as kernels, Axis, Parameters, TILE, Tiled, Tiling,
@@ -7,18 +7,16 @@ use trtmend_ops::images::correlation::{NORMALIZE, OPERATOR, Window};
 
 use crate::cuda::{Geometry, Stream};
 use crate::error::Result;
+use crate::plans::steps::divisor;
 use crate::plans::{Call, Plan, kernel_for};
 use crate::tensor::count;
 
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
 
-const THREADS_PER_WARP: u32 = 32;
 const GENERAL_THREADS_PER_BLOCK: u32 = 128;
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([first, second], [output]) = (call.inputs, call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let ([first, second], [output]) = (call.inputs(), call.outputs());
     if output.bytes == 0 || first.bytes == 0 {
         return stream.fill(output.address, output.bytes, 0);
     }
@@ -57,7 +55,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let shares = tilings.iter().flat_map(|it| [it.phases, it.tiles_per_phase, it.runs]);
     let shares: Vec<_> = shares.map(|it| it.get().into()).chain([first.shape[0]]).collect();
     let blocks = [count("tiles", &shares)?, 1, 1];
-    let geometry = Geometry { blocks, threads_per_block: span * THREADS_PER_WARP };
+    let geometry = Geometry { blocks, threads_per_block: span * LANES };
     stream.launch(kernel_for(kernels, first), geometry, Tiled { call: parameters, tilings })
 }
 
@@ -65,8 +63,8 @@ fn axis(window: Window, pixels: u64, outputs: u64) -> Axis {
     let reach = (window.displacements - 1) * window.displacement_step / 2;
     Axis {
         pixels: pixels as u32,
-        outputs: positive(outputs as u32),
-        displacements: positive(window.displacements as u32),
+        outputs: divisor(outputs as u32),
+        displacements: divisor(window.displacements as u32),
         taps: window.taps as u32,
         stride: window.stride as u32,
         dilation: window.dilation as u32,
@@ -86,12 +84,8 @@ fn can_be_tiled(axis: &Axis) -> bool {
 fn tiling(axis: &Axis, tile: u32, span: u32) -> Tiling {
     let phases = axis.displacement_step / axis.stride;
     Tiling {
-        phases: positive(phases),
-        tiles_per_phase: positive(axis.outputs.get().div_ceil(phases * tile)),
-        runs: positive(axis.displacements.get().div_ceil(span)),
+        phases: divisor(phases),
+        tiles_per_phase: divisor(axis.outputs.get().div_ceil(phases * tile)),
+        runs: divisor(axis.displacements.get().div_ceil(span)),
     }
-}
-
-fn positive(count: u32) -> NonZeroU32 {
-    NonZeroU32::new(count).expect("the output is not empty")
 }

@@ -32,9 +32,7 @@ fn sample<const RANK: usize>(
     call: &Call,
     stream: &Stream,
 ) -> Result<()> {
-    let ([input, grid], [output]) = (call.inputs, call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let ([input, grid], [output]) = (call.inputs(), call.outputs());
     let Some((layout, geometry)) = blend::divide(input, output)? else { return Ok(()) };
     if layout.plane == 0 {
         return stream.fill(output.address, output.bytes, 0);
@@ -45,7 +43,7 @@ fn sample<const RANK: usize>(
         REFLECTION => Padding::Reflection,
         _ => unreachable!("the contract was checked"),
     };
-    let align_corners = call.attributes.int(&ALIGN_CORNERS) != 0;
+    let align_corners = call.attributes.flag(&ALIGN_CORNERS);
     let x_first = input.shape[2..].iter().rev().map(|&length| axis(length, align_corners));
     let axes = x_first.collect::<Result<Vec<_>>>()?.try_into().expect("the rank chose the kernel");
     let parameters = Parameters { layout, grid: grid.floats(), padding, axes };

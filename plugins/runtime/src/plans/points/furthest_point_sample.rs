@@ -1,8 +1,8 @@
-use trtmend_kernels::Address;
 use trtmend_kernels::points::furthest_point_sample::{
     HELD, IN_REGISTERS, MOST_THREADS, PRUNED, Parameters, Pruned,
 };
 use trtmend_kernels::points::tree::FAN_OUT;
+use trtmend_kernels::{Address, LANES};
 use trtmend_ops::points::furthest_point_sample::{
     FIRST_GAP, NEAR_ORIGIN, OPERATOR, SKIP_NEAR_ORIGIN,
 };
@@ -20,8 +20,6 @@ pub static PLAN: Plan = Plan {
     launch,
 };
 
-const WARP: u32 = 32;
-
 /// The tree and the gaps of clouds that one block's registers cannot hold.
 fn pruning(points: &Tensor, scratch: &mut Scratch) -> Result<Option<(Planting, Address)>> {
     if Rows::of(points)?.per_item <= HELD * MOST_THREADS {
@@ -33,9 +31,7 @@ fn pruning(points: &Tensor, scratch: &mut Scratch) -> Result<Option<(Planting, A
 }
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([points], [indices]) = (call.inputs, call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let ([points], [indices]) = (call.inputs(), call.outputs());
     if points.bytes == 0 {
         return stream.fill(indices.address, indices.bytes, 0);
     }
@@ -53,7 +49,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
 
     let Some((planting, gaps)) = pruning(points, &mut Scratch(call.workspace))? else {
         // As few warps as hold the points: each one repeats the reductions.
-        let threads = rows.per_item.div_ceil(HELD).next_multiple_of(WARP);
+        let threads = rows.per_item.div_ceil(HELD).next_multiple_of(LANES);
         return stream.launch(&IN_REGISTERS, blocks_of(threads), parameters);
     };
     let leaves = rows.per_item.div_ceil(FAN_OUT * MOST_THREADS);

@@ -8,9 +8,7 @@ use crate::plans::{Call, Plan, blend};
 pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([features, indices], [output]) = (call.inputs, call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let ([features, indices], [output]) = (call.inputs(), call.outputs());
     blend::gather(features, output, [&DIRECT, &STAGED], stream, |layout| Parameters {
         layout,
         indices: indices.indices(),

@@ -30,7 +30,7 @@ fn three_nn(inputs: &[Tensor]) -> Searching<'_, Parameters> {
 }
 
 fn launch(searching: &Searching<Parameters>, call: &Call, stream: &Stream) -> Result<()> {
-    let [distances, indices] = call.outputs else { unreachable!("the contract was checked") };
+    let [distances, indices] = call.outputs();
     searching.launch(call.workspace, stream, |search| Parameters {
         search,
         distances: distances.floats(),

@@ -12,7 +12,7 @@ use trtmend_ops::{Attributes, Element};
 
 use crate::cuda::Stream;
 use crate::error::Result;
-use crate::plans::steps::{self, Compaction, Rows, Scratch, WORD_BYTES, divisor, mask};
+use crate::plans::steps::{self, Compaction, Rows, Scratch, WORD_BYTES, divisor};
 use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 
@@ -60,7 +60,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let layout = Layout::new(call.attributes, call.inputs, &mut Scratch(call.workspace))?;
     let (painter, paint) = painting(call, &layout)?;
     stream.fill(layout.owners, u64::from(layout.cells) * WORD_BYTES, 0)?;
-    let kept = |compaction: &Compaction, input| match mask(call.inputs, input) {
+    let kept = |compaction: &Compaction, input| match call.mask(input) {
         0 => Ok(Kept { rows: 0, totals: 0 }),
         mask => compaction.run(mask, stream).map(|()| compaction.kept),
     };

@@ -8,9 +8,7 @@ use trtmend_ops::voxels::fixed_shape_unique::OPERATOR;
 
 use crate::cuda::Stream;
 use crate::error::Result;
-use crate::plans::steps::{
-    self, Compaction, Rows, Scratch, Sort, WORD_BYTES, blocks, divisor, mask,
-};
+use crate::plans::steps::{self, Compaction, Rows, Scratch, Sort, WORD_BYTES, blocks, divisor};
 use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count, count_up_to};
 
@@ -47,9 +45,7 @@ impl Layout {
 }
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let (tensor, [unique, valid]) = (&call.inputs[0], call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let (tensor, [unique, valid]) = (&call.inputs[0], call.outputs());
     if tensor.bytes == 0 {
         return Ok(());
     }
@@ -77,7 +73,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         valid: valid.address,
     };
 
-    unmasked.run(mask(call.inputs, 1), stream)?;
+    unmasked.run(call.mask(1), stream)?;
     stream.fill(ranges, u64::from(rows.columns * RANGE_WORDS) * WORD_BYTES, 0)?;
     let measuring = blocks(rows.total.div_ceil(THREADS * MEASURED_PER_THREAD), rows.columns);
     stream.launch(&MEASURE, measuring, parameters)?;

@@ -25,9 +25,7 @@ fn totals(tensor: &Tensor, scratch: &mut Scratch) -> Result<Floats> {
 }
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([data, indices, updates], [output]) = (call.inputs, call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let ([data, indices, updates], [output]) = (call.inputs(), call.outputs());
     if output.bytes == 0 {
         return Ok(());
     }

@@ -8,7 +8,7 @@ use trtmend_ops::voxels::voxelize::{
 
 use crate::cuda::Stream;
 use crate::error::Result;
-use crate::plans::steps::{self, Compaction, Rows, Scratch, Sort, divisor, mask};
+use crate::plans::steps::{self, Compaction, Rows, Scratch, Sort, divisor};
 use crate::plans::{Call, Plan, kernel_for};
 use crate::tensor::{Tensor, count};
 
@@ -35,9 +35,7 @@ impl Layout {
 }
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let (points, [voxels, coords, num_points, num_voxels]) = (&call.inputs[0], call.outputs) else {
-        unreachable!("the contract was checked")
-    };
+    let (points, [voxels, coords, num_points, num_voxels]) = (&call.inputs[0], call.outputs());
     let Layout { rows, sort, runs, first_points } =
         Layout::new(points, &mut Scratch(call.workspace))?;
     let slots = count("places for points", &voxels.shape[..voxels.shape.len() - 1])?;
@@ -62,7 +60,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         lengths: lengths.map(divisor),
         cells: lengths.iter().product(),
         points: points.address,
-        mask: mask(call.inputs, 1),
+        mask: call.mask(1),
         pairs: sort.pairs[0],
         runs,
         first_points: first_points.kept,

@@ -1,119 +1,14 @@
+//! Correlation of single pixels, through tiles in shared memory.
+
 use core::array;
 use core::f32::math::mul_add;
-use core::num::NonZeroU32;
 
-use crate::Address;
-use crate::device::memory::{Float, Half};
+use super::{CHANNELS_IN_FLIGHT, Channels, take};
+use crate::LANES;
+use crate::device::memory::Float;
 use crate::device::shared::{Shared, barrier};
-use crate::device::warp::{self, LANES};
-use crate::device::{block_x, keep_rolled, thread_in_block, thread_x};
+use crate::device::{block_x, keep_rolled, thread_in_block, warp};
 use crate::images::correlation::{Axis, Parameters, TILE, Tiled, Tiling};
-
-/// The channels whose loads a thread issues together.
-const CHANNELS_IN_FLIGHT: usize = 4;
-
-/// Takes the fastest-varying coordinate off a row-major position.
-#[inline(always)]
-fn take(position: &mut u32, length: NonZeroU32) -> u32 {
-    let rest = *position / length;
-    core::mem::replace(position, rest) - rest * length.get()
-}
-
-impl Parameters {
-    fn plane(&self) -> u64 {
-        (self.axes[0].pixels * self.axes[1].pixels).into()
-    }
-
-    /// The pixel's offset in a channel, or -1 if it is outside.
-    #[inline(always)]
-    fn pixel(&self, y: u32, x: u32) -> i32 {
-        let (height, width) = (self.axes[0].pixels, self.axes[1].pixels);
-        if y < height && x < width { (y * width + x).cast_signed() } else { -1 }
-    }
-}
-
-/// One input's channels, from some channel of one image on.
-struct Channels {
-    address: Address,
-    step: u64,
-}
-
-impl Channels {
-    #[inline(always)]
-    fn of<T: Float>(call: &Parameters, input: Address, image: u32) -> Self {
-        let step = call.plane() * T::BYTES;
-        Self { address: input + u64::from(image) * u64::from(call.channels) * step, step }
-    }
-
-    /// A pixel in each of the next channels, and 0 for those past the `remaining` ones.
-    ///
-    /// # Safety
-    /// The input is of `T` and has that many more channels, and the pixel is negative or inside.
-    #[inline(always)]
-    unsafe fn load<T: Float>(&self, pixel: i32, remaining: u32) -> [f32; CHANNELS_IN_FLIGHT] {
-        array::from_fn(|channel| {
-            let pixel = if (channel as u32) < remaining { pixel } else { -1 };
-            // SAFETY: the caller's.
-            unsafe { T::load_or_zero(self.address + channel as u64 * self.step, pixel) }
-        })
-    }
-
-    fn advance(&mut self) {
-        self.address += CHANNELS_IN_FLIGHT as u64 * self.step;
-    }
-}
-
-/// One thread for each output.
-#[inline(always)]
-pub unsafe fn general<T: Float>(call: &Parameters) {
-    let element = thread_x();
-    if element >= call.output_elements {
-        return;
-    }
-    // SAFETY: the caller's, and no other thread has this element.
-    unsafe {
-        let sum = match call.second.is_half {
-            true => window_sum::<T, Half>(call, element),
-            false => window_sum::<T, f32>(call, element),
-        };
-        T::store(call.output + u64::from(element) * T::BYTES, sum * call.scale);
-    }
-}
-
-#[inline(always)]
-unsafe fn window_sum<T: Float, U: Float>(call: &Parameters, mut position: u32) -> f32 {
-    let [rows, columns] = &call.axes;
-    let lengths = [columns.outputs, rows.outputs, columns.displacements, rows.displacements];
-    let [column, row, across, down] = lengths.map(|length| take(&mut position, length));
-    let image = position;
-    let places = |axis: &Axis, output: u32, displacement: u32, tap: u32| {
-        let along = output * axis.stride + tap * axis.dilation;
-        let displaced = along + displacement * axis.displacement_step;
-        (axis.first_start.wrapping_add(along), axis.second_start.wrapping_add(displaced))
-    };
-
-    let mut sum = 0.0;
-    for u in 0..rows.taps {
-        for v in 0..columns.taps {
-            let (y, x) = (places(rows, row, down, u), places(columns, column, across, v));
-            let pixels = (call.pixel(y.0, x.0), call.pixel(y.1, x.1));
-            let mut first = Channels::of::<T>(call, call.first, image);
-            let mut second = Channels::of::<U>(call, call.second.address, image);
-            let mut remaining = call.channels;
-            while remaining > 0 {
-                // SAFETY: `pixel` checked both, and `remaining` counts the channels.
-                let (a, b) = unsafe {
-                    (first.load::<T>(pixels.0, remaining), second.load::<U>(pixels.1, remaining))
-                };
-                sum = (0..CHANNELS_IN_FLIGHT).fold(sum, |sum, it| mul_add(a[it], b[it], sum));
-                first.advance();
-                second.advance();
-                remaining = remaining.saturating_sub(CHANNELS_IN_FLIGHT as u32);
-            }
-        }
-    }
-    sum
-}
 
 #[inline(always)]
 pub unsafe fn span_7<T: Float>(parameters: &Tiled) {

@@ -1,0 +1,60 @@
+//! Correlation with any window.
+
+use core::f32::math::mul_add;
+
+use super::{CHANNELS_IN_FLIGHT, Channels, take};
+use crate::device::memory::{Float, Half};
+use crate::device::thread_x;
+use crate::images::correlation::{Axis, Parameters};
+
+/// One thread for each output.
+#[inline(always)]
+pub unsafe fn general<T: Float>(call: &Parameters) {
+    let element = thread_x();
+    if element >= call.output_elements {
+        return;
+    }
+    // SAFETY: the caller's, and no other thread has this element.
+    unsafe {
+        let sum = match call.second.is_half {
+            true => window_sum::<T, Half>(call, element),
+            false => window_sum::<T, f32>(call, element),
+        };
+        T::store(call.output + u64::from(element) * T::BYTES, sum * call.scale);
+    }
+}
+
+#[inline(always)]
+unsafe fn window_sum<T: Float, U: Float>(call: &Parameters, mut position: u32) -> f32 {
+    let [rows, columns] = &call.axes;
+    let lengths = [columns.outputs, rows.outputs, columns.displacements, rows.displacements];
+    let [column, row, across, down] = lengths.map(|length| take(&mut position, length));
+    let image = position;
+    let places = |axis: &Axis, output: u32, displacement: u32, tap: u32| {
+        let along = output * axis.stride + tap * axis.dilation;
+        let displaced = along + displacement * axis.displacement_step;
+        (axis.first_start.wrapping_add(along), axis.second_start.wrapping_add(displaced))
+    };
+
+    let mut sum = 0.0;
+    for u in 0..rows.taps {
+        for v in 0..columns.taps {
+            let (y, x) = (places(rows, row, down, u), places(columns, column, across, v));
+            let pixels = (call.pixel(y.0, x.0), call.pixel(y.1, x.1));
+            let mut first = Channels::of::<T>(call, call.first, image);
+            let mut second = Channels::of::<U>(call, call.second.address, image);
+            let mut remaining = call.channels;
+            while remaining > 0 {
+                // SAFETY: `pixel` checked both, and `remaining` counts the channels.
+                let (a, b) = unsafe {
+                    (first.load::<T>(pixels.0, remaining), second.load::<U>(pixels.1, remaining))
+                };
+                sum = (0..CHANNELS_IN_FLIGHT).fold(sum, |sum, it| mul_add(a[it], b[it], sum));
+                first.advance();
+                second.advance();
+                remaining = remaining.saturating_sub(CHANNELS_IN_FLIGHT as u32);
+            }
+        }
+    }
+    sum
+}
