@@ -162,7 +162,7 @@ FULL = [
 REDUCED = [
     sampling(4096, 128),
     sampling(8192, 512),
-    sampling(32_768, 256),
+    sampling(20_000, 512),
     *searches(16_384, 256),
     *searches(120_000, 256),
     grouping(1, 96, 4096, 256),

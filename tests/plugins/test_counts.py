@@ -3,7 +3,6 @@
 Counting also holds the two to the same values. benchmarks/kernels/run.py prints all the counts.
 """
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,13 +26,8 @@ def sectors(counts):
 @each("FurthestPointSample")
 def test_sampling_seldom_waits_or_reads(workload):
     _, plugin, baseline = count(workload)
-    assert plugin["barriers"] <= 2 * workload.attributes["samples"] + tree_barriers(workload)
+    assert plugin["barriers"] <= 2 * workload.attributes["samples"]
     assert sectors(plugin) <= sectors(baseline) / 10
-
-
-def tree_barriers(workload):
-    """Those that do not depend on the picks: of the sort, whose many blocks run side by side."""
-    return count_plugin(replace(workload, attributes={"samples": 1})).plugin["barriers"] - 1
 
 
 @each("BallQuery", "Knn", "ThreeNN")
