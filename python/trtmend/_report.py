@@ -41,7 +41,8 @@ class Finding:
     fixable: bool
 
     def __str__(self) -> str:
-        subject = f"{self.node} ({self.op}): " if self.node else ""
+        op = f" ({self.op})" if self.op else ""
+        subject = f"{self.node}{op}: " if self.node else ""
         return f"{subject}{self.cause} [{self.check}]. {self.remedy}"
 
 

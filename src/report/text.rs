@@ -67,7 +67,9 @@ fn finding(finding: &Finding) -> [String; 2] {
 }
 
 fn subject(node: &Option<String>, op: &Option<String>, separator: &str) -> String {
-    node.as_ref()
-        .zip(op.as_ref())
-        .map_or(String::new(), |(node, op)| format!("{node} ({op}){separator}"))
+    match (node, op) {
+        (Some(node), Some(op)) => format!("{node} ({op}){separator}"),
+        (Some(tensor), None) => format!("{tensor}{separator}"),
+        (None, _) => String::new(),
+    }
 }

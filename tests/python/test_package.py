@@ -26,6 +26,13 @@ def test_check_returns_the_commands_report():
     assert asdict(report).items() <= expected.items()
 
 
+def test_a_finding_about_a_tensor_prints_no_operator():
+    [warning] = trtmend.check(
+        ROOT / "tests/cases/suspect/kernel_output_baked_as_constant.onnx"
+    ).warnings
+    assert str(warning).startswith(f"out: {warning.cause}")
+
+
 def test_fix_writes_a_file_that_builds(tmp_path):
     report = trtmend.fix(MODEL, tmp_path / "-fixed.onnx")
     assert report.builds and trtmend.check(tmp_path / "-fixed.onnx").builds

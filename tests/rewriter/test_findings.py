@@ -31,6 +31,11 @@ def test_an_output_without_an_input_is_a_warning(trtmend):
     assert [trtmend("check", path, *it).returncode for it in ([], ["--strict"])] == [0, 1]
 
 
+def test_the_text_names_an_input_that_is_at_fault(trtmend):
+    path = trtmend.save(parse("g (int16[2] counts) => (float[2] y) { y = Cast<to=1>(counts) }"))
+    assert "counts: " in trtmend("check", path).stdout
+
+
 def test_float64_is_reported_once(trtmend):
     [warning] = trtmend.check(Case("double_intermediate").model)["warnings"]
     assert (warning["check"], warning["fixable"]) == ("float64", False)
