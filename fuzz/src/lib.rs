@@ -10,7 +10,7 @@ const TARGETS: &[&str] =
     &["trt10.7", "rtx1.7", "trt7.0", "trt7.2", "trt8.0", "trt8.4", "trt8.6", "trt10.0", "trt11.4"];
 
 /// The options for an input. They follow from its bytes, so that any file is a seed as it is.
-pub fn arguments(model: &[u8]) -> [String; 2] {
+fn arguments(model: &[u8]) -> [String; 2] {
     let choice = crc32fast::hash(model) as usize;
     let plugins = ["prefer", "never"][choice % 2];
     [format!("--target={}", TARGETS[choice / 2 % TARGETS.len()]), format!("--plugins={plugins}")]
@@ -38,7 +38,7 @@ pub fn state(bytes: &[u8]) {
     prost::encoding::fixed32::encode(3, &crc32fast::hash(bytes), &mut envelope);
     for operator in trtmend_ops::operators() {
         let decoded = [bytes, &envelope].map(|it| trtmend_state::decode(operator, it));
-        for state in decoded.into_iter().filter_map(|it| it.map_err(|it| it.to_string()).ok()) {
+        for state in decoded.into_iter().flatten() {
             let written = trtmend_state::encode(operator, &state.attributes, state.omitted_inputs);
             assert_eq!(trtmend_state::decode(operator, &written), Ok(state));
         }

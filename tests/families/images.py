@@ -2,8 +2,7 @@
 
 import numpy as np
 
-import reference
-from families import correlation
+from families import correlation, grid_reference
 from families.case import Case
 
 CASES = [
@@ -14,7 +13,7 @@ CASES = [
         lambda rng: [
             rng.standard_normal(shape, np.float32) for shape in [(2, 3, 4, 5, 6), (2, 3, 2, 7, 3)]
         ],
-        lambda *inputs, **modes: [reference.grid_sample(*inputs, **modes)],
+        lambda *inputs, **modes: [grid_reference.grid_sample(*inputs, **modes)],
         tolerance=2e-6,
         is_example=True,
     ),

@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-import reference
 from families import points_reference
 from families.case import Case
 
@@ -202,7 +201,7 @@ def interpolate(label, features, queries, odd_weights=(), **options):
         return [*features_and_indices(features, (queries, 3), **options)(rng), np.float32(weights)]
 
     def expect(*inputs):
-        return [reference.three_interpolate(*inputs)]
+        return [points_reference.three_interpolate(*inputs)]
 
     return Case("ThreeInterpolate", label, {}, make, expect, 2e-6, label == "example")
 

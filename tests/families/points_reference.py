@@ -57,3 +57,15 @@ def group_points(features, indices):
         is_valid = (chosen >= 0) & (chosen < cloud.shape[1])
         taken[:, is_valid] = cloud[:, chosen[is_valid]]
     return [output]
+
+
+@np.errstate(all="ignore")
+def three_interpolate(features, indices, weights):
+    batches, channels, points = features.shape
+    # One extra point, of zeros, answers for every index that is out of range.
+    padded = np.concatenate([features, np.zeros((batches, channels, 1))], axis=2)
+    safe = np.where((indices >= 0) & (indices < points), indices, points)
+    output = np.empty((batches, channels, indices.shape[1]))
+    for batch in range(batches):
+        output[batch] = (padded[batch][:, safe[batch]] * weights[batch]).sum(axis=-1)
+    return output.astype(features.dtype)

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-import reference
 from families import correlation, points_reference, voxel_reference
 
 
@@ -70,7 +69,7 @@ def pointnet2(**sampling):
         GatherOperation=autograd(group),
         GroupingOperation=autograd(group),
         ThreeNN=autograd(three_nn),
-        ThreeInterpolate=autograd(reference.three_interpolate),
+        ThreeInterpolate=autograd(points_reference.three_interpolate),
         **{name: autograd(it) for name, it in sampling.items()},
     )
 
@@ -188,7 +187,7 @@ MODULES = {
         ball_query=opaque(kernels_ball_query),
         three_nn=opaque(kernels_three_nn),
         grouping_operation=opaque(group),
-        ThreeInterpolate=autograd(reference.three_interpolate),
+        ThreeInterpolate=autograd(points_reference.three_interpolate),
     ),
     "torch_points_kernels.knn": module(knn=opaque(kernels_knn)),
     "mmcv.ops.furthest_point_sample": module(FurthestPointSampling=autograd(sample)),
@@ -197,7 +196,9 @@ MODULES = {
     "mmcv.ops.group_points": module(GroupingOperation=autograd(group)),
     "mmcv.ops.knn": module(KNN=autograd(mmcv_knn)),
     "mmcv.ops.three_nn": module(ThreeNN=autograd(three_nn)),
-    "mmcv.ops.three_interpolate": module(ThreeInterpolate=autograd(reference.three_interpolate)),
+    "mmcv.ops.three_interpolate": module(
+        ThreeInterpolate=autograd(points_reference.three_interpolate)
+    ),
     "mmcv.ops.voxelize": module(_Voxelization=autograd(mmcv_voxelize)),
     "mmcv.ops.correlation": module(CorrelationFunction=autograd(mmcv_correlation)),
     "pytorch3d.ops.knn": module(_knn_points=autograd(p3d_knn), knn_gather=opaque(knn_gather)),

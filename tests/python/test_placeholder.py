@@ -5,9 +5,9 @@ import onnx
 import pytest
 import torch
 
-import reference
 import trtmend.torch
 from exporting import Lambda, nodes_of
+from families import points_reference
 from stand_ins import autograd, opaque
 from trtmend.torch import VerificationError, placeholder
 
@@ -109,7 +109,9 @@ def interpolation_inputs():
 
 
 def test_our_operator_is_verified_against_the_function(export):
-    function = placeholder("trtmend::ThreeInterpolate")(autograd(reference.three_interpolate))
+    function = placeholder("trtmend::ThreeInterpolate")(
+        autograd(points_reference.three_interpolate)
+    )
     exported = export(function.apply, interpolation_inputs())
     assert exported.plugins == ["ThreeInterpolate"]
     other = interpolation_inputs()
@@ -118,7 +120,9 @@ def test_our_operator_is_verified_against_the_function(export):
 
 def test_a_function_that_is_not_our_operator_fails_verification(export):
     def normalizing(features, indices, weights):
-        return reference.three_interpolate(features, indices, weights / weights.sum(2)[..., None])
+        return points_reference.three_interpolate(
+            features, indices, weights / weights.sum(2)[..., None]
+        )
 
     function = placeholder("trtmend::ThreeInterpolate")(opaque(normalizing))
     message = export.error(function, interpolation_inputs(), VerificationError)

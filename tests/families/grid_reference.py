@@ -1,8 +1,7 @@
-"""What each operator must compute, in plain NumPy, written from the contracts' definitions.
+"""Grid sampling in NumPy, written from the contract and held to PyTorch's recorded answers.
 
-Kernels and function bodies are both tested against these functions, which are in turn held to
-PyTorch's recorded answers. Positions are float32, because the contracts say so and the choice of
-pixel depends on it. Sums are float64, so that they are a better answer than the one under test.
+Positions are float32, because the contract says so and the choice of pixel depends on it. Sums are
+float64, so that they are a better answer than the one under test.
 """
 
 import itertools
@@ -15,18 +14,6 @@ ZEROS, BORDER, REFLECTION = range(3)
 
 Taps = list[tuple[np.ndarray, np.ndarray]]
 """The (coordinate, weight) of each pixel that contributes along one axis."""
-
-
-@np.errstate(all="ignore")
-def three_interpolate(features: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    batches, channels, points = features.shape
-    # One extra point, of zeros, answers for every index that is out of range.
-    padded = np.concatenate([features, np.zeros((batches, channels, 1))], axis=2)
-    safe = np.where((indices >= 0) & (indices < points), indices, points)
-    output = np.empty((batches, channels, indices.shape[1]))
-    for batch in range(batches):
-        output[batch] = (padded[batch][:, safe[batch]] * weights[batch]).sum(axis=-1)
-    return output.astype(features.dtype)
 
 
 @np.errstate(all="ignore")
