@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import manual
 from families import EXAMPLES
 from plugin_build import LIBRARY, ROOT, has_gpu
 
@@ -163,28 +163,40 @@ def test_the_installed_command_names_the_installed_library(prefix, tmp_path):
 def test_the_example_and_the_manuals_code_compile_for_full_tensorrt(prefix, major):
     folders = [headers(f"Enterprise-{major}"), CUDA / "include"]
     includes = [f"-I{prefix}/include", *(f"-isystem{folder}" for folder in folders)]
-    [manual] = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.S)
-    for standard, code in [(17, (ROOT / "cpp/example/main.cpp").read_text()), (14, manual)]:
+    shown = manual.block("docs/cpp.md", "#include")
+    for standard, code in [(17, (ROOT / "cpp/example/main.cpp").read_text()), (14, shown)]:
         flags = [f"-std=c++{standard}", *WARNINGS, *includes]
         output_of("c++", *flags, "-xc++", "-c", "-", "-o", os.devnull, input=code)
 
 
-def test_the_example_fixes_parses_and_builds_with_tensorrt_rtx(prefix, tmp_path):
-    folder = cmake(
-        ROOT / "cpp/example",
+@pytest.fixture
+def rtx_sdk(tmp_path):
+    """TensorRT-RTX and the CUDA runtime, from their wheels, laid out as NVIDIA's archives are."""
+    folder = tmp_path / "TensorRT"
+    (folder / "lib").mkdir(parents=True)
+    (folder / "include").symlink_to(headers("RTX-1"))
+    for library in [*PACKAGES.glob("tensorrt_rtx_libs/lib*.so.1"), CUDA / "lib/libcudart.so.13"]:
+        for name in library.name, library.stem:
+            (folder / "lib" / name).symlink_to(library)
+    return folder
+
+
+def test_the_manuals_commands_run_the_example_with_tensorrt_rtx(prefix, rtx_sdk, tmp_path):
+    for name, place in {".local": prefix, "cpp": ROOT / "cpp", "examples": POINTNET.parent}.items():
+        (tmp_path / name).symlink_to(place)
+    script = manual.block("docs/cpp.md", "cmake -S").replace("/path/to/TensorRT", str(rtx_sdk))
+    done = manual.run(
+        script.replace(" --plugins=require", ""),  # TensorRT-RTX takes none.
         tmp_path,
-        CMAKE_PREFIX_PATH=f"{prefix};{CUDA};{headers('RTX-1')}",
-        TENSORRT_LIBRARY=PACKAGES / "tensorrt_rtx_libs/libtensorrt_rtx.so.1",
-        PARSER_LIBRARY=PACKAGES / "tensorrt_rtx_libs/libtensorrt_onnxparser_rtx.so.1",
-        CUDA_LIBRARY=CUDA / "lib/libcudart.so.13",
+        HOME=tmp_path,
+        PATH=f"{CMAKE.parent}{os.pathsep}{os.environ['PATH']}",
+        CMAKE_PREFIX_PATH=CUDA,
+        CXXFLAGS=" ".join(WARNINGS),
     )
-    engine = tmp_path / "pointnet.engine"
-    command = [folder / "example", POINTNET, ROOT / "cpp/example/pointnet", engine]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     ending = (0, "out is right") if has_gpu() else (77, "Not run: there is no GPU")
     assert (done.returncode, done.stdout.splitlines()[-1]) == ending, done.stderr
-    refusal = subprocess.run([prefix / "bin/trtmend", "check", engine], capture_output=True)
-    assert b"is a TensorRT engine" in refusal.stderr
+    check = [prefix / "bin/trtmend", "check", tmp_path / "pointnet.engine"]
+    assert b"is a TensorRT engine" in subprocess.run(check, capture_output=True).stderr
 
 
 def test_the_examples_tensors_are_pytorchs():

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs TensorRT's lean runtimes, which test_tensorrt.py loads the library into.
+# Installs TensorRT's lean runtimes, which test_lean_runtimes.py loads the library into.
 # Their packages have the same names, so each gets a folder inside the virtual environment.
 set -euo pipefail
 

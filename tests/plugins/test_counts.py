@@ -3,7 +3,6 @@
 Counting also holds the two to the same values. benchmarks/kernels/run.py prints all the counts.
 """
 
-
 import numpy as np
 import pytest
 

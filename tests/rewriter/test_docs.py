@@ -1,13 +1,19 @@
-"""The generated pages and the README's example say what the command says."""
+"""The manual says what the command says, and leads to things that exist."""
 
 import os
 import re
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 
+import manual
+from families import points_reference
+from harness import assert_equal, normal, one_node
 from plugin_build import ROOT
+
+each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda it: str(it.relative_to(ROOT)))
 
 
 @pytest.mark.parametrize("page", ["rules", "checks", "operators", "targets"])
@@ -18,16 +24,59 @@ def test_a_generated_page_is_current(trtmend, page):
     assert path.read_text() == text, "run this test with UPDATE_DOCS=1"
 
 
+def test_the_readmes_first_command_fixes_the_bundled_model(trtmend):
+    fixed = trtmend.folder / "fixed.onnx"
+    script = manual.block("README.md", "cargo build").replace("fixed.onnx", shlex.quote(str(fixed)))
+    done = manual.run(script.replace("target/", "${CARGO_TARGET_DIR:-target}/"))
+    assert done.returncode == 0, done.stderr
+    assert trtmend.check(fixed)["builds"]
+
+
 def test_the_readme_shows_real_output(trtmend):
     shutil.copytree(ROOT / "examples", trtmend.folder / "examples")
-    [(command, shown)] = re.findall(
-        r"```console\n\$ (.*?)\n(.*?)```", (ROOT / "README.md").read_text(), re.S
-    )
-    said = trtmend(*shlex.split(command)[1:]).stdout
+    command, _, shown = manual.block("README.md", "$ trtmend").partition("\n")
+    said = trtmend(*shlex.split(command)[2:]).stdout
     assert re.sub(r"=/\S+/", "=.../", said) == shown
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), (page, link)
+def test_the_manuals_mapping_does_what_it_says(trtmend):
+    [mapping] = re.findall(r"^    (--map .*)", (ROOT / "docs/command.md").read_text(), re.M)
+    points, queries = normal(1, 40, 3) / 5, normal(1, 6, 3, seed=1) / 5
+    hits = points_reference.ball_query(points, queries, 4, 0.2)[0].astype(np.int64)
+    model, feed = one_node("my::Query", {"nsample": 4}, [queries, points], [hits])
+    assert_equal(trtmend.fix(model, *mapping.split()).run(feed), {"y0": hits})
+
+
+def test_troubleshooting_names_real_rules_and_checks(trtmend):
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    remedies = [row.split("|")[-2] for row in page.splitlines() if row.startswith("|")]
+    names = set(re.findall(r"`(\w[\w-]*)`", "".join(remedies))) - {"fix", "check"}
+    assert {"tile", "constant-output"} <= names
+    assert [name for name in names if trtmend("explain", name).returncode] == []
+
+
+def test_the_manual_lists_every_option_and_no_other(trtmend):
+    listed = re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/command.md").read_text().split("## ")[1])
+    offered = re.findall(r"^ {6}(--[a-z-]+)", trtmend("fix", "--help").stdout, re.M)
+    assert set(listed) == set(offered)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), (path, anchor)
+
+
+@each_page
+def test_the_files_that_a_page_names_exist(page):
+    folders = "benchmarks|cpp|examples|fuzz|proto|src|tests"
+    paths = re.findall(rf"(?<=[`\s])(?:{folders})/[\w./-]*\w(?![\w./-]*<)", page.read_text())
+    places = ROOT, ROOT / "tests", page.parent
+    assert [it for it in paths if not any((place / it).exists() for place in places)] == []

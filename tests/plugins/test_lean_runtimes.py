@@ -1,15 +1,13 @@
-"""The library in real TensorRT: the lean runtimes, and TensorRT-RTX's parser. None needs a GPU."""
+"""The library in TensorRT's real lean runtimes, which need no GPU to load it."""
 
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from families import EXAMPLES
-from models import make_model, plugin_node
+from isolated import run_python
 from plugin_build import binaries
 from plugin_host import NAMESPACE, Driver, Host
 
@@ -27,14 +25,6 @@ def lean(major):
 @pytest.fixture
 def runtime(major, lean):
     return lean / "tensorrt_lean_libs" / f"libnvinfer_lean.so.{major}"
-
-
-def run_python(program, *arguments, **environment):
-    """TensorRT may abort, and no two of its versions share a process."""
-    command = [sys.executable, "-c", program, binaries().library, *arguments]
-    return subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, check=False
-    )
 
 
 @pytest.mark.parametrize(
@@ -120,73 +110,3 @@ def test_preloading_registers_if_tensorrt_is_preloaded_too(lean, runtime):
     for preload, count in [(f"{runtime}:{library}", len(CREATORS)), (f"{library}", 0)]:
         done = run_python(PRELOADED, PYTHONPATH=str(lean), LD_PRELOAD=preload)
         assert (done.stdout, done.stderr) == (f"{count}\n", "")
-
-
-IN_RTX = """
-import ctypes, json, os, resource, sys
-import tensorrt_rtx_libs
-import tensorrt_rtx_bindings as trt
-
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-library, way, *models = sys.argv[1:]
-logger = trt.Logger(trt.Logger.VERBOSE)
-builder = trt.Builder(logger)
-registry = trt.get_plugin_registry()
-assert registry.load_library(library) if way == "load_library" else ctypes.CDLL(library)
-ours = [it for it in registry.all_creators if it.plugin_namespace == "trtmend"]
-declared = [(it.name, f.name, f.type.name, f.size) for it in ours for f in it.field_names]
-print("declared:", json.dumps(declared), flush=True)
-for model in models:
-    # TensorRT-RTX has no plugin layers, so it aborts just after creating a plugin.
-    if os.fork() == 0:
-        log = os.open(model + ".log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        os.dup2(log, 1), os.dup2(log, 2)
-        network = builder.create_network(0)
-        print("parsed:", trt.OnnxParser(network, logger).parse_from_file(model), flush=True)
-        os._exit(0)
-    os.wait()
-"""
-
-
-@pytest.fixture(scope="module")
-def declared():
-    """Each attribute as TensorRT-RTX sees it: operator, name, type and largest length."""
-    return json.loads(
-        run_python(IN_RTX, "load_library").stdout.partition("declared:")[2].split("\n")[0]
-    )
-
-
-def parse_with_rtx(folder, calls, way="load_library"):
-    """The parser's log for each pair of an operator and its attributes."""
-    paths = [folder / f"{number}.onnx" for number in range(len(calls))]
-    for path, (op, attributes) in zip(paths, calls, strict=True):
-        feed = {f"x{position}": array for position, array in enumerate(CASES[op].inputs)}
-        node = plugin_node(op, [*feed], "y", **attributes)
-        path.write_bytes(make_model([node], feed, ["y"]).SerializeToString())
-    done = run_python(IN_RTX, way, *paths)
-    assert done.returncode == 0, done.stderr
-    return [path.with_suffix(".onnx.log").read_text() for path in paths]
-
-
-def test_the_parser_creates_every_plugin_from_a_nodes_attributes(tmp_path):
-    logs = parse_with_rtx(tmp_path, [(op, case.attributes) for op, case in CASES.items()])
-    for op, log in zip(CASES, logs, strict=True):
-        assert f"Successfully created plugin: {op}" in log
-
-
-def test_the_parser_passes_every_attribute_whole(tmp_path, declared):
-    """Each gets one value too many, which the plugin's refusal then quotes."""
-    assert {op for op, *_ in declared} >= {op for op, it in CASES.items() if it.attributes}
-    calls, quotes = [], []
-    for op, name, kind, length in declared:
-        values = [it + 0.5 if kind == "FLOAT32" else it for it in range(length + 1)]
-        calls.append((op, {name: values}))
-        quotes.append(f"attribute `{name}` is {values}")
-    for quote, log in zip(quotes, parse_with_rtx(tmp_path, calls), strict=True):
-        assert quote in log
-        assert "Successfully created plugin" not in log
-
-
-def test_a_plain_dlopen_does_not_make_rtx_abort(tmp_path):
-    [log] = parse_with_rtx(tmp_path, [("GridSampler", {})], way="CDLL")
-    assert "parsed: False" in log
