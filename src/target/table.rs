@@ -64,6 +64,7 @@ features! {
     PadAnyAxis: since(8, 2), "Pads any axis, with any value, and by `edge` and `reflect`";
     WrapPad: since(10, 0), "Pads by `wrap`";
     FloatRange: since(8, 4), "Takes Range on float32";
+    ConvolutionOffset: trt_only(7, 0), "Builds a 1-D convolution to whose result one number is added";
     DecidedIf: RTX_ONLY, "Builds only one branch of an If whose condition follows from shapes";
     VolumeGridSample: RTX_ONLY, "Builds GridSample on 5-D inputs";
 }

@@ -1,6 +1,7 @@
 //! Pooling, resizing and other work on images, in forms that TensorRT rejects or gets wrong.
 
 mod ceil_mode;
+mod convolution_offset;
 mod patches;
 mod pooling;
 mod resize;
@@ -9,7 +10,13 @@ mod window;
 use super::Family;
 
 pub static FAMILY: Family = Family {
-    rules: &[&pooling::RULE, &ceil_mode::RULE, &patches::RULE, &resize::RULE],
+    rules: &[
+        &pooling::RULE,
+        &ceil_mode::RULE,
+        &patches::RULE,
+        &resize::RULE,
+        &convolution_offset::RULE,
+    ],
     unrepaired: &[],
 };
 

@@ -103,3 +103,22 @@ def resize(g):
             return g.Resize(x, None, scales, coordinate_transformation_mode=name, **settings)
     settings |= {"coordinate_transformation_mode": "half_pixel_symmetric", "mode": "linear"}
     return g.Resize(x, None, [1, 1, 0.7, 1.9], **settings)
+
+
+@maker("convolution-offset", tolerance=0)
+def convolution_offset(g):
+    def convolution():
+        if g.flip():
+            return g.Conv(image(g, 1), g.normal(4, 2, 3), g.normal(4))
+        return g.Squeeze(g.Conv(g.Unsqueeze(image(g, 1), [3]), g.normal(4, 2, 1, 1)), [3])
+
+    def offset(op, is_swapped=False):
+        y = g.choice([lambda it: it, g.Identity, lambda it: g.Mul(it, 1.0)])(convolution())
+        numbers = [
+            lambda: g.normal(*[1] * g.randint(0, 3)),
+            lambda: g.ConstantOfShape(g.Shape(y)),
+            lambda: g.Expand(0.5, g.Shape(y)),
+        ]
+        return g.op(op, *[y, g.choice(numbers)()][:: -1 if is_swapped else 1])
+
+    return offset("Add"), offset("Add", is_swapped=True), offset("Sub"), offset("Sum", g.flip())
