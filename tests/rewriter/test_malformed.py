@@ -1,9 +1,11 @@
 """Nodes, most of them malformed, that made the rules hang, panic or exhaust memory."""
 
 import numpy as np
+import onnx
 import pytest
 
 from harness import parse
+from plugin_build import ROOT
 
 BRANCH = "b () => (float[5] r) { r = Neg(x) }"
 BODY = "b (int64 i, bool c, float[5] v) => (bool d, float[5] r) { d = Identity(c) r = Neg(v) }"
@@ -68,3 +70,17 @@ def test_narrow_integers_pass_through_too_many_axes(trtmend):
         two=[16, 24],
     )
     trtmend.keeps_values(model, {"x": np.arange(384).astype(np.uint8).reshape(2, 3, 8, 8)})
+
+
+def test_a_shape_with_too_many_axes_is_left_and_named(trtmend):
+    text = "g (int64[512] x) => (int64[?] y) { high = Reshape(x, nine) y = Reshape(x, high) }"
+    blockers = trtmend.attempt(parse(text, nine=[2] * 9)).report["blockers"]
+    assert "y" in [it["node"] for it in blockers]
+
+
+def test_unique_rows_that_are_assigned_into_a_scalar_stay_a_scatter(trtmend):
+    model = onnx.load(ROOT / "tests/cases/exports/unique_voxel_grid_flat_torch28/model.onnx")
+    scatter = next(node for node in model.graph.node if node.op_type == "ScatterND")
+    scatter.input[0] = "scalar"
+    model.graph.input.append(onnx.helper.make_tensor_value_info("scalar", 7, []))
+    assert "ScatterND" in trtmend.attempt(model).ops

@@ -114,6 +114,7 @@ fn rewritten<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Expr<
             ));
         }
         "Size" => return Some(b.volume(&input.lengths).item()),
+        _ if RESHAPES.contains(&op) && site.operands().skip(1).any(is_too_high) => return None,
         // Whatever reads the result looks through it.
         _ if RESHAPES.contains(&op) && is_too_high(site.result(0)?) => return None,
         "Flatten" => {

@@ -40,7 +40,7 @@ fn first_hits<'a>(slice: &Site, sorted: Term<'a>, b: &'a Builder) -> Option<Expr
         Prefix::of(slice, sorted).filter(|it| (it.axis, it.output) == (2, 0))?;
     let [keys] = sorted.made_by(&["TopK"]).filter(|_| sort.int("largest") == Some(0))?;
     let [batch, _, point_count] = &*keys.shape()? else { return None };
-    (sorted.shape()?[2] == *point_count).then_some(())?;
+    (sorted.length(2)? == *point_count).then_some(())?;
 
     let [flags, then, otherwise] = keys.made_by(&["Where"])?;
     let (left, right, counts_equal) = distance::comparison(flags)?;
@@ -62,7 +62,7 @@ fn first_hits<'a>(slice: &Site, sorted: Term<'a>, b: &'a Builder) -> Option<Expr
     let pairs = distance::between(distances)?.into_iter();
     let [queries, points] =
         pairs.into_iter().find(|&[queries, points]| is_unit(queries, 2) && is_unit(points, 1))?;
-    let spans_keys = points.shape()?[2] == *point_count
+    let spans_keys = points.length(2)? == *point_count
         && !distances.fact().without_type().contradicts(&keys.fact());
     (spans_keys
         && [queries, points]

@@ -137,7 +137,7 @@ fn minimum_of(minimum: Term) -> impl Iterator<Item = [Term; 2]> {
 /// Whether `centre` is (batch, 1, 3), and holds each cloud's point at `pick`.
 fn is_pick_of(centre: Term, points: Term, pick: Term) -> Option<bool> {
     let [batch, count, _] = &*points.shape()? else { return None };
-    centre.shape()?[1].is(1).then_some(())?;
+    centre.length(1)?.is(1).then_some(())?;
     let is_pick = |index: Term| {
         index.unwrapped().id == pick.unwrapped().id || index.is_zero() && pick.is_zero()
     };
@@ -153,7 +153,7 @@ fn is_pick_of(centre: Term, points: Term, pick: Term) -> Option<bool> {
                 || column.shape()?.first() == Some(batch) && column.fact().rank() == Some(3);
             is_of_points
                 && site.axis(0)? == 1
-                && gathered.shape()?[0] == *batch
+                && gathered.length(0)? == *batch
                 && is_column
                 && is_pick(column)
         }

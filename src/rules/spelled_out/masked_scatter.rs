@@ -117,10 +117,10 @@ impl<'a> Scatter<'a> {
             .filter(|it| it.is_prefix() && self.shares_one_mask())?;
         let [all_positions] = self.given_indices.unwrapped().made_by(&["Slice"])?;
         let fits = self.given_indices.fact().rank() == Some(2)
-            && self.given_indices.shape()?[1].is(1)
+            && self.given_indices.length(1)?.is(1)
             && all_positions.fact().rank() == Some(1)
             && all_positions.counts_along(0, &1.into())
-            && self.base.shape()?[0] == selection.mask.shape()?[0];
+            && self.base.length(0)? == selection.mask.length(0)?;
         fits.then_some(())?;
         let (rows, flags) = (self.updates.rows, selection.flags());
         let is_padded_alike = selection.mask.producer()?.output(0) == Some(rows.id);
@@ -183,7 +183,7 @@ impl<'a> Scatter<'a> {
             let sources = (0..).zip(&concat.inputs).map(source).collect::<Option<Vec<_>>>()?;
             let matrix =
                 Some(sources[0]).filter(|first| sources.iter().all(|it| it.id == first.id))?;
-            let is_alike = matrix.shape()?[0] == self.given_indices.shape()?[0];
+            let is_alike = matrix.length(0)? == self.given_indices.length(0)?;
             Some(Side::of(matrix, 0, self.b).filter(|_| is_alike)?.rows)
         };
         whole().unwrap_or(self.indices.rows)

@@ -117,7 +117,7 @@ impl<'a> Selection<'a> {
                 let [cut] = &Cut::all(site)?[..] else { return None };
                 let is_first_rows = self.is_prefix() && cut.start.is(0) && cut.step == 1;
                 let (whole, length) = (input(0)?.expr(), &site.shape(0)?[axis]);
-                let is_as_long = *length == self.mask.shape()?[0];
+                let is_as_long = *length == self.mask.length(0)?;
                 return is_first_rows
                     .then(|| if is_as_long { whole } else { whole.before(axis as i64, rows) });
             }

@@ -45,6 +45,10 @@ impl<'a> Term<'a> {
         self.fact().shape
     }
 
+    pub fn length(self, axis: usize) -> Option<Dim> {
+        self.shape()?.get(axis).cloned()
+    }
+
     pub fn producer(self) -> Option<&'a Node> {
         self.placed.producer(self.id).filter(|node| !node.has_references())
     }
