@@ -1,6 +1,10 @@
 //! Something that a target cannot do. A rule declares those it repairs, and is offered only the
 //! nodes that have one, so the rule and the check cannot disagree.
 
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
 use crate::Options;
 use crate::graph::{Node, ValueId};
 use crate::infer::{Facts, Site};
@@ -20,6 +24,8 @@ pub enum Harm {
     Missing,
     /// It refuses this use of the operator.
     Rejected { cause: &'static str, remedy: &'static str },
+    /// It may refuse this, for all that we can tell. `fix` takes care, and `check` says nothing.
+    Doubtful,
     /// It builds an engine that computes something else.
     Wrong { cause: &'static str, remedy: &'static str },
 }
@@ -35,6 +41,30 @@ pub struct Surroundings<'a> {
     pub outputs: &'a [ValueId],
     /// The node that computes a value from before this node.
     pub producer: &'a dyn Fn(ValueId) -> Option<&'a Node>,
+}
+
+/// Keeps the search for one node's fault short, in a graph of any size.
+const MOST_VISITS: usize = 1024;
+
+impl<'a> Surroundings<'a> {
+    /// `value` and the nearest of the values that it follows from, each with its node. The search
+    /// goes on to the inputs of those that `passes`.
+    pub fn upstream(
+        &self,
+        value: ValueId,
+        passes: impl Fn(ValueId, &Node) -> bool,
+    ) -> impl Iterator<Item = (ValueId, Option<&'a Node>)> {
+        let (mut pending, mut seen) = (VecDeque::from([value]), FxHashSet::default());
+        let visit = move || {
+            let value = pending.pop_front()?;
+            let node = (self.producer)(value);
+            if let Some(node) = node.filter(|node| passes(value, node)) {
+                pending.extend(node.inputs.iter().flatten().filter(|&&input| seen.insert(input)));
+            }
+            Some((value, node))
+        };
+        std::iter::from_fn(visit).take(MOST_VISITS)
+    }
 }
 
 type Applies = fn(&Site, &Surroundings) -> bool;
@@ -53,6 +83,10 @@ impl Fault {
         remedy: &'static str,
     ) -> Self {
         Self { ops, harm: Harm::Rejected { cause, remedy }, applies, lifted_by: None }
+    }
+
+    pub const fn doubtful(ops: &'static [&'static str], applies: Applies) -> Self {
+        Self { ops, harm: Harm::Doubtful, applies, lifted_by: None }
     }
 
     pub const fn wrong(

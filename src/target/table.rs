@@ -65,6 +65,7 @@ features! {
     WrapPad: since(10, 0), "Pads by `wrap`";
     FloatRange: since(8, 4), "Takes Range on float32";
     ConvolutionOffset: trt_only(7, 0), "Builds a 1-D convolution to whose result one number is added";
+    ResizeAfterControlFlow: trt_only(7, 0), "Resizes any dynamic length after a Loop or an If";
     DecidedIf: RTX_ONLY, "Builds only one branch of an If whose condition follows from shapes";
     VolumeGridSample: RTX_ONLY, "Builds GridSample on 5-D inputs";
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from families.correlation import correlation, flownet
-from harness import normal, one_node
+from harness import normal, one_node, parse
 
 IMAGES = [normal(2, 3, 11, 14, seed=1), normal(2, 3, 11, 14, seed=2)]
 FLOWNET = {"pad_size": 2, "kernel_size": 1, "max_displacement": 2, "stride1": 1, "stride2": 1}
@@ -74,3 +74,20 @@ def test_an_unclear_node_is_refused(trtmend, attributes, cause):
 def test_three_paddings_are_refused(trtmend):
     model, _ = one_node("trtmend::Correlation", {"padding": [1, 1, 1]}, IMAGES, IMAGES[:1])
     assert "one, two or four" in trtmend.blocker(model)["cause"]
+
+
+def test_a_flattened_cost_volume_feeds_a_transposed_convolution(trtmend, rtx):
+    """TensorRT cannot work out the -1 from the lengths of our standard operators."""
+    text = """g (float[b,3,h,w] x) => (float[?,?,?,?] y) {
+        costs = trtmend.Correlation<patch_size=[1,5], kernel_size=[3,3], padding=[1,1,1,1]>(x, x)
+        batch = Shape<end=1>(costs)
+        image = Shape<start=3>(costs)
+        shape = Concat<axis=0>(batch, rest, image)
+        flat = Reshape(costs, shape)
+        y = ConvTranspose(flat, weight)
+    }"""
+    model = parse(text, domains=["trtmend"], rest=[-1], weight=normal(5, 2, 2, 2))
+    fixed, feed = trtmend.fix(model, "--target=rtx1.7"), {"x": normal(2, 3, 6, 8)}
+    profile = {"x": {"min": (1, 3, 4, 4), "opt": (2, 3, 6, 8), "max": (4, 3, 16, 16)}}
+    rtx.build(fixed.path, feed, fixed.run(feed), profile)
+    assert "dynamic-channels" in fixed.rules

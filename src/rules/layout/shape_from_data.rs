@@ -1,5 +1,3 @@
-use rustc_hash::FxHashSet;
-
 use crate::builder::{Builder, Expr};
 use crate::checks::{Fault, Surroundings};
 use crate::graph::{Node, ValueId};
@@ -57,7 +55,6 @@ const ON_DEVICE: &[&str] = &[
     "TopK",
 ];
 
-const MOST_VISITS: usize = 256;
 const LONGEST_RANGE: i64 = 1 << 24;
 const SHORT_RANGE: &str = "A Range whose end follows from the data has at most 2^24 elements.";
 
@@ -91,22 +88,16 @@ fn float_sources<'a>(
     it: &Surroundings<'a>,
     passes: fn(&Node) -> bool,
 ) -> Vec<&'a Fact> {
-    let (mut pending, mut seen, mut sources) = (vec![value], FxHashSet::default(), Vec::new());
-    while let Some(value) = pending.pop().filter(|_| seen.len() < MOST_VISITS) {
-        let fact = it.facts.get(value);
-        if is_from_shapes(fact) || !seen.insert(value) {
-            continue;
-        }
-        match (it.producer)(value) {
-            Some(node) if matches!(node.standard_op(), "Shape" | "Size") || !passes(node) => {}
-            Some(node) => pending.extend(node.inputs.iter().flatten()),
-            None if it.inputs.contains(&value) => {
-                sources.extend(fact.element.filter(|it| !it.is_index()).map(|_| fact))
-            }
-            None => {}
-        }
-    }
-    sources
+    let reads_values = |value, node: &Node| {
+        !is_from_shapes(it.facts.get(value))
+            && !matches!(node.standard_op(), "Shape" | "Size")
+            && passes(node)
+    };
+    it.upstream(value, reads_values)
+        .filter(|(value, node)| node.is_none() && it.inputs.contains(value))
+        .map(|(input, _)| it.facts.get(input))
+        .filter(|input| !is_from_shapes(input) && input.element.is_some_and(|it| !it.is_index()))
+        .collect()
 }
 
 /// TensorRT never takes an input with a dynamic shape to the host.

@@ -2,6 +2,7 @@
 
 mod ceil_mode;
 mod convolution_offset;
+mod dynamic_channels;
 mod patches;
 mod pooling;
 mod resize;
@@ -16,6 +17,7 @@ pub static FAMILY: Family = Family {
         &patches::RULE,
         &resize::RULE,
         &convolution_offset::RULE,
+        &dynamic_channels::RULE,
     ],
     unrepaired: &[],
 };

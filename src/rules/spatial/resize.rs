@@ -2,7 +2,7 @@
 
 use crate::builder::Expr;
 use crate::checks::{Fault, Surroundings};
-use crate::graph::Element;
+use crate::graph::{Element, Node};
 use crate::infer::{Dim, Site};
 use crate::rules::formulas::{Call, formulas, malformed};
 use crate::rules::layout::is_from_float_input;
@@ -15,8 +15,11 @@ formulas! {
     why: "The target's Resize lacks this mode.",
     doc: "\
 This covers antialiasing, cropping, `half_pixel_symmetric`, kept aspect ratios, interpolation of
-outer axes, integers and scales that come from an input. Sizes may be dynamic.",
-    also: [NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES],
+outer axes, integers and scales that come from an input. In TensorRT-RTX it also covers a dynamic
+length after a Loop or an If, unless the tensor has four axes. Sizes may be dynamic.",
+    also: [
+        NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES, AFTER_CONTROL_FLOW
+    ],
     "Resize" => resize, "a Gather of each position's neighbours, and their weighted sum";
 }
 
@@ -75,6 +78,14 @@ const NEAREST_MODES: Fault = Fault::rejected(
 )
 .unless(Feature::ResizeModes);
 
+const AFTER_CONTROL_FLOW: Fault = Fault::rejected(
+    &["Resize"],
+    follows_control_flow,
+    "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
+    "Give that axis a static length, or resize with four axes.",
+)
+.unless(Feature::ResizeAfterControlFlow);
+
 const BEFORE: &str = "Resize in another mode, or before the engine.";
 
 fn mode<'a>(site: &'a Site) -> &'a str {
@@ -110,6 +121,15 @@ fn interpolates_outer_axis(site: &Site, _: &Surroundings) -> bool {
     let inner = if mode(site) == "cubic" { 2 } else { 3 };
     let differs = |(a, b): (&Dim, &Dim)| (a - b).known().is_some_and(|gap| gap != 0);
     mode(site) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
+}
+
+fn follows_control_flow(site: &Site, it: &Surroundings) -> bool {
+    let (Some(value), Some(input)) = (site.input(0), site.shape(0)) else { return false };
+    let output = site.result(0).and_then(|it| it.shape.as_deref()).unwrap_or_default();
+    let is_control_flow = |node: &Node| node.subgraphs().next().is_some();
+    input.len() != 4
+        && input.iter().zip(output).any(|(from, to)| from != to && from.known().is_none())
+        && it.upstream(value, |_, _| true).any(|(_, node)| node.is_some_and(is_control_flow))
 }
 
 /// How one axis is resized. Each is a vector of one element.

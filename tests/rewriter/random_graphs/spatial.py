@@ -122,3 +122,21 @@ def convolution_offset(g):
         return g.op(op, *[y, g.choice(numbers)()][:: -1 if is_swapped else 1])
 
     return offset("Add"), offset("Add", is_swapped=True), offset("Sub"), offset("Sum", g.flip())
+
+
+@maker("dynamic-channels", tolerance=0)
+def transposed_convolution_of_dynamic_channels(g):
+    axes = g.randint(1, 3)
+    x = g.input(g.normal(2, 4, *g.sizes(axes, 2)), free=(0, 1, 2))
+    return g.ConvTranspose(x, g.normal(4, 3, *g.sizes(axes)), group=g.choice([1, 2]))
+
+
+@maker("resize")
+def resize_after_control_flow(g):
+    axes = g.choice([1, 3])
+    x = image(g, axes, 3)
+    if g.flip():
+        x = g.loop(3, None, [x], lambda _, goes_on, it: [goes_on, g.Tanh(it)])
+    else:
+        x = g.branch(g.input(True), lambda: g.Tanh(x), lambda: g.Relu(x))
+    return g.Resize(g.Neg(x), None, [1.0, 1.0, *[2.0] * axes], mode=g.choice(["nearest", "linear"]))
