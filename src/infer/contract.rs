@@ -55,7 +55,7 @@ fn outputs(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
             return Err(format!("input `{name}` is {found}, but must be {allowed}"));
         }
     }
-    let shapes = match input_shapes(operator, &inputs) {
+    let shapes = match input_shapes(operator, &inputs)? {
         Some(shapes) => operator.output_shapes(&attributes, &shapes, &mut Symbolic),
         None => Ok(Vec::new()),
     };
@@ -87,19 +87,24 @@ fn input_facts(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
 }
 
 /// The inputs' shapes. An unknown rank is filled in if the known ones leave it no choice.
-fn input_shapes(operator: &Operator, inputs: &[Fact]) -> Option<Vec<Vec<Dim>>> {
+fn input_shapes(operator: &Operator, inputs: &[Fact]) -> Result<Option<Vec<Vec<Dim>>>, String> {
     let admits = |form: &&Form| {
         (0..).zip(inputs).all(|(at, it)| it.rank().is_none_or(|rank| form.admits(at, rank)))
     };
+    let forms: Vec<_> = operator.forms.iter().filter(admits).collect();
+    // With every rank known, the contract itself says what is wrong.
+    if forms.is_empty() && inputs.iter().any(|input| input.rank().is_none()) {
+        return Err(format!("the inputs' known ranks do not fit {}", operator.describe_forms()));
+    }
     let rank = |position| {
-        let mut ranks = operator.forms.iter().filter(admits).map(|form| form.rank(position));
+        let mut ranks = forms.iter().map(|form| form.rank(position));
         ranks.next()?.filter(|&first| ranks.all(|other| other == Some(first)))
     };
     let shape = |(position, input): (usize, &Fact)| match &input.shape {
         Some(shape) => Some(shape.to_vec()),
         None => Some(super::fact::unknown_shape(rank(position)?)),
     };
-    inputs.iter().enumerate().map(shape).collect()
+    Ok(inputs.iter().enumerate().map(shape).collect())
 }
 
 struct Symbolic;

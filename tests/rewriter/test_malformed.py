@@ -84,3 +84,12 @@ def test_unique_rows_that_are_assigned_into_a_scalar_stay_a_scatter(trtmend):
     scatter.input[0] = "scalar"
     model.graph.input.append(onnx.helper.make_tensor_value_info("scalar", 7, []))
     assert "ScatterND" in trtmend.attempt(model).ops
+
+
+@pytest.mark.parametrize("shape", ["2,2", "1,2,5"])
+@pytest.mark.parametrize("target", ["trt10.7", "rtx1.7"])
+def test_a_wrong_rank_is_refused_beside_an_unknown_one(trtmend, shape, target):
+    text = f"g (float[{shape}] x, float[] grid) => (float[] y) {{ y = GridSample(x, grid) }}"
+    fixed = trtmend.attempt(parse(text, 22, 10), "--target", target)
+    assert fixed.ops == ["GridSample"]
+    assert any("ranks do not fit input (B, C" in it["cause"] for it in fixed.report["blockers"])

@@ -139,6 +139,10 @@ impl Operator {
         format!("{inputs} -> {outputs}")
     }
 
+    pub fn describe_forms(&self) -> String {
+        self.forms.iter().map(|it| self.describe_form(it)).collect::<Vec<_>>().join(", or ")
+    }
+
     /// The first form that fits the ranks and does not conflict with the attributes.
     fn form(&self, attributes: &Attributes, ranks: &[usize]) -> Result<&Form, ContractError> {
         self.check_input_count(ranks.len())?;
@@ -148,9 +152,9 @@ impl Operator {
             let Some(why) = (self.conflict)(attributes, form) else { return Ok(form) };
             conflict.get_or_insert(ContractError::Combination(why));
         }
-        Err(conflict.unwrap_or_else(|| {
-            let allowed: Vec<_> = self.forms.iter().map(|it| self.describe_form(it)).collect();
-            ContractError::Ranks { found: ranks.to_vec(), allowed: allowed.join(", or ") }
+        Err(conflict.unwrap_or_else(|| ContractError::Ranks {
+            found: ranks.to_vec(),
+            allowed: self.describe_forms(),
         }))
     }
 }
