@@ -138,6 +138,10 @@ impl Node {
         self.attributes.iter().any(|it| matches!(it.value, AttributeValue::Reference(..)))
     }
 
+    pub fn has_subgraphs(&self) -> bool {
+        self.subgraphs().next().is_some()
+    }
+
     pub fn subgraphs(&self) -> impl Iterator<Item = &Graph> {
         self.attributes.iter().flat_map(|attribute| match &attribute.value {
             AttributeValue::Graph(graph) => slice::from_ref(&**graph),

@@ -85,7 +85,7 @@ impl Facts {
 
     /// Infers a node's outputs, and every value in its subgraphs.
     pub fn infer_node(&mut self, node: &Node, values: &Values) {
-        let inferred = if node.subgraphs().next().is_some() {
+        let inferred = if node.has_subgraphs() {
             control_flow::infer(node, self, values)
         } else {
             outputs(&Site::new(node, self))

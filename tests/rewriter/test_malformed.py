@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
+from cases import Case
 from harness import parse
-from plugin_build import ROOT
 
 BRANCH = "b () => (float[5] r) { r = Neg(x) }"
 BODY = "b (int64 i, bool c, float[5] v) => (bool d, float[5] r) { d = Identity(c) r = Neg(v) }"
@@ -79,7 +79,7 @@ def test_a_shape_with_too_many_axes_is_left_and_named(trtmend):
 
 
 def test_unique_rows_that_are_assigned_into_a_scalar_stay_a_scatter(trtmend):
-    model = onnx.load(ROOT / "tests/cases/exports/unique_voxel_grid_flat_torch28/model.onnx")
+    model = onnx.load(Case("unique_voxel_grid_flat_torch28").model)
     scatter = next(node for node in model.graph.node if node.op_type == "ScatterND")
     scatter.input[0] = "scalar"
     model.graph.input.append(onnx.helper.make_tensor_value_info("scalar", 7, []))

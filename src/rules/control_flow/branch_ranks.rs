@@ -36,7 +36,7 @@ impl<'a> Way<'a> {
     /// Adds the nodes before `node` whose ranks are open; `None` unless they go back to one If.
     fn trace(&mut self, node: &'a Node, b: &Builder, context: &'a Context) -> Option<()> {
         self.visits += 1;
-        (self.visits <= MOST_MOVED && node.subgraphs().next().is_none()).then_some(())?;
+        (self.visits <= MOST_MOVED && !node.has_subgraphs()).then_some(())?;
         for value in node.inputs.iter().flatten().filter(|&&value| b.fact(value).is_declared) {
             let producer = context.placed.producer(*value)?;
             if producer.standard_op() == "If" {

@@ -112,24 +112,23 @@ fn keeps_aspect_ratio(site: &Site) -> bool {
     site.text("keep_aspect_ratio_policy").is_some_and(|it| it != "stretch")
 }
 
+/// The input's shape and the output's.
+fn shapes<'a>(site: &'a Site) -> Option<(&'a [Dim], &'a [Dim])> {
+    site.shape(0).zip(site.result(0)?.shape.as_deref())
+}
+
 fn interpolates_outer_axis(site: &Site, _: &Surroundings) -> bool {
-    let (Some(input), Some(output)) =
-        (site.shape(0), site.result(0).and_then(|it| it.shape.as_deref()))
-    else {
-        return false;
-    };
+    let Some((input, output)) = shapes(site) else { return false };
     let inner = if mode(site) == "cubic" { 2 } else { 3 };
     let differs = |(a, b): (&Dim, &Dim)| (a - b).known().is_some_and(|gap| gap != 0);
     mode(site) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
 }
 
 fn follows_control_flow(site: &Site, it: &Surroundings) -> bool {
-    let (Some(value), Some(input)) = (site.input(0), site.shape(0)) else { return false };
-    let output = site.result(0).and_then(|it| it.shape.as_deref()).unwrap_or_default();
-    let is_control_flow = |node: &Node| node.subgraphs().next().is_some();
+    let Some((value, (input, output))) = site.input(0).zip(shapes(site)) else { return false };
     input.len() != 4
         && input.iter().zip(output).any(|(from, to)| from != to && from.known().is_none())
-        && it.upstream(value, |_, _| true).any(|(_, node)| node.is_some_and(is_control_flow))
+        && it.upstream(value, |_, _| true).any(|(_, node)| node.is_some_and(Node::has_subgraphs))
 }
 
 /// How one axis is resized. Each is a vector of one element.

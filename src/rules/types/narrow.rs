@@ -141,7 +141,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         }
         _ => {
             mine_if(
-                site.subgraphs().next().is_none()
+                !site.has_subgraphs()
                     && site.operands().any(|it| it.element.and_then(stand_in).is_some()),
             )?;
             restored(site, with_inputs(b, site.inputs.len(), |_, input| widen(input)))?
