@@ -1,5 +1,6 @@
 """Writing never damages a model, and weights of any size pass through in little memory."""
 
+import errno
 import itertools
 import os
 import pty
@@ -110,6 +111,19 @@ def peak_memory(*arguments, **options):
     return int(subprocess.check_output(command, **options).split()[-1]) << 10
 
 
+def everything_on(screen):
+    """One read may miss what the kernel has yet to deliver. A closed terminal ends with EIO."""
+    shown = b""
+    with open(screen, "rb", buffering=0) as file:
+        try:
+            while more := file.read(4096):
+                shown += more
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+    return shown.decode()
+
+
 @pytest.mark.system_tools
 def test_a_long_write_needs_little_memory_and_shows_progress_on_a_terminal(tmp_path):
     model, size = parse("g (int32[1] x) => (int32[?] y) { y = Add(x, w) }"), 300_000_000
@@ -124,8 +138,7 @@ def test_a_long_write_needs_little_memory_and_shows_progress_on_a_terminal(tmp_p
     screen, terminal = pty.openpty()
     assert peak_memory(*fix, cwd=tmp_path, stderr=terminal) < size / 5
     os.close(terminal)
-    with open(screen, "rb", buffering=0) as screen:
-        shown = screen.read(4096).decode()
+    shown = everything_on(screen)
     percents = [int(it) for it in re.findall(r"Writing 0.3 GB: (\d+)%", shown)]
     assert (percents, percents[0] < 20, percents[-1] > 80) == (sorted(percents), True, True)
     assert shown.endswith("\r\x1b[K")
