@@ -1,10 +1,7 @@
 //! Something that a target cannot do. A rule declares those it repairs, and is offered only the
 //! nodes that have one, so the rule and the check cannot disagree.
 
-use std::collections::VecDeque;
-
-use rustc_hash::FxHashSet;
-
+use super::Lineage;
 use crate::Options;
 use crate::graph::{Node, ValueId};
 use crate::infer::{Facts, Site};
@@ -41,30 +38,7 @@ pub struct Surroundings<'a> {
     pub outputs: &'a [ValueId],
     /// The node that computes a value from before this node.
     pub producer: &'a dyn Fn(ValueId) -> Option<&'a Node>,
-}
-
-/// Keeps the search for one node's fault short, in a graph of any size.
-const MOST_VISITS: usize = 1024;
-
-impl<'a> Surroundings<'a> {
-    /// `value` and the nearest of the values that it follows from, each with its node. The search
-    /// goes on to the inputs of those that `passes`.
-    pub fn upstream(
-        &self,
-        value: ValueId,
-        passes: impl Fn(ValueId, &Node) -> bool,
-    ) -> impl Iterator<Item = (ValueId, Option<&'a Node>)> {
-        let (mut pending, mut seen) = (VecDeque::from([value]), FxHashSet::default());
-        let visit = move || {
-            let value = pending.pop_front()?;
-            let node = (self.producer)(value);
-            if let Some(node) = node.filter(|node| passes(value, node)) {
-                pending.extend(node.inputs.iter().flatten().filter(|&&input| seen.insert(input)));
-            }
-            Some((value, node))
-        };
-        std::iter::from_fn(visit).take(MOST_VISITS)
-    }
+    pub lineage: &'a Lineage,
 }
 
 type Applies = fn(&Site, &Surroundings) -> bool;

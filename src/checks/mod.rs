@@ -6,6 +6,7 @@ mod fault;
 mod likely_mapping;
 mod model;
 mod operator;
+mod origin;
 mod restrictions;
 
 use rustc_hash::FxHashMap;
@@ -14,6 +15,7 @@ pub use by_operator::ByOperator;
 pub use export::constant_outputs;
 pub use fault::{Fault, Harm, Surroundings};
 pub use model::{as_fixed as model_as_fixed, as_read as model_as_read, interface};
+pub use origin::{Lineage, Origin};
 
 use crate::Options;
 use crate::graph::{Graph, Model, Node, ValueId, Values};
@@ -60,6 +62,7 @@ pub struct Scope<'a> {
     /// Our operators that the model has a function for.
     fallbacks: &'a [String],
     producers: FxHashMap<ValueId, &'a Node>,
+    lineage: Lineage,
 }
 
 impl<'a> Scope<'a> {
@@ -71,14 +74,22 @@ impl<'a> Scope<'a> {
     ) -> Self {
         let outputs = |node: &'a Node| node.defined().map(move |value| (value, node));
         let producers = model.nodes().into_iter().flat_map(outputs).collect();
-        Self { model, facts, options, fallbacks, producers }
+        Self { model, facts, options, fallbacks, producers, lineage: Lineage::default() }
     }
 
     fn with_surroundings<T>(&self, judge: impl FnOnce(&Surroundings) -> T) -> T {
         let producer = |value| self.producers.get(&value).copied();
-        let Self { options, facts, .. } = self;
+        let Self { options, facts, lineage, .. } = self;
         let (opset, Graph { inputs, outputs, .. }) = (self.model.opset(), &self.model.graph);
-        judge(&Surroundings { options, opset, facts, inputs, outputs, producer: &producer })
+        judge(&Surroundings {
+            options,
+            opset,
+            facts,
+            inputs,
+            outputs,
+            producer: &producer,
+            lineage,
+        })
     }
 }
 

@@ -15,7 +15,7 @@ use sweep::Sweep;
 pub use uses::Uses;
 
 use crate::Options;
-use crate::checks::{self, ByOperator, Found};
+use crate::checks::{self, ByOperator, Found, Lineage};
 use crate::error::{Error, Result};
 use crate::graph::{Function, Model};
 use crate::infer::Facts;
@@ -114,6 +114,7 @@ impl Driver<'_> {
             changed: false,
             uses: Uses::default(),
             placed: Placed::default(),
+            lineage: Lineage::default(),
             aliases: Default::default(),
         };
         sweep.run(graph)?;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Journal, Placed, Uses};
 use crate::Options;
 use crate::builder::Builder;
-use crate::checks::{ByOperator, Surroundings};
+use crate::checks::{ByOperator, Lineage, Surroundings};
 use crate::error::{Error, Result};
 use crate::graph::{Function, Graph, Node, ValueId, Values};
 use crate::infer::{Facts, NEWEST_OPSET, Site};
@@ -36,6 +36,7 @@ pub struct Sweep<'a> {
     pub changed: bool,
     pub uses: Uses,
     pub placed: Placed,
+    pub lineage: Lineage,
     /// Values whose readers, as they come up, are pointed at another.
     pub aliases: FxHashMap<ValueId, ValueId>,
 }
@@ -114,6 +115,7 @@ impl Sweep<'_> {
                 inputs: &self.inputs,
                 outputs: &self.outputs,
                 producer: &producer,
+                lineage: &self.lineage,
             };
             if !rule.is_offered(&site, &surroundings) {
                 continue;

@@ -7,7 +7,7 @@ mod shape_from_data;
 mod slice;
 mod tile;
 
-pub use shape_from_data::{is_from_float_input, sizes};
+pub use shape_from_data::{FLOAT_INPUT, sizes};
 
 use super::Family;
 use crate::checks::Fault;

@@ -1,5 +1,5 @@
 use crate::builder::{Builder, Expr};
-use crate::checks::{Fault, Surroundings};
+use crate::checks::{Fault, Origin};
 use crate::graph::{Node, ValueId};
 use crate::infer::{FAR, Fact, Site};
 use crate::report::Grade;
@@ -20,7 +20,7 @@ the latest, which the report states. Nothing else here relies on a bound.",
     },
     repairs: &[Fault::rejected(
         &[],
-        |site, it| sizes(site).any(|value| reaches_host_from_floats(value, it)),
+        |site, it| sizes(site).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, it)),
         "a size follows from the values of an input that is not an integer",
         "Compute the size outside the model, and pass it as an int64 input.",
     )],
@@ -81,34 +81,29 @@ fn is_from_shapes(fact: &Fact) -> bool {
     fact.constant().is_some() || fact.content.is_some() && lengths()
 }
 
-/// The inputs of the model that are no indices, and whose values `value` follows from through nodes
-/// that `passes`.
-fn float_sources<'a>(
-    value: ValueId,
-    it: &Surroundings<'a>,
-    passes: fn(&Node) -> bool,
-) -> Vec<&'a Fact> {
-    let reads_values = |value, node: &Node| {
-        !is_from_shapes(it.facts.get(value))
-            && !matches!(node.standard_op(), "Shape" | "Size")
-            && passes(node)
-    };
-    it.upstream(value, reads_values)
-        .filter(|(value, node)| node.is_none() && it.inputs.contains(value))
-        .map(|(input, _)| it.facts.get(input))
-        .filter(|input| !is_from_shapes(input) && input.element.is_some_and(|it| !it.is_index()))
-        .collect()
-}
+/// The values of a model's input that is no index.
+pub static FLOAT_INPUT: Origin = Origin {
+    is: |value, node, it| {
+        let fact = it.facts.get(value);
+        node.is_none()
+            && !is_from_shapes(fact)
+            && fact.element.is_some_and(|element| !element.is_index())
+            && it.inputs.contains(&value)
+    },
+    carries: |value, node, it| {
+        !is_from_shapes(it.facts.get(value)) && !matches!(node.standard_op(), "Shape" | "Size")
+    },
+};
 
 /// TensorRT never takes an input with a dynamic shape to the host.
-fn reaches_host_from_floats(value: ValueId, it: &Surroundings) -> bool {
-    let runs_on_host = |node: &Node| node.domain.is_empty() && !ON_DEVICE.contains(&&*node.op);
-    float_sources(value, it, runs_on_host).iter().any(|input| input.dims().is_some())
-}
-
-pub fn is_from_float_input(value: ValueId, it: &Surroundings) -> bool {
-    !float_sources(value, it, |_| true).is_empty()
-}
+static FLOAT_INPUT_ON_HOST: Origin = Origin {
+    is: |value, node, it| (FLOAT_INPUT.is)(value, node, it) && it.facts.get(value).dims().is_some(),
+    carries: |value, node, it| {
+        node.domain.is_empty()
+            && !ON_DEVICE.contains(&&*node.op)
+            && (FLOAT_INPUT.carries)(value, node, it)
+    },
+};
 
 fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     context.need_data_dependent_shapes()?;

@@ -1,6 +1,5 @@
 use crate::builder::Builder;
-use crate::checks::{Fault, Surroundings};
-use crate::graph::Node;
+use crate::checks::{Fault, Origin};
 use crate::infer::Site;
 use crate::report::Grade;
 use crate::rules::NoPatch::NotMine;
@@ -23,26 +22,25 @@ work out only some of those.",
             "its input has a dynamic number of channels",
             "Reshape the input to a constant number of channels.",
         ),
-        Fault::doubtful(OPS, follows_inferred_length),
+        Fault::doubtful(OPS, |site, it| site.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, it))),
     ],
     apply,
 };
 
 const OPS: &[&str] = &["ConvTranspose"];
 
-fn follows_inferred_length(site: &Site, it: &Surroundings) -> bool {
-    let keeps_lengths = |_, node: &Node| {
-        !matches!(node.standard_op(), "Conv" | "ConvTranspose" | "Reshape" | "Shape")
-    };
-    let infers_length = |node: &Node| {
-        let shape = node.input(1).filter(|_| node.standard_op() == "Reshape");
-        let lengths = shape.and_then(|shape| it.facts.get(shape).integers());
+/// The dynamic result of a Reshape with a -1.
+static INFERRED_LENGTH: Origin = Origin {
+    is: |value, node, it| {
+        let reshape = node.filter(|node| node.standard_op() == "Reshape");
+        let lengths = reshape.and_then(|node| it.facts.get(node.input(1)?).integers());
         lengths.is_some_and(|lengths| lengths.iter().any(|length| length.is(-1)))
-    };
-    site.input(0).into_iter().flat_map(|input| it.upstream(input, keeps_lengths)).any(
-        |(value, node)| node.is_some_and(infers_length) && it.facts.get(value).dims().is_none(),
-    )
-}
+            && it.facts.get(value).dims().is_none()
+    },
+    carries: |_, node, _| {
+        !matches!(node.standard_op(), "Conv" | "ConvTranspose" | "Reshape" | "Shape")
+    },
+};
 
 fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
     let (input, rank) = b.input(0).zip(site.rank(0)).ok_or(NotMine)?;

@@ -1,11 +1,11 @@
 //! Resize by its definition, one axis after another.
 
 use crate::builder::Expr;
-use crate::checks::{Fault, Surroundings};
+use crate::checks::{Fault, Origin, Surroundings};
 use crate::graph::{Element, Node};
 use crate::infer::{Dim, Site};
 use crate::rules::formulas::{Call, formulas, malformed};
-use crate::rules::layout::is_from_float_input;
+use crate::rules::layout::FLOAT_INPUT;
 use crate::rules::{NoPatch, Outcome};
 use crate::target::Feature;
 
@@ -52,7 +52,7 @@ const INTEGERS: Fault = Fault::rejected(
 const SCALES_FROM_INPUT: Fault = Fault::rejected(
     &["Resize"],
     |site, it| {
-        site.opset >= 11 && site.input(2).is_some_and(|scales| is_from_float_input(scales, it))
+        site.opset >= 11 && site.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, it))
     },
     "TensorRT cannot take scales from an input's values",
     "Pass the sizes as an int64 input instead.",
@@ -124,11 +124,14 @@ fn interpolates_outer_axis(site: &Site, _: &Surroundings) -> bool {
     mode(site) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
 }
 
+static CONTROL_FLOW: Origin =
+    Origin { is: |_, node, _| node.is_some_and(Node::has_subgraphs), carries: |_, _, _| true };
+
 fn follows_control_flow(site: &Site, it: &Surroundings) -> bool {
     let Some((value, (input, output))) = site.input(0).zip(shapes(site)) else { return false };
     input.len() != 4
         && input.iter().zip(output).any(|(from, to)| from != to && from.known().is_none())
-        && it.upstream(value, |_, _| true).any(|(_, node)| node.is_some_and(Node::has_subgraphs))
+        && CONTROL_FLOW.reaches(value, it)
 }
 
 /// How one axis is resized. Each is a vector of one element.
