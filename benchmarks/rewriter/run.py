@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -52,31 +51,42 @@ def measure(command: list[str], folder: Path) -> tuple[float, float]:
     return seconds, memory
 
 
+def take_turns(
+    commands: dict[str, list[str]], folder: Path, seconds: float
+) -> dict[str, list[tuple[float, float]]]:
+    """Measures the tools in rotation, so that a slow spell of the machine falls on all of them."""
+    # The first runs after a model is written take up to three times as long, whatever the tool.
+    for command in commands.values():
+        measure(command, folder)
+    runs: dict[str, list[tuple[float, float]]] = {tool: [] for tool in commands}
+    while due := [
+        tool for tool, done in runs.items() if len(done) < 3 or sum(it[0] for it in done) < seconds
+    ]:
+        for tool in due:
+            runs[tool].append(measure(commands[tool], folder))
+    return runs
+
+
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("--trtmend", type=Path, default=Path("target/release/trtmend"))
-    cli.add_argument("--seconds", type=float, default=5, help="repeat each tool for this long")
+    cli.add_argument("--seconds", type=float, default=10, help="repeat each tool for this long")
     cli.add_argument("--alone", action="store_true", help="leave out the other ONNX tools")
     arguments = cli.parse_args()
     places = {"trtmend": arguments.trtmend.resolve(), "bin": Path(sys.executable).parent}
 
     print("| Model | Tool | Seconds | Times trtmend's | Peak MiB |\n|---|---|---|---|---|")
     for name, (write, rivals) in WORKLOADS.items():
+        tools = ["trtmend", *(it for it in rivals if not (arguments.alone and it in OTHERS))]
+        commands = {it: [word.format(**places) for word in shlex.split(TOOLS[it])] for it in tools}
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch))
-            times = {}
-            for tool in [
-                "trtmend",
-                *(it for it in rivals if not (arguments.alone and it in OTHERS)),
-            ]:
-                command = [word.format(**places) for word in shlex.split(TOOLS[tool])]
-                runs: list[tuple[float, float]] = []
-                end = time.monotonic() + arguments.seconds
-                while len(runs) < 3 or time.monotonic() < end:
-                    runs.append(measure(command, Path(scratch)))
-                times[tool], memory = (statistics.median(it) for it in zip(*runs, strict=True))
-                figures = f"{times[tool]:.3f} | {times[tool] / times['trtmend']:.3g} | {memory:.0f}"
-                print(f"| {name} | {tool} | {figures} |", flush=True)
+            runs = take_turns(commands, Path(scratch), arguments.seconds)
+        times = {}
+        for tool in tools:
+            times[tool], memory = (statistics.median(it) for it in zip(*runs[tool], strict=True))
+            figures = f"{times[tool]:.3f} | {times[tool] / times['trtmend']:.3g} | {memory:.0f}"
+            print(f"| {name} | {tool} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
