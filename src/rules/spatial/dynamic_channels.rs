@@ -22,7 +22,9 @@ work out only some of those.",
             "its input has a dynamic number of channels",
             "Reshape the input to a constant number of channels.",
         ),
-        Fault::doubtful(OPS, |site, it| site.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, it))),
+        Fault::doubtful(OPS, |site, it| {
+            site.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, it))
+        }),
     ],
     apply,
 };

@@ -93,9 +93,10 @@ fn selects_alike(gathered: Term, positions: Term, mask: Term, base: Term) -> boo
         Some(
             is_leading
                 && rows.unwrapped().id == own.unwrapped().id
-                && !own
-                    .fact()
-                    .contradicts(&Fact::new(None, Some(mask.shape()?[..shape.len()].to_vec()))),
+                && !own.fact().contradicts(&Fact::new(
+                    None,
+                    Some(mask.shape()?.get(..shape.len())?.to_vec()),
+                )),
         )
     };
     own.id == mask.id || is_expanded().unwrap_or(false)

@@ -194,7 +194,8 @@ impl<'a> Scatter<'a> {
         let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(2))?;
         let column = |input: &Option<_>| Some(self.base.other((*input)?).unwrapped());
         let columns = concat.inputs.iter().map(column).collect::<Option<Vec<_>>>()?;
-        let plane = &self.given_indices.shape()?[..2];
+        let shape = self.given_indices.shape()?;
+        let plane = shape.get(..2)?;
         let is_shared = |column: &Term| {
             let source = column.made_by(&["Expand"]).and_then(|[source]| source.shape());
             source.is_some_and(|shape| shape.len() == 1 || shape.len() == 2 && shape[0].is(1))
