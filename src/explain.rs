@@ -2,11 +2,13 @@
 
 use std::fmt::Write;
 
+use trtmend_ir::error::Error;
+use trtmend_ir::target;
 use trtmend_ops::{Operator, OutputElement};
 
 use crate::checks::{self, Check};
-use crate::rules::{self, About};
-use crate::{Error, driver, target};
+use crate::rules::About;
+use crate::{driver, rules};
 
 /// A name with the text about it.
 type Entry = (&'static str, String);

@@ -14,35 +14,28 @@
 
 #![warn(missing_docs)]
 
-mod builder;
 mod checks;
 mod driver;
-mod error;
 mod explain;
-mod graph;
-mod infer;
-mod limit;
 mod mapping;
-mod onnx;
 mod operators;
 mod options;
-mod printable;
 mod report;
 mod rules;
 mod shapes;
-mod target;
 
 use std::path::Path;
 
-pub use error::Error;
-use error::contain;
 pub use explain::explain;
 pub use mapping::Mapping;
 pub use options::{Options, Plugins};
 use report::Subject;
 pub use report::{Change, Edit, Finding, Grade, Report};
 pub use shapes::Shapes;
-pub use target::Target;
+pub use trtmend_ir::error::Error;
+use trtmend_ir::error::contain;
+pub use trtmend_ir::target::Target;
+use trtmend_ir::{graph, onnx};
 
 /// The file name of the plugin library.
 pub const PLUGIN_LIBRARY: &str = "libtrtmend_plugins.so";

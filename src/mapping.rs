@@ -3,11 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use trtmend_ir::error::Error;
+use trtmend_ir::graph::{Node, canonical_domain};
 use trtmend_ops::{Attribute, Operator, Value};
-
-use crate::Error;
-use crate::graph::Node;
-use crate::onnx::canonical_domain;
 
 /// Takes a custom node as one of trtmend's operators.
 ///

@@ -2,10 +2,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches};
+use trtmend_ir::error::Error;
+use trtmend_ir::graph::Node;
+use trtmend_ir::target::{Feature, Target};
 
-use crate::graph::Node;
-use crate::target::Feature;
-use crate::{Error, Mapping, Shapes, Target};
+use crate::{Mapping, Shapes};
 
 const MAP_HELP: &str = "\
 Take a custom node as one of trtmend's operators; may be repeated

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use trtmend_ir::error::Error;
 
 /// A shape for each of some inputs. Parsed from trtexec's spelling, `x:1x3x8,y:1x4`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

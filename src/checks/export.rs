@@ -1,10 +1,10 @@
 //! Marks that a faulty export leaves. No rewrite can undo them.
 
 use rustc_hash::FxHashSet;
+use trtmend_ir::graph::{Element, Model};
+use trtmend_ir::infer::Site;
 
 use super::{Check, Found, Problem, Scope};
-use crate::graph::{Element, Model};
-use crate::infer::Site;
 
 pub static PYTHON_OPERATOR: Check = Check {
     name: "python-operator",

@@ -1,11 +1,12 @@
 //! Something that a target cannot do. A rule declares those it repairs, and is offered only the
 //! nodes that have one, so the rule and the check cannot disagree.
 
+use trtmend_ir::graph::{Node, ValueId};
+use trtmend_ir::infer::{Facts, Site};
+use trtmend_ir::target::Feature;
+
 use super::Lineage;
 use crate::Options;
-use crate::graph::{Node, ValueId};
-use crate::infer::{Facts, Site};
-use crate::target::Feature;
 
 pub struct Fault {
     /// Standard operators by name, and others as `domain::name`.

@@ -1,8 +1,8 @@
 //! Guesses which of our operators an unknown node is. The guess is only ever suggested.
 
+use trtmend_ir::infer::Site;
 use trtmend_ops::{Form, Operator};
 
-use crate::infer::Site;
 use crate::rules::spellings;
 
 /// The share of letter pairs that two names have in common, from which one suggests the other.

@@ -9,17 +9,16 @@ mod operator;
 mod origin;
 mod restrictions;
 
-use rustc_hash::FxHashMap;
-
 pub use by_operator::ByOperator;
 pub use export::constant_outputs;
 pub use fault::{Fault, Harm, Surroundings};
 pub use model::{as_fixed as model_as_fixed, as_read as model_as_read, interface};
 pub use origin::{Lineage, Origin};
+use rustc_hash::FxHashMap;
+use trtmend_ir::graph::{Graph, Model, Node, ValueId, Values};
+use trtmend_ir::infer::{Facts, Site};
 
 use crate::Options;
-use crate::graph::{Graph, Model, Node, ValueId, Values};
-use crate::infer::{Facts, Site};
 use crate::report::Finding;
 use crate::rules::Refusal;
 

@@ -1,12 +1,11 @@
 //! Checks on the model as a whole.
 
+use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
+use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
 use trtmend_ops::NAMESPACE;
 
 use super::{Check, Found, Problem};
-use crate::Target;
 use crate::driver::Uses;
-use crate::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
-use crate::target::{Feature, MOST_AXES, is_standard_operator};
 
 pub static CHECKS: &[&Check] = &[
     &MISREAD_FUNCTION,

@@ -1,13 +1,14 @@
 //! Whether the target has a node's operator at all.
 
+use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
+use trtmend_ir::infer::{Site, check_contract, operator_of};
+use trtmend_ir::target::{Feature, is_standard_operator, support_of};
 use trtmend_ops::{Interface, NAMESPACE};
 
 use super::likely_mapping::likely_mapping;
 use super::{Check, Problem, Scope};
-use crate::infer::{Site, check_contract, operator_of};
-use crate::operators::{PLUGIN_NAMESPACE, PLUGIN_VERSION, names_a_plugin, plugin_version};
+use crate::operators::plugin_version;
 use crate::rules::is_outdated;
-use crate::target::{Feature, is_standard_operator, support_of};
 
 pub static UNSUPPORTED_OPERATOR: Check = Check {
     name: "unsupported-operator",
@@ -67,7 +68,7 @@ attribute, or NVIDIA's `_TRT` suffix. trtmend passes it on, and cannot tell whet
 
 pub fn other_plugin(site: &Site, scope: &Scope) -> Option<Problem> {
     let is_plugin =
-        (names_a_plugin(site) || site.op.ends_with("_TRT")) && !is_standard_operator(&site.op);
+        (site.names_a_plugin() || site.op.ends_with("_TRT")) && !is_standard_operator(&site.op);
     (is_plugin && operator_of(site).is_none() && scope.options.target.has(Feature::Plugins)).then(
         || {
             Problem::new(

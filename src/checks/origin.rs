@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::ptr;
 
 use rustc_hash::FxHashMap;
+use trtmend_ir::graph::{Node, ValueId};
 
 use super::Surroundings;
-use crate::graph::{Node, ValueId};
 
 /// A kind of value, and the nodes through which its effect carries.
 pub struct Origin {

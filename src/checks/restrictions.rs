@@ -1,7 +1,8 @@
 //! Uses of a supported operator that the target rejects, or builds wrongly.
 
+use trtmend_ir::infer::Site;
+
 use super::{Check, Harm, Problem, Scope};
-use crate::infer::Site;
 use crate::rules;
 
 pub static SILENTLY_WRONG: Check = Check {

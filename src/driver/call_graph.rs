@@ -1,10 +1,10 @@
 //! Which functions call which.
 
-use crate::error::{Error, Result, invalid_model};
-use crate::graph::{Function, Graph, Model};
+use trtmend_ir::error::{Error, Result, invalid_model};
+use trtmend_ir::graph::{Function, Graph, Model};
 
 const DEEPEST_CALL: usize = 64;
-const MOST_INLINED_NODES: usize = crate::limit::MOST_NEW_VALUES;
+const MOST_INLINED_NODES: usize = trtmend_ir::limit::MOST_NEW_VALUES;
 
 /// The functions that `graph` calls directly.
 pub fn called<'a>(graph: &Graph, functions: &'a [Function]) -> Vec<&'a Function> {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use trtmend_ir::graph::{Graph, Model, Node, Opsets};
+use trtmend_ir::infer::operator_of;
 use trtmend_ops::NAMESPACE;
 
 use super::Journal;
 use crate::Options;
-use crate::graph::{Graph, Model, Node, Opsets};
-use crate::infer::operator_of;
 use crate::operators::{self, Route};
 use crate::report::Grade;
 use crate::rules::About;

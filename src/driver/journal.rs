@@ -1,6 +1,6 @@
 use rustc_hash::FxHashMap;
+use trtmend_ir::graph::{Node, ValueId, Values};
 
-use crate::graph::{Node, ValueId, Values};
 use crate::report::{Change, Edit};
 use crate::rules::{About, Refusal};
 

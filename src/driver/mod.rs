@@ -12,15 +12,15 @@ use std::mem::take;
 pub use journal::Journal;
 pub use placed::Placed;
 use sweep::Sweep;
+use trtmend_ir::error::{Error, Result};
+use trtmend_ir::graph::{Function, Model};
+use trtmend_ir::infer::Facts;
 pub use uses::Uses;
 
-use crate::Options;
 use crate::checks::{self, ByOperator, Found, Lineage};
-use crate::error::{Error, Result};
-use crate::graph::{Function, Model};
-use crate::infer::Facts;
 use crate::report::Grade;
-use crate::rules::{self, About, Rule};
+use crate::rules::{About, Rule};
+use crate::{Options, rules};
 
 /// Real models settle within three sweeps.
 const MOST_SWEEPS: usize = 32;
@@ -100,7 +100,7 @@ impl Driver<'_> {
         let Self { model, options, library, facts, journal } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
-        facts.declare_inputs(graph, values, options);
+        facts.declare_inputs(graph, values, |input, axis| options.bounds(input, axis));
         let mut sweep = Sweep {
             rules: &ByOperator::new(rules.iter().copied(), |rule| rule.repairs),
             options,
@@ -136,7 +136,8 @@ impl Driver<'_> {
     }
 
     fn infer(&mut self) {
-        self.facts.declare_inputs(&self.model.graph, &self.model.values, self.options);
+        let bounds = |input: &str, axis| self.options.bounds(input, axis);
+        self.facts.declare_inputs(&self.model.graph, &self.model.values, bounds);
         self.model.graphs().for_each(|graph| self.facts.infer_graph(graph, &self.model.values));
     }
 

@@ -1,6 +1,5 @@
 use rustc_hash::FxHashMap;
-
-use crate::graph::{Node, ValueId};
+use trtmend_ir::graph::{Node, ValueId};
 
 /// The nodes that a sweep has passed, in the current graph and in those that enclose it.
 #[derive(Default)]

@@ -6,17 +6,17 @@
 use std::mem::take;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use trtmend_ir::builder::Builder;
+use trtmend_ir::error::{Error, Result};
+use trtmend_ir::graph::{Function, Graph, Node, ValueId, Values};
+use trtmend_ir::infer::{Facts, NEWEST_OPSET, Site};
+use trtmend_ir::limit;
+use trtmend_ir::target::is_standard_operator;
 
 use super::{Journal, Placed, Uses};
 use crate::Options;
-use crate::builder::Builder;
 use crate::checks::{ByOperator, Lineage, Surroundings};
-use crate::error::{Error, Result};
-use crate::graph::{Function, Graph, Node, ValueId, Values};
-use crate::infer::{Facts, NEWEST_OPSET, Site};
-use crate::limit;
 use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
-use crate::target::is_standard_operator;
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
 const MOST_GENERATIONS: usize = 256;

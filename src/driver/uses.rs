@@ -1,6 +1,5 @@
 use rustc_hash::FxHashMap;
-
-use crate::graph::{Graph, Node, ValueId};
+use trtmend_ir::graph::{Graph, Node, ValueId};
 
 /// How often each value is read. Being part of a graph's interface counts.
 #[derive(Default)]

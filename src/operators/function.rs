@@ -1,11 +1,13 @@
 //! The model-local function that stands behind a plugin node.
 
+use trtmend_ir::builder::{Builder, Written};
+use trtmend_ir::graph::{
+    Attribute, Function, Graph, Node, PLUGIN_NAMESPACE, PLUGIN_VERSION, Values,
+};
+use trtmend_ir::infer::Facts;
 use trtmend_ops::NAMESPACE;
 
-use super::{Implementation, PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use crate::builder::{Builder, Written};
-use crate::graph::{Attribute, Function, Graph, Node, Values};
-use crate::infer::Facts;
+use super::Implementation;
 
 /// A body that is generic over types needs CastLike.
 pub const OLDEST_FUNCTION_OPSET: i64 = 15;

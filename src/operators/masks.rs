@@ -1,9 +1,8 @@
 //! Masks as a model has them, bool or omitted, and as a plugin needs them: all there, and int32.
 
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element::{Bool, Int32};
 use trtmend_ops::{Operator, OutputElement};
-
-use crate::builder::{Builder, Expr};
-use crate::graph::Element::{Bool, Int32};
 
 /// The bool mask that keeps every row of `rows`.
 pub fn keep_all<'b>(b: &'b Builder, rows: Expr<'b>) -> Expr<'b> {

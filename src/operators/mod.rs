@@ -6,26 +6,21 @@ mod masks;
 pub mod points;
 pub mod voxels;
 
-use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator, Value};
-
 pub use function::{OLDEST_FUNCTION_OPSET, function};
 pub use masks::keep_all;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Attribute, Node, PLUGIN_NAMESPACE, PLUGIN_VERSION};
+use trtmend_ir::infer::{Site, check_contract};
+use trtmend_ir::target::{Feature, Target};
+use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator, Value};
 
-use crate::builder::{Builder, Expr};
-use crate::graph::{Attribute, Node};
-use crate::infer::{Site, check_contract};
-use crate::target::Feature;
-use crate::{Options, Plugins, Target};
+use crate::{Options, Plugins};
 
 /// The version of our ONNX domain.
 const DOMAIN_VERSION: i64 = 1;
 
 /// An inlined body needs Range, and keeps to what TensorRT 7 imports.
 const OLDEST_INLINED_OPSET: i64 = 11;
-
-/// Attributes by which TensorRT's parser finds a plugin.
-pub const PLUGIN_NAMESPACE: &str = "plugin_namespace";
-pub const PLUGIN_VERSION: &str = "plugin_version";
 
 /// An operator without its kernel.
 pub struct Implementation {
@@ -152,11 +147,6 @@ pub fn plugin_version(target: Target) -> &'static str {
     (if target.has(Feature::PluginV3) { Interface::V3 } else { Interface::V2 }).plugin_version()
 }
 
-/// Whether the node says that it is meant for a TensorRT plugin.
-pub fn names_a_plugin(node: &Node) -> bool {
-    node.attribute(PLUGIN_NAMESPACE).or(node.attribute(PLUGIN_VERSION)).is_some()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,7 +155,7 @@ mod tests {
     fn every_operator_has_an_implementation_and_a_name_of_its_own() {
         for operator in trtmend_ops::operators() {
             assert!(implementation(operator.name).is_some(), "{}", operator.name);
-            assert!(!crate::target::is_standard_operator(operator.name), "{}", operator.name);
+            assert!(!trtmend_ir::target::is_standard_operator(operator.name), "{}", operator.name);
         }
     }
 }

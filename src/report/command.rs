@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use clap::ValueEnum;
+use trtmend_ir::target::Feature;
 
 use super::Subject;
-use crate::target::Feature;
 use crate::{PLUGIN_LIBRARY, Plugins};
 
 /// trtexec, or the same tool under TensorRT-RTX's name for it.

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use trtmend_ir::graph::Model;
+
 use super::profile::Profile;
 use super::{Report, command};
 use crate::Options;
 use crate::checks::Found;
 use crate::driver::Run;
-use crate::graph::Model;
 
 /// The model that a report judges.
 pub(crate) struct Subject<'a> {
@@ -19,7 +20,11 @@ pub(crate) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(model: &Model, path: &'a Path, options: &'a Options) -> crate::error::Result<Self> {
+    pub fn new(
+        model: &Model,
+        path: &'a Path,
+        options: &'a Options,
+    ) -> trtmend_ir::error::Result<Self> {
         Ok(Self {
             path,
             options,

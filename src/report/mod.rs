@@ -9,8 +9,7 @@ use std::fmt;
 
 pub(crate) use judgement::Subject;
 use serde::Serialize;
-
-use crate::printable::escaped;
+use trtmend_ir::printable::escaped;
 
 /// The result of [`check`](crate::check) or [`fix`](crate::fix). It displays as the command's text.
 #[derive(Clone, Debug, Serialize)]

@@ -1,8 +1,10 @@
 //! The shapes that the command at the end of a report builds for.
 
-use crate::graph::Model;
+use trtmend_ir::error::Error;
+use trtmend_ir::graph::Model;
+
 use crate::shapes::spell;
-use crate::{Error, Options, Shapes};
+use crate::{Options, Shapes};
 
 /// Bounds for every dynamic input of a model.
 #[derive(Debug, Default)]

@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use trtmend_ir::printable::printable;
+
 use super::{Finding, Report};
-use crate::printable::printable;
 
 /// The JSON form lists every edit.
 const EDITS_SHOWN: usize = 4;

@@ -1,48 +1,40 @@
 //! The rewrites. A rule looks at one node and answers "not mine", "declined, because..." or a patch.
 
-mod cleanup;
-mod contributed;
-mod control_flow;
-mod data_dependent;
-mod definitions;
+mod custom_nodes;
 mod formulas;
-mod layout;
-mod operators;
-mod opset;
-mod quantized;
+mod idioms;
+mod lower;
 mod rule;
-mod spatial;
-mod spelled_out;
-mod types;
+mod simplify;
 
 use std::sync::LazyLock;
 
-pub use control_flow::function_call::RULE as FUNCTION_CALL;
-pub use operators::spellings;
-pub use opset::is_outdated;
+pub use custom_nodes::spellings;
+pub use lower::opset::is_outdated;
 pub use rule::{About, Context, NoPatch, Outcome, Patch, Refusal, Rule};
 use rule::{declined, mine_if};
+pub use simplify::function_call::RULE as FUNCTION_CALL;
 
 use crate::checks::{ByOperator, Fault};
 
 /// The rules that make a graph plainer, and so easier for the others to read.
 static SIMPLIFYING: &[&Rule] = &[
     &FUNCTION_CALL,
-    &cleanup::constant::RULE,
-    &cleanup::no_effect::RULE,
-    &control_flow::decided_if::RULE,
+    &simplify::constant::RULE,
+    &simplify::no_effect::RULE,
+    &simplify::decided_if::RULE,
 ];
 
 /// The rules that respell a node for the target. Types come last: most expansions remove theirs.
 static FAMILIES: &[&Family] = &[
-    &spatial::FAMILY,
-    &control_flow::FAMILY,
-    &quantized::FAMILY,
-    &data_dependent::FAMILY,
-    &contributed::FAMILY,
-    &definitions::FAMILY,
-    &layout::FAMILY,
-    &types::FAMILY,
+    &lower::spatial::FAMILY,
+    &lower::control_flow::FAMILY,
+    &lower::quantized::FAMILY,
+    &lower::data_dependent::FAMILY,
+    &custom_nodes::contributed::FAMILY,
+    &lower::definitions::FAMILY,
+    &lower::layout::FAMILY,
+    &lower::types::FAMILY,
 ];
 
 struct Family {
@@ -55,8 +47,10 @@ struct Family {
 /// recognized as exporters write them, before anything is rewritten for the target.
 pub fn phases() -> [Vec<&'static Rule>; 2] {
     let families = FAMILIES.iter().flat_map(|family| family.rules).copied();
-    let respelling: Vec<_> = operators::rules().chain(families).chain([&opset::RULE]).collect();
-    let recognizing = [SIMPLIFYING, spelled_out::RULES, &[&quantized::shifted_int8::RULE]].concat();
+    let respelling: Vec<_> =
+        custom_nodes::rules().chain(families).chain([&lower::opset::RULE]).collect();
+    let recognizing =
+        [SIMPLIFYING, idioms::RULES, &[&lower::quantized::shifted_int8::RULE]].concat();
     [recognizing, [SIMPLIFYING, &respelling].concat()]
 }
 
@@ -64,7 +58,8 @@ pub fn phases() -> [Vec<&'static Rule>; 2] {
 pub fn faults(op: &str) -> &'static [&'static Fault] {
     static FAULTS: LazyLock<ByOperator<&Fault>> = LazyLock::new(|| {
         let unrepaired = FAMILIES.iter().flat_map(|family| family.unrepaired);
-        let faults = all().flat_map(|rule| rule.repairs).chain(unrepaired).chain(operators::FAULTS);
+        let faults =
+            all().flat_map(|rule| rule.repairs).chain(unrepaired).chain(custom_nodes::FAULTS);
         ByOperator::new(faults, std::slice::from_ref)
     });
     FAULTS.get(op)

@@ -1,13 +1,14 @@
 //! What a rule is given, and what it answers.
 
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Function, ValueId};
+use trtmend_ir::infer::Site;
+use trtmend_ir::target::Feature;
+
 use crate::Options;
-use crate::builder::{Builder, Expr};
 use crate::checks::{Fault, Surroundings};
 use crate::driver::{Placed, Uses};
-use crate::graph::{Function, ValueId};
-use crate::infer::Site;
 use crate::report::Grade;
-use crate::target::Feature;
 
 pub struct Rule {
     pub about: About,

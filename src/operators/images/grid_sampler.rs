@@ -1,15 +1,14 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Attribute;
+use trtmend_ir::infer::FAR;
+use trtmend_ir::target::{Feature, Target};
 use trtmend_ops::Attributes;
 use trtmend_ops::images::grid_sampler::{
     ALIGN_CORNERS, BICUBIC, BILINEAR, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
 };
 
-use crate::Target;
-use crate::builder::{Builder, Expr};
-use crate::graph::Attribute;
-use crate::infer::FAR;
 use crate::operators::Implementation;
 use crate::operators::points::three_interpolate::weighted_sum;
-use crate::target::Feature;
 
 pub static IMPLEMENTATION: Implementation =
     Implementation { contract: &OPERATOR, body, native: Some(native), cost: None };

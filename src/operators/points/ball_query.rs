@@ -1,6 +1,7 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element::Int32;
+
 use super::cloud::{EVERY_PAIR, padded, squared_distances};
-use crate::builder::{Builder, Expr};
-use crate::graph::Element::Int32;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

@@ -1,6 +1,6 @@
 //! What the bodies that measure distances have in common.
 
-use crate::builder::{Builder, Expr};
+use trtmend_ir::builder::{Builder, Expr};
 
 /// The cost of [`squared_distances`].
 pub const EVERY_PAIR: &str = "its time and memory grow with queries times points";

@@ -1,8 +1,8 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element::Int32;
 use trtmend_ops::points::furthest_point_sample::{FIRST_GAP, NEAR_ORIGIN, OPERATOR};
 
 use super::cloud::{coordinates, padded, squared_length};
-use crate::builder::{Builder, Expr};
-use crate::graph::Element::Int32;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

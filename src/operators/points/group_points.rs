@@ -1,4 +1,5 @@
-use crate::builder::{Builder, Expr};
+use trtmend_ir::builder::{Builder, Expr};
+
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

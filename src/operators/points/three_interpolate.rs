@@ -1,5 +1,6 @@
+use trtmend_ir::builder::{Builder, Expr};
+
 use super::group_points::features_at;
-use crate::builder::{Builder, Expr};
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

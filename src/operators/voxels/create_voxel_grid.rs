@@ -1,8 +1,9 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element;
+use trtmend_ir::infer::FAR;
+
 use super::formula::{batch_rows_columns, compact, with_zero_row};
 use super::sort::order_of_keys;
-use crate::builder::{Builder, Expr};
-use crate::graph::Element;
-use crate::infer::FAR;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

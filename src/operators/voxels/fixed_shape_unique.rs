@@ -1,7 +1,8 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element;
+
 use super::formula::{compact, with_zero_row};
 use super::sort::{order_of_rows, without_nan};
-use crate::builder::{Builder, Expr};
-use crate::graph::Element;
 use crate::operators::Implementation;
 
 pub static IMPLEMENTATION: Implementation = Implementation {

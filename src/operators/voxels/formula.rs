@@ -1,7 +1,7 @@
 //! The steps that the bodies of this family share.
 
-use crate::builder::{Builder, Expr};
-use crate::infer::FAR;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::FAR;
 
 /// The lengths of a (batch, rows, columns) tensor. A matrix is a batch of one.
 pub fn batch_rows_columns<'b>(b: &'b Builder, tensor: Expr<'b>) -> [Expr<'b>; 3] {

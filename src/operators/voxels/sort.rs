@@ -1,8 +1,8 @@
 //! Stable sorts of any length in standard operators. TensorRT's TopK stops at K = 3840 and orders
 //! ties as it likes.
 
-use crate::builder::{Builder, Expr};
-use crate::graph::Element;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element;
 
 const RADIX: i64 = 16;
 

@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
-use crate::builder::{Builder, Expr};
-use crate::infer::{Site, axes_from_front, axis_from_front};
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::{Site, axes_from_front, axis_from_front};
+
 use crate::rules::{Context, NoPatch, Outcome, Patch, declined};
 
 /// The node that a formula replaces. What a formula needs and cannot have is a refusal.

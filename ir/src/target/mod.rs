@@ -1,0 +1,128 @@
+//! The TensorRT release that a model is meant for.
+
+mod table;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use table::{Feature, describe_table, is_standard_operator, support_of};
+
+use crate::error::Error;
+
+/// The highest rank of a tensor, in every release.
+pub const MOST_AXES: usize = 8;
+
+pub const LARGEST_TOP_K: i64 = 3840;
+
+/// A release of TensorRT or TensorRT-RTX, parsed from `trt7.0` to `trt11.N`, or `rtx1.N`.
+///
+/// The default is `trt10.7`, whose results also hold for later TensorRT.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    product: Product,
+    version: Version,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Product {
+    TensorRt,
+    Rtx,
+}
+
+/// Major and minor.
+type Version = (u8, u8);
+
+/// The first release of each product that has something; `None` if none has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Support {
+    trt: Option<Version>,
+    rtx: Option<Version>,
+}
+
+impl Support {
+    pub const NEVER: Self = Self { trt: None, rtx: None };
+
+    /// The oldest target with it in the same product as `target`, or else in the other.
+    pub fn first_target(self, target: Target) -> Option<Target> {
+        let trt = self.trt.map(|version| Target { product: Product::TensorRt, version });
+        let rtx = self.rtx.map(|version| Target { product: Product::Rtx, version });
+        if target.is_rtx() { rtx.or(trt) } else { trt.or(rtx) }
+    }
+}
+
+impl Target {
+    pub fn has(self, support: impl Into<Support>) -> bool {
+        let Support { trt, rtx } = support.into();
+        (if self.is_rtx() { rtx } else { trt }).is_some_and(|since| since <= self.version)
+    }
+
+    /// Whether the parser imports the operator `op` of `domain`.
+    pub fn imports(self, domain: &str, op: &str) -> bool {
+        support_of(domain, op).is_some_and(|support| self.has(support))
+    }
+
+    pub fn is_rtx(self) -> bool {
+        self.product == Product::Rtx
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self { product: Product::TensorRt, version: (10, 7) }
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parse = || {
+            let (product, majors) = match text.get(..3)? {
+                "trt" => (Product::TensorRt, 7..=11),
+                "rtx" => (Product::Rtx, 1..=1),
+                _ => return None,
+            };
+            let (major, minor) = text[3..].split_once('.')?;
+            let version = (major.parse().ok()?, minor.parse().ok()?);
+            majors.contains(&version.0).then_some(Self { product, version })
+        };
+        let message = || format!("{text:?} is not a target: use trt7.0 to trt11.N, or rtx1.N");
+        parse().ok_or_else(|| Error::InvalidOption(message()))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (major, minor) = self.version;
+        write!(f, "{}{major}.{minor}", if self.is_rtx() { "rtx" } else { "trt" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn target(text: &str) -> Target {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn minor_versions_compare_as_numbers() {
+        assert!(target("trt10.16").has(Feature::PluginBeforeFunction));
+        assert!(!target("trt10.6").has(Feature::PluginBeforeFunction));
+    }
+
+    #[test]
+    fn products_do_not_share_versions() {
+        assert!(target("trt8.5").imports("", "NonZero"));
+        assert!(!target("rtx1.7").imports("", "NonZero"));
+    }
+
+    #[test]
+    fn refuses_what_is_not_a_release() {
+        for text in ["", "trt", "trt10", "trt6.0", "trt12.0", "rtx2.0", "10.7", "trt10.x", "tré1.0"]
+        {
+            assert!(text.parse::<Target>().is_err(), "{text}");
+        }
+    }
+}

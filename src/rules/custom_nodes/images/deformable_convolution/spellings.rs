@@ -1,0 +1,91 @@
+//! Where each library's node keeps the arguments.
+
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::Site;
+
+use super::Convolution;
+use crate::rules::custom_nodes::images::arguments::{integer, is_size, pair, sizes, unreadable};
+use crate::rules::custom_nodes::refuse_other_attributes;
+use crate::rules::{NoPatch, declined};
+
+pub fn standard<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+    let is_given = |name| site.attribute(name).is_some();
+    let pair_or_1 = |name| if is_given(name) { pair(site, name) } else { Ok([1; 2]) };
+    let integer_or_1 = |name| if is_given(name) { integer(site, name) } else { Ok(1) };
+    Ok(Convolution {
+        input: required(b, 0)?,
+        weight: required(b, 1)?,
+        offset: required(b, 2)?,
+        bias: b.input(3),
+        mask: b.input(4),
+        strides: pair_or_1("strides")?,
+        dilations: pair_or_1("dilations")?,
+        pads: match sizes(site, "pads")[..] {
+            [top, left, bottom, right] => [[top, left], [bottom, right]],
+            _ if is_given("pads") => return Err(unreadable("pads", "four integers")),
+            _ => [[0; 2]; 2],
+        },
+        groups: integer_or_1("group")?,
+        offset_groups: integer_or_1("offset_group")?,
+    })
+}
+
+pub fn torchvision<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+    refuse_other_attributes(site, &[])?;
+    let constant = |position| site.operand(position)?.int().filter(|&it| is_size(it));
+    let constants: Option<Vec<_>> = (5..site.inputs.len()).map(constant).collect();
+    let Some(&[sh, sw, ph, pw, dh, dw, groups, offset_groups, use_mask]) = constants.as_deref()
+    else {
+        return Err(declined(
+            "its inputs are not five tensors and nine constant sizes",
+            "Export the 14 arguments of `torchvision::deform_conv2d`, in order.",
+        ));
+    };
+    Ok(Convolution {
+        input: required(b, 0)?,
+        weight: required(b, 1)?,
+        offset: required(b, 2)?,
+        mask: (use_mask != 0).then(|| required(b, 3)).transpose()?,
+        bias: b.input(4),
+        strides: [sh, sw],
+        dilations: [dh, dw],
+        pads: [[ph, pw]; 2],
+        groups,
+        offset_groups,
+    })
+}
+
+pub fn mmcv<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+    // NVIDIA's plugin has the second names.
+    let [groups, offset_groups] = [["groups", "group"], ["deform_groups", "deformable_group"]]
+        .map(|[name, other]| if site.attribute(other).is_some() { other } else { name });
+    let understood =
+        ["stride", "padding", "dilation", groups, offset_groups, "bias", "im2col_step"];
+    refuse_other_attributes(site, &understood)?;
+    let is_modulated = site.op.contains("Modulated");
+    if site.inputs.len() > if is_modulated { 5 } else { 3 } || site.flag("bias") && !is_modulated {
+        return Err(declined("it has more than mmcv's inputs", "Export mmcv's own arguments."));
+    }
+    let padding = match sizes(site, "padding")[..] {
+        // mmdeploy repeats each axis's padding.
+        [top, bottom, left, right] if (top, left) == (bottom, right) => [top, left],
+        _ => pair(site, "padding")?,
+    };
+    Ok(Convolution {
+        input: required(b, 0)?,
+        offset: required(b, 1)?,
+        mask: is_modulated.then(|| required(b, 2)).transpose()?,
+        weight: required(b, if is_modulated { 3 } else { 2 })?,
+        bias: b.input(4),
+        strides: pair(site, "stride")?,
+        dilations: pair(site, "dilation")?,
+        pads: [padding; 2],
+        groups: integer(site, groups)?,
+        offset_groups: integer(site, offset_groups)?,
+    })
+}
+
+fn required<'b>(b: &'b Builder, position: usize) -> Result<Expr<'b>, NoPatch> {
+    b.input(position)
+        .ok_or_else(|| declined(format!("it has no input {position}"), "Export all its tensors."))
+}

@@ -1,0 +1,136 @@
+use std::sync::LazyLock;
+
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element;
+use trtmend_ir::infer::Site;
+use trtmend_ir::target;
+use trtmend_ops::{Attribute, Value};
+
+use super::{call, fill_gaps, is_foreign, points, refuse_other_attributes, voxels};
+use crate::mapping::{Mapping, Source};
+use crate::operators;
+use crate::report::Grade;
+use crate::rules::NoPatch::{self, NotMine};
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "custom-node",
+        grade: Grade::ChangesRounding,
+        why: "TensorRT does not know the node, but it is one of trtmend's operators.",
+        doc: "\
+A node that `--map` names, or that an operator's page lists, becomes that operator. Where several
+spellings share a name, the first that accounts for all the node's inputs and attributes applies.",
+    },
+    repairs: &[],
+    apply,
+};
+
+/// The spellings that need no `--map`.
+pub fn spellings() -> &'static [Mapping] {
+    static PARSED: LazyLock<Vec<Mapping>> = LazyLock::new(|| {
+        let texts = [points::SPELLINGS, voxels::SPELLINGS].into_iter().flatten();
+        texts.map(|text| text.parse().expect("`explain` is tested, and parses them all")).collect()
+    });
+    &PARSED
+}
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    if let Some(mapping) = context.options.mapping(site) {
+        return rewrite(mapping, site, b, context);
+    }
+    mine_if(!target::is_standard_operator(site.standard_op()) && is_foreign(site, context))?;
+    let mut first_refusal = None;
+    for mapping in spellings().iter().filter(|mapping| mapping.matches(site)) {
+        match rewrite(mapping, site, b, context) {
+            Ok(patch) => {
+                let assumption = format!("{} is as `--map {mapping}` says.", site.qualified_op());
+                return Ok(patch.assuming(Some(assumption)));
+            }
+            Err(refusal) => _ = first_refusal.get_or_insert(refusal),
+        }
+    }
+    Err(first_refusal.unwrap_or(NotMine))
+}
+
+fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Outcome {
+    let operator = mapping.operator;
+    let mut understood: Vec<_> = mapping.ignored.iter().map(String::as_str).collect();
+    let mut data_inputs: Vec<_> = (0..site.inputs.len()).collect();
+    let mut attributes = Vec::new();
+    for &declared in operator.attributes {
+        let given =
+            mapping.attributes.iter().find(|(attribute, _)| attribute.name == declared.name);
+        let value = match given.map(|(_, source)| source) {
+            None if site.attribute(declared.name).is_none()
+                || understood.contains(&declared.name) =>
+            {
+                continue;
+            }
+            None => from_attribute(site, declared, declared.name, &mut understood)?,
+            Some(Source::Literal(value)) => value.clone(),
+            Some(Source::Attribute(name)) => from_attribute(site, declared, name, &mut understood)?,
+            Some(Source::Input(position)) => {
+                data_inputs.retain(|it| it != position);
+                from_input(site, *position)
+                    .ok_or_else(|| unmapped(format!("its input {position} is not a constant")))?
+            }
+        };
+        attributes.push((declared.name, value));
+    }
+    refuse_other_attributes(site, &understood)?;
+
+    let input = |&position| {
+        let input = (position < site.inputs.len()).then(|| b.input(position));
+        input.ok_or_else(|| unmapped(format!("it has no input {position}")))
+    };
+    let inputs = mapping
+        .inputs
+        .as_ref()
+        .unwrap_or(&data_inputs)
+        .iter()
+        .map(input)
+        .collect::<Result<Vec<_>, _>>()?;
+    let order = mapping.outputs.clone().unwrap_or_else(|| (0..operator.outputs.len()).collect());
+    if order.len() != site.outputs.len() {
+        return Err(unmapped(format!(
+            "it has {} outputs, not {}",
+            site.outputs.len(),
+            order.len()
+        )));
+    }
+    let implementation = operators::implementation(operator.name).ok_or(NotMine)?;
+    let inputs = fill_gaps(implementation, &inputs, b)?;
+    let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
+    let is_narrow =
+        |output: &Expr| mapping.widens_indices && output.fact().element == Some(Element::Int32);
+    let outputs = order.into_iter().map(|position| outputs[position]);
+    Ok(Patch::new(outputs.map(|it| if is_narrow(&it) { it.long() } else { it }), what))
+}
+
+fn from_attribute<'a>(
+    site: &Site,
+    declared: &Attribute,
+    name: &'a str,
+    understood: &mut Vec<&'a str>,
+) -> Result<Value, NoPatch> {
+    understood.push(name);
+    let attribute =
+        site.attribute(name).ok_or_else(|| unmapped(format!("it has no attribute `{name}`")))?;
+    let value =
+        attribute.to_contract().or_else(|| Some(declared.kind.choice(site.text(name)?)?.into()));
+    value.ok_or_else(|| unmapped(format!("its `{name}` is not {}", declared.kind)))
+}
+
+fn from_input(site: &Site, position: usize) -> Option<Value> {
+    let input = site.operand(position)?;
+    let floats = || Some(Value::Floats(input.floats()?.into_iter().map(|it| it as f32).collect()));
+    input.ints().map(|values| Value::Ints(values.into())).or_else(floats)
+}
+
+fn unmapped(cause: String) -> NoPatch {
+    declined(
+        cause,
+        "Say with --map how it spells the operator: `trtmend fix --help` lists the settings.",
+    )
+}

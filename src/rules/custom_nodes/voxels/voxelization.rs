@@ -1,0 +1,74 @@
+use trtmend_ir::builder::Builder;
+use trtmend_ir::graph::Element;
+use trtmend_ir::infer::Site;
+use trtmend_ops::voxels::voxelize::{MAX_NUM_POINTS, MAX_VOXELS, POINT_CLOUD_RANGE, VOXEL_SIZE};
+
+use crate::operators::voxels::voxelize::IMPLEMENTATION;
+use crate::report::Grade;
+use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
+use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "voxelization-node",
+        grade: Grade::Exact,
+        why: "TensorRT has no hard voxelization.",
+        doc: "\
+A node named `Voxelization`, `Voxelize`, `HardVoxelize` or `hard_voxelize`, in any domain, becomes the
+Voxelize operator. Its attributes are named as in mmcv's module or in its Function, which has
+`coors_range` and `max_points`. Any `deterministic` is met by the deterministic order.
+
+With mmcv's three outputs (voxels, coordinates, points in each), they are cut to the voxels in use,
+which needs TensorRT 8.5. With a fourth for that count, they keep their fixed size.",
+    },
+    repairs: &[],
+    apply,
+};
+
+const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(is_claimed(site, context, &IMPLEMENTATION, NAMES.contains(&site.op.as_str())))?;
+    let spelled = |ours, theirs| if site.attribute(theirs).is_some() { theirs } else { ours };
+    let names = [
+        (VOXEL_SIZE.name, VOXEL_SIZE.name),
+        (POINT_CLOUD_RANGE.name, spelled(POINT_CLOUD_RANGE.name, "coors_range")),
+        (MAX_NUM_POINTS.name, spelled(MAX_NUM_POINTS.name, "max_points")),
+        (MAX_VOXELS.name, MAX_VOXELS.name),
+    ];
+    refuse_other_attributes(site, &[&names.map(|it| it.1)[..], &["deterministic"]].concat())?;
+    let attributes = names
+        .into_iter()
+        .filter_map(|(ours, theirs)| Some((ours, site.attribute(theirs)?.to_contract()?)));
+    // A second input might be a count of points, as in NVIDIA's plugin.
+    if site.inputs.len() > 1 && site.element(1) != Some(Element::Bool) {
+        return Err(misfit("its second input is not a bool mask"));
+    }
+    if site.result(1).is_some_and(|coords| coords.rank() == Some(1)) {
+        return Err(misfit("its second output is declared as a vector, not as coordinates"));
+    }
+    let inputs: Vec<_> = (0..site.inputs.len()).map_while(|position| b.input(position)).collect();
+    let (mut outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, b, context)?;
+    match (site.outputs.len(), site.rank(0)) {
+        (4, _) => {}
+        (3, Some(2)) => {
+            context.need_data_dependent_shapes()?;
+            let count = outputs[3].long();
+            outputs = outputs[..3].iter().map(|it| it.before(0, count)).collect();
+        }
+        _ => return Err(misfit("it has neither four outputs, nor three for one cloud")),
+    }
+    let meaning = format!(
+        "{} is mmcv's hard voxelization: voxels, coordinates as z, y, x, then points in each.",
+        site.qualified_op()
+    );
+    Ok(Patch::new(outputs, what).assuming(Some(meaning)))
+}
+
+fn misfit(cause: &str) -> NoPatch {
+    declined(
+        cause,
+        "Export it as `trtmend explain voxelization-node` describes, or say with --map which \
+         `inputs` and `outputs` of Voxelize it has.",
+    )
+}

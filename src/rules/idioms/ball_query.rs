@@ -1,0 +1,93 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::{Scalar, Site};
+use trtmend_ops::points::ball_query::{INCLUSIVE, OPERATOR, PADDING, RADIUS, SAMPLES, SQUARED};
+
+use super::sorted_prefix::Prefix;
+use super::term::Term;
+use super::{call, distance};
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "sorted-ball-query",
+        grade: Grade::ChangesRounding,
+        why: "Sorting every point for every query is slow, and TensorRT's TopK stops at K = 3840.",
+        doc: "\
+This becomes BallQuery: each point's index, replaced by the number of points where its squared
+distance to the query passes a constant, sorted, and cut to the first few. The padding that follows
+it stays as it is.
+
+The distance must be a sum of squared float32 differences. One that is expanded into matrix products
+rounds otherwise, and is left to `sort-for-a-few`.",
+    },
+    repairs: &[],
+    apply,
+};
+
+const NO_NAN: &str = "No coordinate given to a ball query is NaN.";
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(site.standard_op() == "Slice")?;
+    let [sorted] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
+    let hits = first_hits(site, sorted, b).ok_or(NotMine)?;
+    Ok(Patch::new([hits], "became BallQuery, with the sort before it").assuming(Some(NO_NAN)))
+}
+
+fn first_hits<'a>(slice: &Site, sorted: Term<'a>, b: &'a Builder) -> Option<Expr<'a>> {
+    let Prefix { sort, count, .. } =
+        Prefix::of(slice, sorted).filter(|it| (it.axis, it.output) == (2, 0))?;
+    let [keys] = sorted.made_by(&["TopK"]).filter(|_| sort.int("largest") == Some(0))?;
+    let [batch, _, point_count] = &*keys.shape()? else { return None };
+    (sorted.length(2)? == *point_count).then_some(())?;
+
+    let [flags, then, otherwise] = keys.made_by(&["Where"])?;
+    let (left, right, counts_equal) = distance::comparison(flags)?;
+    let is_index = |it: Term| {
+        it.shape().is_some_and(|shape| {
+            shape.last() == Some(point_count) && it.counts_along(shape.len() - 1, &1.into())
+        })
+    };
+    let is_past_the_end = |it: Term| it.fill() == Some(Scalar::Int(point_count.clone()));
+    let (distances, limit, is_inclusive) = if is_index(then) && is_past_the_end(otherwise) {
+        (left, right, counts_equal)
+    } else {
+        (is_index(otherwise) && is_past_the_end(then)).then_some((right, left, !counts_equal))?
+    };
+    let Scalar::Float(limit) = limit.fill()? else { return None };
+
+    let is_unit =
+        |it: Term, axis: usize| it.shape().is_some_and(|it| it.len() == 4 && it[axis].is(1));
+    let pairs = distance::between(distances)?.into_iter();
+    let [queries, points] =
+        pairs.into_iter().find(|&[queries, points]| is_unit(queries, 2) && is_unit(points, 1))?;
+    let spans_keys = points.length(2)? == *point_count
+        && !distances.fact().without_type().contradicts(&keys.fact());
+    (spans_keys
+        && [queries, points]
+            .iter()
+            .all(|it| it.shape().is_some_and(|it| it[0].is(1) == batch.is(1))))
+    .then_some(())?;
+
+    let attributes = [
+        (&SAMPLES, point_count.known().map_or(count, |all| all.min(count)).into()),
+        (&RADIUS, (limit as f32).into()),
+        (&SQUARED, 1.into()),
+        (&INCLUSIVE, i64::from(is_inclusive).into()),
+        (&PADDING, 1.into()),
+    ];
+    let inputs = [without_axis(points, 1, b), without_axis(queries, 2, b)];
+    let found = call(b, &OPERATOR, &inputs, &attributes)?[0].cast_like(keys.expr());
+    let all = inputs[0].length(1);
+    let padded = b.select(found.less(b.scalar(0).cast_like(found)), all.cast_like(found), found);
+    Some(if point_count.known().is_some() { padded } else { padded.before(2, all) })
+}
+
+fn without_axis<'a>(value: Term<'a>, axis: usize, b: &'a Builder) -> Expr<'a> {
+    let shape = value.shape().map(|it| [&it[..axis], &it[axis + 1..]].concat());
+    match value.made_by(&["Unsqueeze", "Reshape"]) {
+        Some([source]) if source.shape().as_deref() == shape.as_deref() => source.expr(),
+        _ => value.expr().gather(axis as i64, b.scalar(0)),
+    }
+}

@@ -1,0 +1,196 @@
+use trtmend_ir::builder::Builder;
+use trtmend_ir::infer::{Cut, Dim, Fact, Scalar, Site};
+use trtmend_ops::points::furthest_point_sample::{OPERATOR, SAMPLES};
+
+use super::term::Term;
+use super::{call, distance};
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "unrolled-sampling",
+        grade: Grade::ChangesRounding,
+        why: "Tracing unrolls furthest point sampling into thousands of nodes.",
+        doc: "\
+The picks become FurthestPointSample, whether they are stacked or written column by column. Every
+step must match: the first pick is point 0, each distance is a sum of squared float32 differences to
+the last pick, the running minimum starts at 1e10 or more, and the next pick is its first maximum.
+A random first pick does not match.",
+    },
+    repairs: &[],
+    apply,
+};
+
+const NEARBY: &str = "Sampled points are finite, and less than 100,000 apart.";
+const LEAST_START: f64 = 1e10;
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(matches!(site.standard_op(), "Concat" | "ScatterND"))?;
+    let result =
+        site.result(0).filter(|it| it.element.is_some_and(|it| it.is_index())).ok_or(NotMine)?;
+    let Some([batch, Dim::Known(samples)]) = result.shape.as_deref() else { return Err(NotMine) };
+    let [first] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
+    let picks =
+        columns(site, first, batch, *samples).filter(|picks| picks.len() > 1).ok_or(NotMine)?;
+    let points = sampled_points(&picks, batch).ok_or(NotMine)?;
+    let sampled =
+        call(b, &OPERATOR, &[points.expr()], &[(&SAMPLES, (*samples).into())]).ok_or(NotMine)?;
+    let what = format!("became FurthestPointSample, with the {samples} steps before it");
+    Ok(Patch::new([sampled[0].cast_like(first.expr())], what).assuming(Some(NEARBY)))
+}
+
+/// What each column of the node's (batch, samples) result holds.
+fn columns<'a>(site: &Site, first: Term<'a>, batch: &Dim, samples: i64) -> Option<Vec<Term<'a>>> {
+    if site.op == "Concat" {
+        let is_column = |part: &Fact| part.shape.as_ref().is_some_and(|it| it[1].is(1));
+        (site.axis(0)? == 1 && site.operands().all(|it| it.rank() == Some(2) && is_column(it)))
+            .then_some(())?;
+        return site.inputs.iter().map(|input| Some(first.other((*input)?))).collect();
+    }
+    let mut picks = Vec::new();
+    let (mut write, mut base) = (Some(site.node), first);
+    for column in (0..samples).rev() {
+        let Some(node) = write.filter(|it| it.standard_op() == "ScatterND") else {
+            // A loop may leave the first column as the zeros that it starts with.
+            picks.push(Some(base).filter(|_| column == 0)?);
+            break;
+        };
+        let [before, indices, pick] =
+            [0, 1, 2].map(|it| node.input(it).map(|input| first.other(input)));
+        (node.reduction().is_none() && is_column(indices?, batch, column)?).then_some(())?;
+        picks.push(pick?);
+        (write, base) = (before?.producer(), before?);
+    }
+    picks.reverse();
+    Some(picks)
+}
+
+/// Whether `indices` lists `(0, column), (1, column), ...` for the whole batch.
+fn is_column(indices: Term, batch: &Dim, column: i64) -> Option<bool> {
+    if let Some(pairs) = indices.fact().ints() {
+        return Some(pairs.into_iter().eq((0..batch.known()?).flat_map(|row| [row, column])));
+    }
+    let [rows, columns] = indices.made_by(&["Concat"])?;
+    let is_pairs = indices.site(&["Concat"])?.axis(0)? + 1 == indices.fact().rank()?;
+    Some(
+        is_pairs
+            && Dim::product(indices.shape()?.iter()) == batch * &2.into()
+            && counts_batch(rows, batch, &1.into())
+            && columns.fill()? == Scalar::Int(column.into()),
+    )
+}
+
+/// Whether `value` is `0, step, 2 * step, ...`, once for each cloud.
+fn counts_batch(value: Term, batch: &Dim, step: &Dim) -> bool {
+    let is_vector = |shape: &[Dim]| shape.first() == Some(batch) && Dim::product(shape) == *batch;
+    value.shape().is_some_and(|it| is_vector(&it)) && value.counts_along(0, step)
+}
+
+/// The (batch, points, 3) clouds, if each pick is the point furthest from those before it.
+fn sampled_points<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Term<'a>> {
+    picks[0].is_zero().then_some(())?;
+    let (mut clouds, mut nearest): (Option<Term>, Option<Term>) = (None, None);
+    for pair in picks.windows(2) {
+        let minimum = maximized(pair[1].unwrapped())?;
+        let is_step = |&[earlier, _]: &[Term; 2]| match nearest {
+            Some(nearest) => earlier.id == nearest.id,
+            None => matches!(earlier.fill(), Some(Scalar::Float(start)) if start >= LEAST_START),
+        };
+        let distances =
+            minimum_of(minimum).find(is_step).map_or(minimum, |[_, distances]| distances);
+        // The first step may leave out the minimum with infinity.
+        (distances.id != minimum.id || nearest.is_none()).then_some(())?;
+        let is_last_pick =
+            |&[points, centre]: &[Term; 2]| is_pick_of(centre, points, pair[0]) == Some(true);
+        let [points, _] = distance::between(distances)?.into_iter().find(is_last_pick)?;
+        let shape = points.shape()?;
+        (clouds.get_or_insert(points).id == points.id
+            && shape[0] == *batch
+            && *minimum.shape()? == shape[..2])
+            .then_some(())?;
+        nearest = Some(minimum);
+    }
+    clouds
+}
+
+/// The (batch, points) values of which `pick` is the first maximum in each row.
+fn maximized(pick: Term) -> Option<Term> {
+    let site = pick
+        .site(&["ArgMax"])
+        .filter(|it| it.rank(0) == Some(2) && !it.flag("select_last_index"))?;
+    let [values] = pick.made_by(&["ArgMax"]).filter(|_| site.axis(0) == Some(1))?;
+    Some(values)
+}
+
+/// The two values of which `minimum` is the smaller, in both orders.
+fn minimum_of(minimum: Term) -> impl Iterator<Item = [Term; 2]> {
+    let by_where = minimum.made_by(&["Where"]).and_then(|[flags, then, otherwise]| {
+        let (left, right, _) = distance::comparison(flags)?;
+        (left.is_same_as(then) && right.is_same_as(otherwise))
+            .then_some([[left, right], [right, left]])
+    });
+    minimum.either_way("Min").chain(by_where.into_iter().flatten())
+}
+
+/// Whether `centre` is (batch, 1, 3), and holds each cloud's point at `pick`.
+fn is_pick_of(centre: Term, points: Term, pick: Term) -> Option<bool> {
+    let [batch, count, _] = &*points.shape()? else { return None };
+    centre.length(1)?.is(1).then_some(())?;
+    let is_pick = |index: Term| {
+        index.unwrapped().id == pick.unwrapped().id || index.is_zero() && pick.is_zero()
+    };
+    let gathered = centre.unwrapped();
+    let site = gathered.site(&["GatherElements", "Gather", "GatherND", "Slice"])?;
+    let [source] = gathered.made_by(&[&site.op])?;
+    let index = site.input(1).map(|index| centre.other(index));
+    let is_of_points = source.id == points.id;
+    Some(match site.op.as_str() {
+        "GatherElements" => {
+            let [column] = index?.made_by(&["Expand", "Tile"]).unwrap_or([index?]);
+            let is_column = column.is_zero()
+                || column.shape()?.first() == Some(batch) && column.fact().rank() == Some(3);
+            is_of_points
+                && site.axis(0)? == 1
+                && gathered.length(0)? == *batch
+                && is_column
+                && is_pick(column)
+        }
+        "Gather" if is_of_points => site.axis(0)? == 1 && index?.is_zero() && pick.is_zero(),
+        "Slice" => {
+            let is_first = |cut: &Cut| cut.axis == 1 && cut.start.is(0) && cut.step == 1;
+            is_of_points
+                && pick.is_zero()
+                && matches!(&Cut::all(&site)?[..], [cut] if is_first(cut))
+        }
+        // `points[arange(batch), pick]`, from the TorchScript exporter
+        "Gather" => {
+            let is_flat = source.unwrapped().id == points.unwrapped().id
+                && site.axis(0)? == 0
+                && site.rank(0)? == 2
+                && site.shape(0)?[1].is(3);
+            let is_sum = |[own, offsets]: [Term; 2]| {
+                is_pick(own)
+                    && own.shape() == offsets.shape()
+                    && counts_batch(offsets, batch, count)
+            };
+            is_flat
+                && (index?.either_way("Add").any(is_sum)
+                    || pick.is_zero() && counts_batch(index?, batch, count))
+        }
+        // The same, from the dynamo exporter
+        _ => {
+            let is_pair =
+                |[rows, own]: [Term; 2]| counts_batch(rows, batch, &1.into()) && is_pick(own);
+            let is_pairs = site.shape(1)?.last()?.is(2)
+                && index?.site(&["Concat"]).is_some_and(|it| {
+                    it.inputs.len() == 2 && it.axis(0).map(|it| it + 1) == it.rank(0)
+                })
+                && index?.made_by(&["Concat"]).is_some_and(is_pair);
+            is_of_points
+                && !site.flag("batch_dims")
+                && (is_pairs || pick.is_zero() && is_column(index?, batch, 0)?)
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! Operators that people spell out in plain PyTorch to get through the export.
+//!
+//! A rule here starts at the last node of a spelling and follows its inputs back. It writes a bare
+//! call of our operator, which a later phase routes, so that the next rule can still see it.
+
+mod assignment;
+mod ball_query;
+mod distance;
+mod furthest_points;
+mod masked_scatter;
+mod selection;
+mod sorted_prefix;
+mod term;
+mod unique;
+
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Attribute, Node};
+use trtmend_ir::infer::{Site, check_contract};
+use trtmend_ops::{Operator, Value};
+
+use super::Rule;
+use crate::operators::node_of;
+
+pub static RULES: &[&Rule] = &[
+    &unique::RULE,
+    &assignment::RULE,
+    &masked_scatter::RULE,
+    &furthest_points::RULE,
+    &ball_query::RULE,
+    &sorted_prefix::RULE,
+];
+
+const WHOLE_MASK: &str = "A mask has the shape of what it selects from, as PyTorch requires.";
+
+/// Adds a call of `operator`; `None` if that would break its contract.
+fn call<'b>(
+    b: &'b Builder,
+    operator: &Operator,
+    inputs: &[Expr<'b>],
+    attributes: &[(&trtmend_ops::Attribute, Value)],
+) -> Option<Vec<Expr<'b>>> {
+    let attributes = attributes.iter().map(|(it, value)| Attribute::new(it.name, value));
+    // As for a node of the user's, the report is to say which route it takes.
+    let node = Node { extras: Some(Box::default()), ..node_of(operator, inputs, attributes) };
+    check_contract(operator, &Site::with_operands(&node, inputs.iter().map(|it| it.fact())))
+        .ok()?;
+    Some(b.node(node, operator.outputs.len()))
+}

@@ -1,0 +1,174 @@
+//! Undoes `x[mask]`. What is computed row by row from the selected rows can as well be computed
+//! from all of them, and the mask applied at the end. Then no shape depends on the data.
+
+use rustc_hash::FxHashMap;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Element, ValueId};
+use trtmend_ir::infer::{Cut, Dim, Site, operator_of};
+
+use super::term::Term;
+
+/// Operators that treat rows alike, and that no value in a row that is left out can make fail.
+const ROW_WISE: &[&str] = &[
+    "Abs",
+    "Add",
+    "And",
+    "Cast",
+    "Ceil",
+    "Clip",
+    "Equal",
+    "Exp",
+    "Floor",
+    "Greater",
+    "GreaterOrEqual",
+    "Identity",
+    "LeakyRelu",
+    "Less",
+    "LessOrEqual",
+    "Max",
+    "Min",
+    "Mul",
+    "Neg",
+    "Not",
+    "Or",
+    "Relu",
+    "Round",
+    "Sigmoid",
+    "Sqrt",
+    "Squeeze",
+    "Sub",
+    "Tanh",
+    "Transpose",
+    "Unsqueeze",
+    "Where",
+];
+
+const LONGEST_CHAIN: usize = 256;
+
+/// The rows that one vector of flags selects.
+pub struct Selection<'a> {
+    b: &'a Builder<'a>,
+    pub mask: Term<'a>,
+    /// How many rows it selects.
+    count: Dim,
+    widened: FxHashMap<ValueId, Expr<'a>>,
+    depth: usize,
+}
+
+impl<'a> Selection<'a> {
+    /// The selection that gives `value` the length of one of its axes, and that axis.
+    pub fn of(value: Term<'a>, b: &'a Builder) -> Option<(Self, usize)> {
+        let shape = value.shape()?;
+        let (axis, mask) =
+            shape.iter().enumerate().find_map(|(axis, it)| Some((axis, it.counted_mask()?)))?;
+        let mask = Some(value.other(mask)).filter(|mask| mask.fact().rank() == Some(1))?;
+        Some((
+            Self { b, mask, count: shape[axis].clone(), widened: FxHashMap::default(), depth: 0 },
+            axis,
+        ))
+    }
+
+    pub fn flags(&self) -> Expr<'a> {
+        self.mask.expr().cast(Element::Bool)
+    }
+
+    /// Whether the mask is FixedShapeUnique's, which selects the first rows.
+    pub fn is_prefix(&self) -> bool {
+        let unique = trtmend_ops::voxels::fixed_shape_unique::OPERATOR.name;
+        self.mask.producer().and_then(operator_of).is_some_and(|operator| operator.name == unique)
+    }
+
+    /// `value` with every row in place of the selected ones. The others hold anything.
+    pub fn widen(&mut self, value: Term<'a>) -> Option<Expr<'a>> {
+        let shape = value.shape()?;
+        let mut selected_axes = (0..shape.len()).filter(|&axis| shape[axis] == self.count);
+        let Some(axis) = selected_axes.next() else { return Some(value.expr()) };
+        if selected_axes.next().is_some() || self.depth == LONGEST_CHAIN {
+            return None;
+        }
+        if !self.widened.contains_key(&value.id) {
+            self.depth += 1;
+            let widened = self.recompute(value, &self.b.site(value.producer()?), axis);
+            self.depth -= 1;
+            self.widened.insert(value.id, widened?);
+        }
+        Some(self.widened[&value.id])
+    }
+
+    fn recompute(&mut self, value: Term<'a>, site: &Site, axis: usize) -> Option<Expr<'a>> {
+        let (b, rows) = (self.b, self.mask.expr().length(0));
+        let input = |position| Some(value.other(site.input(position)?));
+        let is_selected = |position| site.shape(position).is_none_or(|it| it.contains(&self.count));
+        let is_row_wise = match site.standard_op() {
+            "NonZero" => return Some(rows.range().unsqueeze(&[0])),
+            "GatherND"
+                if !site.flag("batch_dims") && input(1)?.positions_of()?.id == self.mask.id =>
+            {
+                return Some(input(0)?.expr());
+            }
+            "Gather" if !is_selected(0) && site.rank(1) == Some(1) => {
+                let positions = input(1)?.unwrapped();
+                let mask = positions
+                    .positions_of()
+                    .or_else(|| Some(positions.made_by::<1>(&["NonZero"])?[0]));
+                return (mask?.id == self.mask.id).then_some(input(0)?.expr());
+            }
+            "Slice" if !is_selected(0) => {
+                let [cut] = &Cut::all(site)?[..] else { return None };
+                let is_first_rows = self.is_prefix() && cut.start.is(0) && cut.step == 1;
+                let (whole, length) = (input(0)?.expr(), &site.shape(0)?[axis]);
+                let is_as_long = *length == self.mask.length(0)?;
+                return is_first_rows
+                    .then(|| if is_as_long { whole } else { whole.before(axis as i64, rows) });
+            }
+            "ConstantOfShape" => {
+                return Some(b.constant(site.filler()).expand(self.wide_shape(value)?));
+            }
+            "Expand" => return Some(self.widen(input(0)?)?.expand(self.wide_shape(value)?)),
+            "Reshape" => {
+                let (from, to) = (site.shape(0)?, value.shape()?);
+                let before = &from[..from.iter().position(|it| *it == self.count)?];
+                let widened = self
+                    .widen(input(0)?)
+                    .filter(|_| Dim::product(before) == Dim::product(&to[..axis]))?;
+                return Some(if *from == *to {
+                    widened
+                } else {
+                    widened.reshape(self.wide_shape(value)?)
+                });
+            }
+            "Gather" => !is_selected(1) && site.shape(0)?[site.axis(0)?] != self.count,
+            "Slice" => Cut::all(site)?.iter().all(|cut| cut.axis != axis),
+            "Concat" => site.axis(0)? != axis && (0..site.inputs.len()).all(is_selected),
+            "MatMul" => !is_selected(1),
+            "Gemm" => !is_selected(1) && site.operand(2).is_none_or(|bias| bias.rank() <= Some(1)),
+            "Div" | "Mod" => {
+                site.element(0)?.is_float() || site.operand(1)?.ints()?.iter().all(|&it| it > 0)
+            }
+            op => ROW_WISE.contains(&op),
+        };
+        is_row_wise.then_some(())?;
+        let mut inputs = Vec::new();
+        for input in &site.inputs {
+            inputs.push(match input {
+                Some(input) => Some(self.widen(value.other(*input))?.id),
+                None => None,
+            });
+        }
+        Some(b.node(site.reading(inputs), 1)[0])
+    }
+
+    /// The shape of `value` with all rows; `None` if another of its axes is dynamic.
+    fn wide_shape(&self, value: Term<'a>) -> Option<Expr<'a>> {
+        let length = |dim: &Dim| match dim.known() {
+            Some(length) => Some(self.b.ints(&[length])),
+            None => (*dim == self.count).then(|| self.mask.expr().length(0)),
+        };
+        Some(self.b.concat(&value.shape()?.iter().map(length).collect::<Option<Vec<_>>>()?))
+    }
+}
+
+/// A vector of `length` true flags.
+pub fn all_true<'b>(b: &'b Builder, length: Expr<'b>) -> Expr<'b> {
+    b.floats(&[1.0]).expand(length).greater(0.0)
+}

@@ -1,0 +1,46 @@
+use trtmend_ir::builder::Builder;
+use trtmend_ir::infer::Site;
+
+use super::RECURRENT;
+use crate::checks::Fault;
+use crate::report::Grade;
+use crate::rules::{About, Context, Outcome, Patch, Rule};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "batch-first",
+        grade: Grade::Exact,
+        why: "TensorRT ignores `layout`, and takes a batch-first sequence as time-first.",
+        doc: "An RNN, GRU or LSTM with `layout` 1 gets `layout` 0, and Transposes around it.",
+    },
+    repairs: &[Fault::wrong(
+        RECURRENT,
+        |site, _| site.flag("layout"),
+        "TensorRT takes a batch-first sequence as time-first",
+        "Transpose the input and the outputs, and use `layout` 0.",
+    )],
+    apply,
+};
+
+/// The sequence, and the initial hidden and cell states.
+const BATCHED_INPUTS: [usize; 3] = [0, 5, 6];
+
+fn apply(_: &Site, b: &Builder, _: &Context) -> Outcome {
+    let swapped =
+        BATCHED_INPUTS.map(|position| Some((position, b.input(position)?.moved(0, 1, 3).id)));
+    let outputs = b.edited(|node| {
+        node.remove_attribute("layout");
+        swapped
+            .into_iter()
+            .flatten()
+            .for_each(|(position, value)| node.inputs[position] = Some(value));
+    });
+    let restore = |(position, output): (usize, Option<_>)| {
+        let output = b.value(output?);
+        Some(if position == 0 { output.moved(2, 0, 4) } else { output.moved(1, 0, 3) }.id)
+    };
+    Ok(Patch::of_values(
+        outputs.into_iter().enumerate().map(restore).collect(),
+        "now runs time-first, between Transposes",
+    ))
+}

@@ -1,0 +1,81 @@
+use rustc_hash::FxHashMap;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Node, ValueId};
+use trtmend_ir::infer::Site;
+
+use super::Branches;
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "branch-ranks",
+        grade: Grade::Exact,
+        why: "TensorRT needs both branches of an If to give one rank.",
+        doc: "\
+If a later node, such as a Reshape, has one rank whichever branch ran, then it and the nodes on the
+way to it move into both branches. At most 64 nodes move.",
+    },
+    repairs: &[],
+    apply,
+};
+
+const MOST_MOVED: usize = 64;
+
+/// The nodes from an If to the node being replaced.
+#[derive(Default)]
+struct Way<'a> {
+    fork: Option<&'a Node>,
+    /// In order.
+    nodes: Vec<&'a Node>,
+    visits: usize,
+}
+
+impl<'a> Way<'a> {
+    /// Adds the nodes before `node` whose ranks are open; `None` unless they go back to one If.
+    fn trace(&mut self, node: &'a Node, b: &Builder, context: &'a Context) -> Option<()> {
+        self.visits += 1;
+        (self.visits <= MOST_MOVED && !node.has_subgraphs()).then_some(())?;
+        for value in node.inputs.iter().flatten().filter(|&&value| b.fact(value).is_declared) {
+            let producer = context.placed.producer(*value)?;
+            if producer.standard_op() == "If" {
+                std::ptr::eq(*self.fork.get_or_insert(producer), producer).then_some(())?;
+            } else if !self.nodes.iter().any(|&it| std::ptr::eq(it, producer)) {
+                self.trace(producer, b, context)?;
+            }
+        }
+        self.nodes.push(node);
+        Some(())
+    }
+}
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    mine_if(site.operands().any(|it| it.is_declared) && site.results().all(|it| !it.is_declared))?;
+    let mut way = Way::default();
+    way.trace(site.node, b, context).ok_or(NotMine)?;
+    let fork = way.fork.ok_or(NotMine)?;
+
+    let (mut all_inferred, mut facts) = (true, Vec::new());
+    let outputs = Branches::of(fork, b)?.rebuilt(|given| {
+        let pairs = fork.outputs.iter().zip(given).filter_map(|(old, new)| Some(((*old)?, new.id)));
+        let mut renewed: FxHashMap<ValueId, ValueId> = pairs.collect();
+        for node in &way.nodes {
+            let outputs = b.copied(node, |copy| {
+                copy.inputs
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|input| *input = *renewed.get(input).unwrap_or(input));
+            });
+            renewed.extend(node.defined().zip(outputs.into_iter().flatten()));
+            all_inferred &= node.defined().all(|old| !b.fact(renewed[&old]).is_declared);
+        }
+        let results: Vec<Expr> = site.defined().map(|old| b.value(renewed[&old])).collect();
+        facts.push(results.iter().map(|result| result.fact()).collect::<Vec<_>>());
+        results
+    });
+    // TensorRT builds both branches, so the moved nodes must suit both.
+    mine_if(all_inferred && facts[0].iter().zip(&facts[1]).all(|(a, b)| !a.contradicts(b)))?;
+    mine_if(site.defined().count() == site.outputs.len())?;
+    Ok(Patch::new(outputs, "moved into both branches of the If before it"))
+}

@@ -1,0 +1,185 @@
+use rustc_hash::FxHashSet;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Attribute, Graph, ValueId, source};
+use trtmend_ir::infer::{Site, axis_from_front};
+
+use super::Repetition;
+use super::sequence::{elements, is_sequence};
+use crate::checks::{Fault, Surroundings};
+use crate::report::Grade;
+use crate::rules::lower::layout::sizes;
+use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "growing-loop",
+        grade: Grade::Exact,
+        why: "In TensorRT, a Loop has only tensors, and each keeps its shape.",
+        doc: "\
+A list or a tensor that the body only appends to becomes a scan output. Any other such Loop is
+unrolled, if its trip count is a constant of at most 256 and that makes at most 100,000 nodes.",
+    },
+    repairs: &[
+        Fault::rejected(
+            &["Loop"],
+            |site, it| site.inputs.iter().flatten().any(|&value| is_sequence(value, it.producer)),
+            "it carries a sequence",
+            WRITE_INTO,
+        ),
+        Fault::rejected(
+            &["Loop"],
+            |site, _| site.graph("body").is_some_and(has_varying_size),
+            "a size inside it changes from one iteration to the next",
+            "Work on tensors of one size, with a mask.",
+        ),
+        Fault::rejected(
+            &["Loop"],
+            changes_shape,
+            "a carried value changes its shape from one iteration to the next",
+            WRITE_INTO,
+        ),
+    ],
+    apply,
+};
+
+const WRITE_INTO: &str = "Carry a tensor of the final size, and write into it.";
+const SAME_SHAPE: &str =
+    "A Loop appends a tensor of one shape on all its iterations, and has at least one.";
+const MOST_TRIPS: i64 = 256;
+const MOST_NODES: usize = 100_000;
+
+fn changes_shape(site: &Site, scope: &Surroundings) -> bool {
+    let Some(body) = site.graph("body") else { return false };
+    let shape = |value: &ValueId| scope.facts.get(*value).shape.as_deref().unwrap_or_default();
+    body.inputs.iter().skip(2).zip(body.outputs.iter().skip(1)).any(|(carried, next)| {
+        let mut growths = shape(carried).iter().zip(shape(next)).map(|(a, b)| b - a);
+        growths.any(|growth| !growth.is(0) && (growth.known().is_some() || growth.is_at_least(0)))
+    })
+}
+
+/// Whether a size follows from the values of the body's inputs, and not just from their shapes.
+fn has_varying_size(body: &Graph) -> bool {
+    let mut varying: FxHashSet<_> = body.inputs.iter().copied().collect();
+    let mut found = false;
+    body.walk(&mut |node| {
+        // A nested Loop may run a different number of times.
+        found |= node.op != "Loop" && sizes(node).any(|size| varying.contains(&size));
+        let mut varies = false;
+        node.for_each_read(|value| varies |= varying.contains(&value));
+        if varies && !matches!(node.standard_op(), "Shape" | "Size") {
+            varying.extend(node.defined());
+        }
+    });
+    found
+}
+
+/// A carried value that is read only to append to it.
+#[derive(Clone, Copy)]
+struct Append {
+    piece: ValueId,
+    /// The axis of a tensor; `None` for a sequence.
+    axis: Option<usize>,
+}
+
+fn append(body: &Graph, position: usize, b: &Builder) -> Option<Append> {
+    let (carried, given) = (body.inputs[2 + position], body.outputs[1 + position]);
+    let (next, node) = source(given, &["Identity"], |it| body.producer(it));
+    let node = node.filter(|node| {
+        node.input(0) == Some(carried) && node.inputs.iter().flatten().count() == 2
+    })?;
+    [carried, next, given].iter().all(|&value| body.reads(value) == 1).then_some(())?;
+    let piece = node.input(1)?;
+    match node.standard_op() {
+        "SequenceInsert" => Some(Append { piece, axis: None }),
+        "Concat" => Some(Append {
+            piece,
+            axis: Some(axis_from_front(node.int("axis")?, b.fact(piece).rank()?)?),
+        }),
+        _ => None,
+    }
+}
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    let it = Repetition::of(site, b)?;
+    let appends: Vec<_> =
+        (0..it.initial.len()).map(|position| append(&it.body, position, b)).collect();
+    let is_static = |append: &Append| b.fact(append.piece).dims().is_some();
+    let are_static =
+        appends.iter().flatten().next().is_some() && appends.iter().flatten().all(is_static);
+    let is_short = |&trips: &i64| {
+        (1..=MOST_TRIPS).contains(&trips) && trips as usize * it.body.node_count() <= MOST_NODES
+    };
+    match it.fixed_trips().filter(is_short) {
+        Some(trips) if !are_static || has_varying_size(&it.body) => {
+            Ok(Patch::new(unrolled(&it, trips), format!("was unrolled {trips} times")))
+        }
+        _ if appends.iter().any(Option::is_some) => {
+            let patch = Patch::new(
+                collecting(it, &appends, context)?,
+                "now collects what it appended as a scan output",
+            );
+            Ok(patch.assuming(Some(SAME_SHAPE)))
+        }
+        _ => Err(declined(
+            "it has no small constant trip count to unroll",
+            "Keep every tensor in the loop at one size: write into one of the final size, or use a mask.",
+        )),
+    }
+}
+
+fn unrolled<'b>(it: &Repetition<'b>, trips: i64) -> Vec<Expr<'b>> {
+    let (mut carried, mut rows) = (it.initial.clone(), Vec::new());
+    for trip in 0..trips {
+        let given = it.step(it.b.scalar(trip), &carried);
+        carried = given.next;
+        rows.push(given.collected);
+    }
+    let stacked =
+        |position: usize| it.b.stack(0, &rows.iter().map(|row| row[position]).collect::<Vec<_>>());
+    carried.into_iter().chain((0..rows[0].len()).map(stacked)).collect()
+}
+
+fn collecting<'b>(
+    mut it: Repetition<'b>,
+    appends: &[Option<Append>],
+    context: &Context,
+) -> Result<Vec<Expr<'b>>, NoPatch> {
+    let (b, initial) = (it.b, it.initial.clone());
+    let appended =
+        || appends.iter().enumerate().filter_map(|(position, append)| Some((position, (*append)?)));
+    for (position, append) in appended().rev() {
+        let (carried, given) =
+            (it.body.inputs.remove(2 + position), it.body.outputs.remove(1 + position));
+        it.body
+            .nodes
+            .retain(|node| node.input(0) != Some(carried) && node.output(0) != Some(given));
+        it.body.outputs.push(append.piece);
+        it.initial.remove(position);
+    }
+    let mut results =
+        b.iterate(it.trips, it.starts, &it.initial, |trip, carried| it.step(trip, carried));
+    let stacks = results.split_off(results.len() - appended().count());
+    for ((position, append), pieces) in appended().zip(stacks.into_iter().rev()) {
+        results.insert(position, joined(initial[position], pieces, append.axis, context)?);
+    }
+    Ok(results)
+}
+
+/// `first` with each of the stacked `pieces` appended.
+fn joined<'b>(
+    first: Expr<'b>,
+    pieces: Expr<'b>,
+    axis: Option<usize>,
+    context: &Context,
+) -> Result<Expr<'b>, NoPatch> {
+    let b = first.builder;
+    let Some((axis, rank)) = axis.zip(pieces.fact().rank()) else {
+        let earlier = elements(first, context)?.into_iter().map(|element| element.unsqueeze(&[0]));
+        let all = b.concat(&earlier.chain([pieces]).collect::<Vec<_>>());
+        return Ok(b.op("SplitToSequence", &[all], [Attribute::new("keepdims", 0)]));
+    };
+    let mut lengths = pieces.lengths(rank);
+    let trips = lengths.remove(0);
+    lengths[axis] = lengths[axis] * trips;
+    Ok(b.join(axis as i64, &[first, pieces.moved(0, axis, rank).shaped(&lengths)]))
+}

@@ -1,0 +1,140 @@
+use trtmend_ir::builder::{Builder, Expr, Trip};
+use trtmend_ir::graph::{Graph, source};
+use trtmend_ir::infer::{FAR, Site};
+
+use super::repetition::{Repetition, always_continues};
+use crate::checks::{Fault, Surroundings};
+use crate::report::Grade;
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "open-ended-loop",
+        grade: Grade::Exact,
+        why: "TensorRT sizes a Loop's scan outputs by its trip count, and numbers its trips only if it has one.",
+        doc: "\
+- A condition of the form `i + c < n` becomes a trip count.
+- Otherwise, a Loop without scan outputs carries its own iteration number.
+- Otherwise it runs twice: once to count its trips, and then for exactly that many. That is declined
+  if its body draws random numbers.",
+    },
+    repairs: &[
+        Fault::wrong(
+            &["Loop"],
+            may_stop_early,
+            "TensorRT gives a scan output a fixed length, even if the loop stops early",
+            "Loop a fixed number of times, and return how many results count.",
+        ),
+        Fault::rejected(
+            &["Loop"],
+            |site, _| {
+                let is_given = [is_counted(site), site.input(1).is_some()];
+                site.graph("body").is_some_and(|body| {
+                    body.inputs
+                        .iter()
+                        .zip(is_given)
+                        .any(|(&input, is_given)| !is_given && body.reads(input) > 0)
+                })
+            },
+            "its body reads an iteration number or a condition that TensorRT's parser leaves undefined",
+            "Give the Loop a trip count below 2^31 - 1, and a condition.",
+        ),
+    ],
+    apply,
+};
+
+/// TensorRT's parser takes a constant count of 2^31 - 1 or more as none.
+fn is_counted(site: &Site) -> bool {
+    site.operand(0).is_some_and(|trips| trips.int().is_none_or(|count| count < FAR))
+}
+
+fn collects(body: &Graph) -> bool {
+    body.outputs.len() >= body.inputs.len()
+}
+
+fn may_stop_early(site: &Site, scope: &Surroundings) -> bool {
+    let Some(body) = site.graph("body") else { return false };
+    let starts = site.operand(1).is_none_or(|condition| condition.int() == Some(1));
+    collects(body) && !(starts && always_continues(body, |value| scope.facts.get(value).clone()))
+}
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    let it = Repetition::of(site, b)?;
+    let is_endless = always_continues(&it.body, |value| b.fact(value));
+    if it.starts.is_none() && !(is_endless && is_counted(site)) {
+        return Err(declined(
+            "it has no condition, and runtimes disagree about whether its body's can end it",
+            "Give the Loop a condition that is true.",
+        ));
+    }
+    let limit = it.trips.filter(|_| is_counted(site)).map(Expr::item);
+    let (trips, what) = if let Some(limit) = limit.filter(|_| is_endless) {
+        (
+            it.starts.map_or(limit, |starts| limit * starts.item().long()),
+            "no longer has a condition",
+        )
+    } else if let Some(trips) = implied_trips(&it) {
+        (limit.map_or(trips, |limit| trips.min(limit)), "got a trip count for its condition")
+    } else if !collects(&it.body) {
+        return Ok(Patch::new(with_counter(&it), "now carries its iteration number"));
+    } else {
+        context.need_data_dependent_shapes()?;
+        let mut is_random = false;
+        it.body.walk(&mut |node| {
+            is_random |=
+                node.op.starts_with("Random") || matches!(&*node.op, "Bernoulli" | "Multinomial")
+        });
+        if is_random {
+            return Err(declined(
+                "its body draws random numbers",
+                "Loop a fixed number of times, and return how many results count.",
+            ));
+        }
+        (with_counter(&it)[it.initial.len()], "now runs twice, first to count its trips")
+    };
+    let step = |trip, carried: &[_]| Trip { continues: None, ..it.step(trip, carried) };
+    Ok(Patch::new(b.iterate(Some(trips), None, &it.initial, step), what))
+}
+
+/// The last carried values, and then the number of trips.
+fn with_counter<'b>(it: &Repetition<'b>) -> Vec<Expr<'b>> {
+    let count = it.initial.len();
+    it.b.iterate(
+        it.trips,
+        it.starts,
+        &[&it.initial[..], &[it.b.scalar(0)]].concat(),
+        |_, carried| {
+            let mut trip = it.step(carried[count], &carried[..count]);
+            trip.next.push(carried[count] + 1);
+            Trip { collected: Vec::new(), ..trip }
+        },
+    )
+}
+
+/// The number of trips, if the loop starts and goes on while `iteration + constant < end`.
+fn implied_trips<'b>(it: &Repetition<'b>) -> Option<Expr<'b>> {
+    let (b, body) = (it.b, &it.body);
+    (it.starts?.fact().int() == Some(1)).then_some(())?;
+    let producer = |value| body.producer(value);
+    let (_, condition) = source(body.outputs[0], &["Cast", "Identity"], producer);
+    let less = condition.filter(|node| node.standard_op() == "Less")?;
+    let offset = match source(less.input(0)?, &["Identity"], producer) {
+        (value, _) if value == body.inputs[0] => 0,
+        (_, Some(sum)) if sum.standard_op() == "Add" => {
+            let position = sum.inputs.iter().position(|&input| input == Some(body.inputs[0]))?;
+            b.fact(sum.input(1 - position.min(1))?).int()?
+        }
+        _ => return None,
+    };
+    let end = less.input(1)?;
+    let is_outside = || {
+        body.definitions().all(|value| value != end)
+            && b.fact(end).element == b.fact(body.inputs[0]).element
+    };
+    let end = b
+        .fact(end)
+        .int()
+        .map(|end| b.scalar(end))
+        .or_else(|| is_outside().then(|| b.value(end).item()))?;
+    Some((end - offset + 1).max(1)).filter(|trips| trips.fact().int() < Some(FAR))
+}

@@ -1,0 +1,62 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::Site;
+
+use super::Branches;
+use crate::checks::Fault;
+use crate::report::Grade;
+use crate::rules::formulas::rank_of;
+use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "selection-in-branch",
+        grade: Grade::ReliesOnBound,
+        why: "TensorRT-RTX cannot build a length that depends on the data inside an If.",
+        doc: "\
+Both branches run, and the condition picks one's results. torchvision's detectors have such an If
+around NonMaxSuppression. The report states that neither branch may fail where it used not to run.",
+    },
+    repairs: &[Fault::rejected(
+        &["If"],
+        |site, it| {
+            let mut selects = false;
+            site.walk(&mut |node| {
+                selects |=
+                    matches!(&*node.op, "Compress" | "NonMaxSuppression" | "NonZero" | "Unique")
+            });
+            selects && !it.options.target.imports("", "NonZero")
+        },
+        "a length inside it depends on the data",
+        "Select outside the If.",
+    )],
+    apply,
+};
+
+const HARMLESS: &str = "Both branches of an If around a selection can run on any input.";
+
+fn apply<'b>(site: &'b Site, b: &'b Builder, context: &Context) -> Outcome {
+    context.need_data_dependent_shapes()?;
+    let branches = Branches::of(site, b)?;
+    let holds = branches.condition.item();
+    let pick = |(then, otherwise): (Expr<'b>, Expr<'b>)| {
+        let rank = rank_of(then)?;
+        mine_if(rank == rank_of(otherwise)?)?;
+        let length = |axis| match [then.length(axis), otherwise.length(axis)] {
+            [one, other] if (one - other).fact().int() == Some(0) => one,
+            [one, other] => b.select(holds, one, other),
+        };
+        let lengths: Vec<_> = (0..rank).map(length).collect();
+        let start = b.select(holds, 0, then.ravel().length(0));
+        let picked = b.concat(&[then.ravel(), otherwise.ravel()]).slice(
+            0,
+            start,
+            start + b.volume(&lengths),
+        );
+        b.require_opset(14);
+        Ok(if rank == 0 { picked.item() } else { picked.shaped(&lengths) })
+    };
+    let pairs = branches.taken(true).into_iter().zip(branches.taken(false));
+    let outputs = pairs.map(pick).collect::<Result<Vec<_>, _>>()?;
+    Ok(Patch::new(outputs, "now runs both branches, and picks one's results")
+        .assuming(Some(HARMLESS)))
+}

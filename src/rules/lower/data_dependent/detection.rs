@@ -1,0 +1,151 @@
+//! The operators that end a detector.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::Element;
+
+use super::selection::places_of;
+use super::suppression::{Candidates, spans};
+use crate::operators::Route;
+use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::rules::{NoPatch, Outcome, mine_if};
+
+formulas! {
+    name: "suppression",
+    grade: ChangesRounding,
+    why: "The target has no layer or plugin for this non-maximum suppression.",
+    doc: "\
+A Loop picks the best box that is left and drops those that overlap it, until none is left or the
+outputs are full. Of equal scores the first wins. `EfficientNMS_TRT` stays wherever plugins are
+allowed; unlike that plugin, the Loop considers every candidate, however many there are.",
+    "NonMaxSuppression" => standard, "that Loop for every batch and class at once";
+    "mmcv::NonMaxSuppression" => mmcv, "the same for one list of boxes";
+    "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => efficient,
+        "that Loop over all classes, without anchors";
+    "mmdeploy::TRTBatchedNMS" => batched, "that Loop over each class's `topk` best";
+}
+
+fn standard(call: &Call) -> Outcome {
+    call.context.need_data_dependent_shapes()?;
+    let ([boxes, scores], b) = (call.leading()?, call.b);
+    let (classes, count) = (scores.length(1), scores.length(2));
+    let groups = scores.length(0) * classes;
+    let scores = scores.float().shaped(&[groups, count]);
+    let boxes = boxes.gather(0, groups.range() / classes);
+    let is_live = b.input(4).map_or_else(|| b.truth(true), |least| scores.greater(least.item()));
+    let candidates = Candidates {
+        spans: spans(boxes, call.flag("center_point_box")),
+        scores,
+        is_live,
+        labels: None,
+    };
+    let slots = b.input(2).map_or_else(|| b.ints(&[0]), |most| most.ravel().clamp(0, count));
+    let threshold = b.input(3).map_or_else(|| b.scalar(0.0), Expr::item);
+    let picks = candidates.pick(slots, |overlap| overlap.greater(threshold)).ravel();
+    let group = picks.length(0).range() / slots.max(1);
+    let rows = b.stack(1, &[group / classes, group.remainder(classes), picks]);
+    call.gives([rows.gather(0, places_of(picks.greater(-1)))])
+}
+
+fn mmcv(call: &Call) -> Outcome {
+    call.context.need_data_dependent_shapes()?;
+    let [boxes, scores] = call.leading()?;
+    call.lacks(rank_of(boxes)? != 2 || call.inputs.len() > 2, "a batch of boxes")?;
+    let offset = call.int("offset").unwrap_or(0) as f32;
+    let spans = spans(boxes, false).map(|[least, most]| [least, most + offset]);
+    let (scores, is_live) = (scores.float().unsqueeze(&[0]), call.b.truth(true));
+    let threshold = setting(call, "iou_threshold")?;
+    let picks = Candidates { spans, scores, is_live, labels: None }
+        .pick(boxes.length(0), |it| it.at_least(threshold));
+    call.gives([picks.ravel().gather(0, places_of(picks.ravel().greater(-1)))])
+}
+
+fn setting(call: &Call, name: &str) -> Result<f32, NoPatch> {
+    call.float(name).ok_or_else(|| malformed(&format!("it has no `{name}`")))
+}
+
+/// The picks of each image, as (batch, slots). Where there is none, the box and the score are 0.
+struct Detections<'b> {
+    exists: Expr<'b>,
+    /// Along a last axis of 4: the least x and y, then the most.
+    boxes: Expr<'b>,
+    scores: Expr<'b>,
+    labels: Expr<'b>,
+    /// The position among the input's boxes.
+    anchors: Expr<'b>,
+}
+
+/// Suppresses among (batch, anchors, classes) `scores`, of which those that `is_live` take part.
+fn detect<'b>(
+    call: &Call<'b>,
+    [boxes, scores, is_live]: [Expr<'b>; 3],
+    [background, slots]: [i64; 2],
+    overlaps: impl Fn(Expr<'b>) -> Expr<'b>,
+) -> Result<Detections<'b>, NoPatch> {
+    let (b, classes) = (call.b, scores.length(2));
+    let boxes = if rank_of(boxes)? == 3 { boxes.unsqueeze(&[2]) } else { boxes };
+    let spans = spans(boxes, call.flag("box_coding"))
+        .map(|span| span.map(|it| it.expand(scores.shape()).flatten(1)));
+    let labels = (scores.length(1) * classes).range().remainder(classes);
+    let candidates = Candidates {
+        spans,
+        scores: scores.flatten(1),
+        is_live: is_live.flatten(1).and(!labels.equal(background)),
+        labels: (!call.flag("class_agnostic")).then_some(labels),
+    };
+    let picks = candidates.pick(b.ints(&[slots]), overlaps);
+    let (exists, picks) = (picks.greater(-1), picks.max(0));
+    let picked = |it: Expr<'b>| b.select(exists, it.gather_elements(1, picks), 0.0);
+    let [[left, right], [top, bottom]] = spans;
+    Ok(Detections {
+        exists,
+        boxes: b.stack(2, &[left, top, right, bottom].map(picked)),
+        scores: picked(candidates.scores),
+        labels: picks.remainder(classes),
+        anchors: picks / classes,
+    })
+}
+
+fn efficient(call: &Call) -> Outcome {
+    mine_if(Route::of(call.context.options) == Route::StandardOperators)?;
+    call.lacks(call.input(2).is_some(), "anchors")?;
+    let [boxes, given] = call.leading()?;
+    let scores = given.float().shaped(&given.lengths(3));
+    let scores = if call.flag("score_activation") { scores.unary("Sigmoid") } else { scores };
+    let (is_live, threshold) =
+        (scores.at_least(setting(call, "score_threshold")?), setting(call, "iou_threshold")?);
+    let background =
+        call.int("background_class").or_else(|| call.ints("background_class")?.first().copied());
+    let limits = [background.unwrap_or(-1), call.count("max_output_boxes")?];
+    let found =
+        detect(call, [boxes, scores, is_live], limits, |overlap| overlap.at_least(threshold))?;
+    let count = found.exists.cast(Element::Int32).reduce("ReduceSum", &[1], true);
+    call.gives([
+        count,
+        found.boxes.cast_like(boxes),
+        found.scores.cast_like(given),
+        found.labels.cast(Element::Int32),
+    ])
+}
+
+fn batched(call: &Call) -> Outcome {
+    let ([boxes, given], b) = (call.leading()?, call.b);
+    let scores = given.float().shaped(&given.lengths(3));
+    let mut is_live = scores.greater(setting(call, "score_threshold")?);
+    let most = call.count("topk")?;
+    if scores.length(1).fact().int().is_none_or(|anchors| anchors > most) {
+        // With `most` more that cannot win, K is a constant.
+        let padded = (-scores).padded((1, 3), [b.ints(&[0]), b.ints(&[most])], f64::INFINITY);
+        let [best, _] = padded.least(1, b.ints(&[most]));
+        is_live = is_live.and(scores.at_least(-best.part(1, most - 1, most)));
+    }
+    let threshold = setting(call, "iou_threshold")?;
+    let limits = [call.int("background_label_id").unwrap_or(-1), call.count("keep_topk")?];
+    let found =
+        detect(call, [boxes, scores, is_live], limits, |overlap| overlap.greater(threshold))?;
+    let corners = if call.flag("clip_boxes") { found.boxes.clamp(0.0, 1.0) } else { found.boxes };
+    let or_none = |it| b.select(found.exists, it, -1).cast(Element::Int32);
+    // Boxes that each class has for itself are numbered class by class.
+    let index = found.anchors + found.labels.min(boxes.length(2) - 1) * scores.length(1);
+    let detections = b.join(2, &[corners, found.scores.unsqueeze(&[2])]).cast_like(boxes);
+    call.gives([detections, or_none(found.labels), or_none(index)])
+}

@@ -1,0 +1,16 @@
+//! Operators whose work or shapes depend on the data.
+
+mod detection;
+mod flat_index;
+mod scatter_reduction;
+mod selection;
+mod suppression;
+
+pub use flat_index::Rows;
+
+use crate::rules::Family;
+
+pub static FAMILY: Family = Family {
+    rules: &[&scatter_reduction::RULE, &selection::RULE, &detection::RULE],
+    unrepaired: &[],
+};

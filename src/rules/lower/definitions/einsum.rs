@@ -1,0 +1,131 @@
+//! Einsum, one product after another.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::Element;
+
+use crate::checks::Fault;
+use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::rules::{NoPatch, Outcome};
+
+formulas! {
+    name: "einsum",
+    grade: ChangesRounding,
+    why: "The target has no Einsum, or none for integers or capital letters.",
+    doc: "The inputs are contracted from left to right. A diagonal, as in `ii->i`, is declined.",
+    also: [INTEGERS_OR_CAPITALS],
+    "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
+}
+
+const INTEGERS_OR_CAPITALS: Fault = Fault::rejected(
+    &["Einsum"],
+    |site, _| {
+        site.element(0).is_some_and(Element::is_index)
+            || site.text("equation").is_some_and(|it| it.contains(char::is_uppercase))
+    },
+    "TensorRT's Einsum takes only floats and small letters",
+    "Use MatMul instead.",
+);
+
+/// A tensor, and a label for each of its axes. Those of an ellipsis count down to 0, below any letter.
+struct Factor<'b> {
+    value: Expr<'b>,
+    labels: Vec<u8>,
+}
+
+fn labels(term: &str, ellipsis: usize) -> Vec<u8> {
+    match term.split_once("...") {
+        Some((before, after)) => {
+            before.bytes().chain((0..ellipsis as u8).rev()).chain(after.bytes()).collect()
+        }
+        None => term.bytes().collect(),
+    }
+}
+
+fn einsum(call: &Call) -> Outcome {
+    let equation = call.text("equation").unwrap_or_default().replace(' ', "");
+    let (terms, result) =
+        equation.split_once("->").map_or((&*equation, None), |(a, b)| (a, Some(b)));
+    let factor = |(position, term): (usize, &str)| {
+        let value = call.required(position)?;
+        let labels = labels(term, (rank_of(value)? + 3).saturating_sub(term.len()));
+        call.lacks((1..labels.len()).any(|it| labels[..it].contains(&labels[it])), "a diagonal")?;
+        if labels.len() == rank_of(value)? {
+            Ok(Factor { value, labels })
+        } else {
+            Err(malformed("its equation does not fit its inputs"))
+        }
+    };
+    let factors = terms.split(',').enumerate().map(factor).collect::<Result<Vec<_>, NoPatch>>()?;
+    let mut all: Vec<_> = factors.iter().flat_map(|it| it.labels.clone()).collect();
+    all.sort_unstable();
+    let ellipsis = all
+        .iter()
+        .filter(|it| !it.is_ascii_alphabetic())
+        .max()
+        .map_or(0, |&it| usize::from(it) + 1);
+    let single = all
+        .chunk_by(u8::eq)
+        .filter(|it| it.len() == 1 && it[0].is_ascii_alphabetic())
+        .map(|it| it[0]);
+    let result = result.map_or_else(
+        || labels("...", ellipsis).into_iter().chain(single).collect(),
+        |it| labels(it, ellipsis),
+    );
+    if result.iter().any(|label| !all.contains(label)) {
+        return Err(malformed("its result has a label that no input has"));
+    }
+
+    let needed_after = |position: usize| {
+        [result.clone(), factors[position + 1..].iter().flat_map(|it| it.labels.clone()).collect()]
+            .concat()
+    };
+    let first = Factor { value: factors[0].value, labels: factors[0].labels.clone() };
+    let product =
+        (1..factors.len()).fold(first, |left, it| left.times(&factors[it], &needed_after(it)));
+    call.gives([product.arranged(&result)])
+}
+
+impl<'b> Factor<'b> {
+    fn axis(&self, label: u8) -> Option<usize> {
+        self.labels.iter().position(|&it| it == label)
+    }
+
+    fn lengths(&self, labels: &[u8]) -> Vec<Expr<'b>> {
+        labels.iter().filter_map(|&label| Some(self.value.length(self.axis(label)?))).collect()
+    }
+
+    /// With these of its axes in this order, and summed over the others.
+    fn arranged(&self, kept: &[u8]) -> Expr<'b> {
+        let dropped = self.labels.iter().filter(|label| !kept.contains(label));
+        let order: Vec<_> = kept
+            .iter()
+            .chain(dropped)
+            .filter_map(|&label| Some(self.axis(label)? as i64))
+            .collect();
+        let moved = if order.is_sorted() { self.value } else { self.value.transpose(&order) };
+        let summed: Vec<_> = (kept.len() as i64..order.len() as i64).collect();
+        if summed.is_empty() { moved } else { moved.reduce("ReduceSum", &summed, false) }
+    }
+
+    fn times(&self, other: &Self, needed: &[u8]) -> Self {
+        let b = self.value.builder;
+        let select = |from: &Self, rest: &Self, is_shared, is_needed| -> Vec<u8> {
+            let fits = |label: &u8| {
+                rest.labels.contains(label) == is_shared && needed.contains(label) == is_needed
+            };
+            from.labels.iter().copied().filter(fits).collect()
+        };
+        let (batch, inner) = (select(self, other, true, true), select(self, other, true, false));
+        let (rows, columns) = (select(self, other, false, true), select(other, self, false, true));
+        let matrices = |it: &Self, first: &[u8], second: &[u8]| {
+            let sides = [first, second].map(|side| b.volume(&it.lengths(side)));
+            it.arranged(&[&batch, first, second].concat())
+                .shaped(&[&it.lengths(&batch), &sides[..]].concat())
+        };
+        let product = matrices(self, &rows, &inner).matmul(matrices(other, &inner, &columns));
+        let lengths =
+            [product.lengths(batch.len()), self.lengths(&rows), other.lengths(&columns)].concat();
+        let value = if lengths.is_empty() { product.item() } else { product.shaped(&lengths) };
+        Self { value, labels: [batch, rows, columns].concat() }
+    }
+}

@@ -1,0 +1,152 @@
+//! Activations, and arithmetic on single elements.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::Element;
+
+use crate::checks::Fault;
+use crate::rules::Outcome;
+use crate::rules::formulas::{Call, formulas};
+
+formulas! {
+    name: "missing-function",
+    grade: ChangesRounding,
+    why: "The target does not have this elementwise operator.",
+    doc: "It is written in operators that every target has. 16-bit floats are computed in float32.",
+    also: [FLOORED_FLOAT_MOD],
+    "CastLike" => cast_like, "Cast";
+    "Celu" => celu, "`alpha * Elu(x / alpha)`";
+    "Expm1" => |call| call.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
+    "GeGLU" | "Gelu" => gated_gelu, "Erf or Tanh";
+    "GreaterOrEqual" => |call| or_equal(call, "Greater"), "Greater, Equal and Or";
+    "HardSwish" => |call| call.maps(hard_swish), "`x * HardSigmoid(x)`";
+    "IsInf" => is_inf, "comparisons with the infinities";
+    "IsNaN" => |call| call.becomes(|[x]| !x.equal(x)), "`x != x`";
+    "LessOrEqual" => |call| or_equal(call, "Less"), "Less, Equal and Or";
+    "Log1p" => |call| call.maps(log1p), "Log, or a series near 0";
+    "Mish" => |call| call.maps(mish), "`x * Tanh(Softplus(x))`";
+    "Mod" => modulo, "`x - y * (x / y)`, rounded as `fmod` says";
+    "Round" => |call| call.maps(round), "Floor, with halves going to the even neighbour";
+    "Shrink" => shrink, "Where";
+    "Sign" => |call| call.maps(sign), "Where";
+    "SwiGLU" | "Swish" => gated_swish, "`x * Sigmoid(alpha * x)`";
+    "Xor" => |call| call.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
+}
+
+const FLOORED_FLOAT_MOD: Fault = Fault::rejected(
+    &["Mod"],
+    |site, _| !site.flag("fmod") && site.element(0).is_some_and(Element::is_float),
+    "TensorRT's Mod takes floats only with `fmod`",
+    "Write it as `x - y * floor(x / y)`.",
+);
+
+pub fn gelu(x: Expr, is_approximate: bool) -> Expr {
+    let curve = match is_approximate {
+        true => ((x + x * x * x * x.literal(0.044715)) * x.literal(FRAC_2_PI.sqrt())).unary("Tanh"),
+        false => (x * x.literal(FRAC_1_SQRT_2)).unary("Erf"),
+    };
+    x * x.literal(0.5) * (curve + x.literal(1.0))
+}
+
+pub fn swish(x: Expr, alpha: f32) -> Expr {
+    x * (if alpha == 1.0 { x } else { x * x.literal(alpha.into()) }).unary("Sigmoid")
+}
+
+/// `activation` of the first input, times the second if there is one.
+fn gated<'b>(call: &Call<'b>, activation: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
+    call.maps(|x| call.b.input(1).into_iter().fold(activation(x), |gate, it| gate * it.widened()))
+}
+
+fn gated_gelu(call: &Call) -> Outcome {
+    gated(call, |x| gelu(x, call.text("approximate") == Some("tanh")))
+}
+
+fn gated_swish(call: &Call) -> Outcome {
+    gated(call, |x| swish(x, call.float("alpha").unwrap_or(1.0)))
+}
+
+fn mish(x: Expr) -> Expr {
+    x * x.unary("Softplus").unary("Tanh")
+}
+
+fn hard_swish(x: Expr) -> Expr {
+    x * (x / x.literal(6.0) + x.literal(0.5)).clamp(x.literal(0.0), x.literal(1.0))
+}
+
+fn expm1(x: Expr) -> Expr {
+    (x * x.literal(0.5)).unary("Tanh") * (x.unary("Exp") + x.literal(1.0))
+}
+
+/// Near 0, `1 + x` loses the digits that the series keeps.
+pub fn log1p(x: Expr) -> Expr {
+    let one = x.literal(1.0);
+    let series = x * (one - x * (x.literal(0.5) - x / x.literal(3.0)));
+    x.builder.select(x.abs().less(x.literal(0.005)), series, (one + x).unary("Log"))
+}
+
+fn round(x: Expr) -> Expr {
+    let (below, half) = (x.floor(), x.literal(0.5));
+    let is_odd = !(below * half).floor().equal(below * half);
+    let rises = (x - below).greater(half).or((x - below).equal(half).and(is_odd));
+    x.builder.select(rises, below + x.literal(1.0), below)
+}
+
+fn sign(x: Expr) -> Expr {
+    let (b, zero) = (x.builder, x.literal(0.0));
+    b.select(x.greater(zero), x.literal(1.0), b.select(x.less(zero), x.literal(-1.0), x))
+}
+
+fn cast_like(call: &Call) -> Outcome {
+    let [input, like] = call.leading()?;
+    call.lacks(like.fact().element.is_none(), "a type that is not known")?;
+    call.gives([input.cast_like(like)])
+}
+
+fn celu(call: &Call) -> Outcome {
+    let alpha = call.float("alpha").unwrap_or(1.0).into();
+    call.maps(|x| {
+        let curve = ((x / x.literal(alpha)).unary("Exp") - x.literal(1.0)) * x.literal(alpha);
+        x.max(x.literal(0.0)) + curve.min(x.literal(0.0))
+    })
+}
+
+fn or_equal(call: &Call, op: &str) -> Outcome {
+    let [x, y] = call.leading()?;
+    call.gives([x.binary(op, y).or(x.equal(y))])
+}
+
+fn is_inf(call: &Call) -> Outcome {
+    let x = call.required(0)?.widened();
+    // Nothing equals NaN.
+    let is = |name, infinity| {
+        x.equal(x.literal(if call.int(name) == Some(0) { f64::NAN } else { infinity }))
+    };
+    call.gives([is("detect_positive", f64::INFINITY).or(is("detect_negative", f64::NEG_INFINITY))])
+}
+
+fn modulo(call: &Call) -> Outcome {
+    let y = call.required(1)?.widened();
+    call.lacks(y.fact().element.is_none(), "a type that is not known")?;
+    call.maps(|x| {
+        let (b, zero, quotient) = (call.b, x.literal(0.0), x / y);
+        let whole = match x.fact().element.is_some_and(Element::is_float) {
+            true => b.select(quotient.less(zero), quotient.unary("Ceil"), quotient.floor()),
+            false => quotient,
+        };
+        let rest = x - whole * y;
+        let has_other_sign =
+            rest.less(zero).and(y.greater(zero)).or(rest.greater(zero).and(y.less(zero)));
+        if call.flag("fmod") { rest } else { b.select(has_other_sign, rest + y, rest) }
+    })
+}
+
+fn shrink(call: &Call) -> Outcome {
+    let (input, b) = (call.required(0)?, call.b);
+    let x = if input.fact().element.is_some_and(Element::is_float) { input } else { input.float() };
+    let [bound, bias] = [("lambd", 0.5), ("bias", 0.0)]
+        .map(|(name, default)| x.literal(call.float(name).unwrap_or(default).into()));
+    let shrunk =
+        b.select(x.less(-bound), x + bias, b.select(x.greater(bound), x - bias, x.literal(0.0)));
+    call.gives([shrunk.cast_like(input)])
+}

@@ -1,0 +1,133 @@
+//! Normalizations.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::{Attribute, Element};
+
+use crate::checks::Fault;
+use crate::rules::formulas::{Call, axis_of, formulas, rank_of};
+use crate::rules::{NoPatch, Outcome};
+
+formulas! {
+    name: "missing-normalization",
+    grade: ChangesRounding,
+    why: "The target lacks this normalization, or its outputs after the first.",
+    doc: "Means are taken in float32 at least. Where the target has the layer, it still gives the first output.",
+    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON],
+    "GroupNormalization" => group, "InstanceNormalization of the groups, by its formula";
+    "LayerNormalization" => layer, "means, with `Mean` and `InvStdDev` if they are read";
+    "LpNormalization" => lp, "a division by the norm";
+    "MeanVarianceNormalization" => mean_variance, "means";
+    "RMSNormalization" | "SimplifiedLayerNormalization" => root_mean_square,
+        "the mean of the squares";
+}
+
+const STATISTICS_OUTPUTS: Fault = Fault::rejected(
+    &["LayerNormalization"],
+    |site, _| site.outputs.len() > 1,
+    "TensorRT gives only this operator's first output",
+    "Export it without the other outputs.",
+);
+
+const IGNORED_EPSILON: Fault = Fault::wrong(
+    &["MeanVarianceNormalization"],
+    |site, _| site.attribute("epsilon").is_some(),
+    "TensorRT ignores its `epsilon`",
+    "Export it as ReduceMean and Div.",
+);
+
+const USUAL_EPSILON: f32 = 1e-5;
+
+/// The mean along `axes`, and the reciprocal of the standard deviation.
+pub fn statistics<'b>(x: Expr<'b>, axes: &[i64], epsilon: f32) -> [Expr<'b>; 2] {
+    let mean = x.widened().mean(axes);
+    [mean, inverse_root_mean_square(x.widened() - mean, axes, epsilon)]
+}
+
+pub fn inverse_root_mean_square<'b>(x: Expr<'b>, axes: &[i64], epsilon: f32) -> Expr<'b> {
+    ((x * x).mean(axes) + x.literal(epsilon.into())).unary("Sqrt").unary("Reciprocal")
+}
+
+/// LayerNormalization over the last `count` axes: the target's layer if it has one.
+pub fn layer_norm<'b>(
+    call: &Call<'b>,
+    x: Expr<'b>,
+    (scale, bias): (Expr<'b>, Option<Expr<'b>>),
+    count: usize,
+    epsilon: f32,
+) -> Expr<'b> {
+    let first = -(count as i64);
+    if call.context.options.target.imports("", "LayerNormalization") {
+        let inputs: Vec<_> = [x, scale].into_iter().chain(bias).collect();
+        let attributes = [Attribute::new("axis", first), Attribute::new("epsilon", epsilon)];
+        return call.b.op("LayerNormalization", &inputs, attributes);
+    }
+    (standardized(x, &(first..0).collect::<Vec<_>>(), epsilon) * scale).plus(bias)
+}
+
+/// (batch, channels, ...) with each of `groups` of channels at mean 0 and variance 1.
+pub fn standardized_groups(x: Expr, groups: i64, epsilon: f32) -> Expr {
+    let grouped = x.shaped(&[x.length(0), x.builder.ints(&[groups, -1])]);
+    standardized(grouped, &[2], epsilon).reshape(x.shape())
+}
+
+fn standardized<'b>(x: Expr<'b>, axes: &[i64], epsilon: f32) -> Expr<'b> {
+    let [mean, inverse] = statistics(x, axes, epsilon);
+    ((x.widened() - mean) * inverse).cast_like(x)
+}
+
+fn epsilon(call: &Call) -> f32 {
+    call.float("epsilon").unwrap_or(USUAL_EPSILON)
+}
+
+/// The axes from `axis` on, counted from the back.
+fn trailing_axes(call: &Call) -> Result<Vec<i64>, NoPatch> {
+    let first = match call.int("axis").unwrap_or(-1) {
+        -1 => -1,
+        axis => {
+            call.ranked().and_then(|(_, rank)| Ok(axis_of(axis, rank)? as i64 - rank as i64))?
+        }
+    };
+    Ok((first..0).collect())
+}
+
+fn layer(call: &Call) -> Outcome {
+    let ([x, scale], axes) = (call.leading()?, trailing_axes(call)?);
+    let output = layer_norm(call, x, (scale, call.b.input(2)), axes.len(), epsilon(call));
+    let stashed = call.int("stash_type").and_then(Element::from_code).unwrap_or(Element::Float);
+    let [mean, inverse] = statistics(x, &axes, epsilon(call)).map(|it| it.cast(stashed));
+    call.gives([output, mean, inverse])
+}
+
+fn root_mean_square(call: &Call) -> Outcome {
+    let [x, scale] = call.leading()?;
+    let inverse = inverse_root_mean_square(x.widened(), &trailing_axes(call)?, epsilon(call));
+    call.gives([(x.widened() * inverse).cast_like(scale) * scale, inverse])
+}
+
+fn group<'b>(call: &Call<'b>) -> Outcome {
+    let ([x, scale, bias], groups) = (call.leading()?, call.count("num_groups")?);
+    let (rank, channels) = (rank_of(x)?, x.length(1));
+    // Before opset 21 there is one scale for each group, and then one for each channel.
+    let of_channels =
+        |it: Expr<'b>| it.gather(0, channels.range() * it.length(0) / channels).spread(1, rank);
+    call.gives([
+        standardized_groups(x, groups, epsilon(call)) * of_channels(scale) + of_channels(bias)
+    ])
+}
+
+fn lp(call: &Call) -> Outcome {
+    let op = if call.int("p") == Some(1) { "ReduceL1" } else { "ReduceL2" };
+    call.maps(|x| {
+        let norm = x.reduce(op, &[call.int("axis").unwrap_or(-1)], true);
+        x / call.b.select(norm.equal(x.literal(0.0)), x.literal(1.0), norm)
+    })
+}
+
+fn mean_variance(call: &Call) -> Outcome {
+    let axes = call.ints("axes").unwrap_or(&[0, 2, 3]);
+    call.maps(|x| {
+        let centred = x - x.mean(axes);
+        let epsilon = x.literal(call.float("epsilon").unwrap_or(1e-9).into());
+        centred / ((centred * centred).mean(axes).unary("Sqrt") + epsilon)
+    })
+}

@@ -1,0 +1,146 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::{Node, ValueId};
+use trtmend_ir::infer::{FAR, Fact, Site};
+
+use crate::checks::{Fault, Origin};
+use crate::report::Grade;
+use crate::rules::{About, Context, Outcome, Patch, Rule};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "shape-from-data",
+        grade: Grade::ReliesOnBound,
+        why: "TensorRT computes shapes on the host, where it takes only integer inputs.",
+        doc: "\
+Where a size, a count or a bound follows from the values of a float or bool input, it goes through a
+ScatterND that changes nothing. TensorRT then computes it on the device, and waits for it there. That
+needs trt8.5 or later.
+
+TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^24 elements at
+the latest, which the report states. Nothing else here relies on a bound.",
+    },
+    repairs: &[Fault::rejected(
+        &[],
+        |site, it| sizes(site).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, it)),
+        "a size follows from the values of an input that is not an integer",
+        "Compute the size outside the model, and pass it as an int64 input.",
+    )],
+    apply,
+};
+
+/// Operators that TensorRT runs only on the device.
+const ON_DEVICE: &[&str] = &[
+    "ArgMax",
+    "ArgMin",
+    "AveragePool",
+    "Conv",
+    "ConvTranspose",
+    "CumSum",
+    "GRU",
+    "GlobalAveragePool",
+    "GridSample",
+    "If",
+    "LSTM",
+    "LayerNormalization",
+    "LogSoftmax",
+    "Loop",
+    "MaxPool",
+    "NonMaxSuppression",
+    "NonZero",
+    "RNN",
+    "Resize",
+    "Scan",
+    "ScatterElements",
+    "ScatterND",
+    "Softmax",
+    "TopK",
+];
+
+const LONGEST_RANGE: i64 = 1 << 24;
+const SHORT_RANGE: &str = "A Range whose end follows from the data has at most 2^24 elements.";
+
+fn size_positions(node: &Node) -> &'static [usize] {
+    match node.standard_op() {
+        "ConstantOfShape" | "Loop" => &[0],
+        "Range" => &[0, 1, 2],
+        "Resize" => &[3],
+        "Slice" => &[1, 2, 4],
+        "Expand" | "Pad" | "Reshape" | "Split" | "Tile" | "TopK" => &[1],
+        _ => &[],
+    }
+}
+
+/// The inputs whose values decide the shape of the node's result.
+pub fn sizes(node: &Node) -> impl Iterator<Item = ValueId> {
+    size_positions(node).iter().filter_map(|&position| node.input(position))
+}
+
+/// Whether it is seen to be made of constants and lengths alone.
+fn is_from_shapes(fact: &Fact) -> bool {
+    let lengths =
+        || fact.integers().is_some_and(|dims| dims.iter().all(|dim| dim.lower_bound().is_some()));
+    fact.constant().is_some() || fact.content.is_some() && lengths()
+}
+
+/// The values of a model's input that is no index.
+pub static FLOAT_INPUT: Origin = Origin {
+    is: |value, node, it| {
+        let fact = it.facts.get(value);
+        node.is_none()
+            && !is_from_shapes(fact)
+            && fact.element.is_some_and(|element| !element.is_index())
+            && it.inputs.contains(&value)
+    },
+    carries: |value, node, it| {
+        !is_from_shapes(it.facts.get(value)) && !matches!(node.standard_op(), "Shape" | "Size")
+    },
+};
+
+/// TensorRT never takes an input with a dynamic shape to the host.
+static FLOAT_INPUT_ON_HOST: Origin = Origin {
+    is: |value, node, it| (FLOAT_INPUT.is)(value, node, it) && it.facts.get(value).dims().is_some(),
+    carries: |value, node, it| {
+        node.domain.is_empty()
+            && !ON_DEVICE.contains(&&*node.op)
+            && (FLOAT_INPUT.carries)(value, node, it)
+    },
+};
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    context.need_data_dependent_shapes()?;
+    let is_computed =
+        |position: usize| site.operand(position).is_some_and(|it| !is_from_shapes(it));
+    let positions = size_positions(site).iter().copied().filter(|&it| is_computed(it));
+    let mut moved: Vec<_> =
+        positions.filter_map(|it| Some((it, on_device(b.input(it)?, context)))).collect();
+    let constant = |position| site.operand(position)?.int();
+    let end = || {
+        constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(LONGEST_RANGE)?)
+    };
+    let end = end().filter(|&end| site.op == "Range" && end < FAR);
+    if let (Some(end), [(_, limit)]) = (end, &mut moved[..]) {
+        *limit = limit.min(limit.literal(end as f64));
+    }
+    let outputs = b.edited(|node| {
+        moved.into_iter().for_each(|(position, it)| node.inputs[position] = Some(it.id))
+    });
+    Ok(Patch::of_values(outputs, "now takes its size from the device")
+        .assuming(end.map(|_| SHORT_RANGE)))
+}
+
+/// The parts of a Concat go one by one, so that the constant ones stay constant for TensorRT.
+fn on_device<'b>(size: Expr<'b>, context: &Context) -> Expr<'b> {
+    let b = size.builder;
+    let copied = |value: Expr<'b>| {
+        let flat = value.ravel();
+        let copy = flat.literal(0.0).expand(flat.length(0)).place(flat.length(0).range(), flat);
+        if value.fact().rank() == Some(0) { copy.item() } else { copy }
+    };
+    let part = |&value: &ValueId| {
+        if is_from_shapes(&b.fact(value)) { b.value(value) } else { copied(b.value(value)) }
+    };
+    match context.placed.made_by(size.id, "Concat") {
+        Some(concat) => b.concat(&concat.inputs.iter().flatten().map(part).collect::<Vec<_>>()),
+        None => copied(size),
+    }
+}

@@ -1,0 +1,85 @@
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::target::MOST_AXES;
+
+use crate::checks::Fault;
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "tile",
+        grade: Grade::Exact,
+        why: "TensorRT 7 fails on Tile with \"Output size must be less than or equal to input size\".",
+        doc: "\
+For targets before 8.0, Tile becomes Expand. An axis of length 1 is expanded directly. Any other
+gets a new axis in front, which is expanded and then merged with it by a Reshape. Counts and
+lengths may be dynamic.
+
+Where that would pass TensorRT's 8 axes, it is done in several steps. A tensor that already has 8
+is declined.",
+    },
+    repairs: &[Fault::missing(&["Tile"])],
+    apply,
+};
+
+const NOT_EMPTY: &str = "A repeated tensor with several dynamic axes is not empty.";
+
+fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
+    let (mut tiled, repeats) = b.input(0).zip(b.input(1)).ok_or(NotMine)?;
+    let unknown_counts = || Some((0..site.rank(0)?).map(|_| Dim::some_length()).collect());
+    let Some(counts) = repeats.fact().integers().or_else(unknown_counts) else {
+        return Err(declined("its rank is not known", "Declare the shapes of the model's inputs."));
+    };
+    let rank = counts.len();
+    let count = |axis: usize| {
+        counts[axis].known().map_or_else(|| repeats.element(axis), |it| b.ints(&[it]))
+    };
+    let is_unit =
+        |axis: &usize| site.shape(0).and_then(|it| it.get(*axis)).is_some_and(|it| it.is(1));
+    let (unit, other): (Vec<_>, Vec<_>) =
+        (0..rank).filter(|&it| !counts[it].is(1)).partition(is_unit);
+    if rank >= MOST_AXES && !other.is_empty() {
+        return Err(declined("it has no axis to spare", "Merge two axes before the repeat."));
+    }
+
+    let mut assumption = None;
+    for group in other.chunks(MOST_AXES.saturating_sub(rank).max(1)) {
+        let mut spread_counts = Vec::new();
+        let mut new_axes = Vec::new();
+        for axis in 0..rank {
+            if group.contains(&axis) {
+                new_axes.push(spread_counts.len() as i64);
+                spread_counts.push(count(axis));
+            }
+            spread_counts.push(b.ints(&[1]));
+        }
+        let length =
+            |it| if group.contains(&it) { tiled.length(it) * count(it) } else { tiled.length(it) };
+        let mut merged: Vec<_> = (0..rank).map(length).collect();
+        if !spell_without_zeros(&mut merged, b) && b.opset() < 14 {
+            assumption = Some(NOT_EMPTY);
+        }
+        tiled = tiled.unsqueeze(&new_axes).expand(b.concat(&spread_counts)).shaped(&merged);
+    }
+    if !unit.is_empty() {
+        let factor = |axis| if unit.contains(&axis) { count(axis) } else { b.ints(&[1]) };
+        tiled = tiled.expand(b.concat(&(0..rank).map(factor).collect::<Vec<_>>()));
+    }
+    let what =
+        if other.is_empty() { "became an Expand" } else { "became Unsqueeze, Expand and Reshape" };
+    Ok(Patch::new([tiled], what).assuming(assumption))
+}
+
+/// Reshape takes a length of 0 to mean "copy", so one that may be 0 is better spelled -1. Says
+/// whether that settles it, which it does unless there are several.
+fn spell_without_zeros<'b>(lengths: &mut [Expr<'b>], b: &'b Builder) -> bool {
+    let mut doubtful =
+        lengths.iter_mut().filter(|it| it.fact().int().is_none_or(|length| length == 0));
+    match (doubtful.next(), doubtful.next()) {
+        (Some(only), None) => *only = b.ints(&[-1]),
+        (_, several) => return several.is_none(),
+    }
+    true
+}

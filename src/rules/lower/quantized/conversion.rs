@@ -1,0 +1,149 @@
+//! From floats to integers and back.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::Element;
+use trtmend_ir::infer::Site;
+use trtmend_ir::target::Feature;
+
+use crate::checks::{Fault, Surroundings};
+use crate::rules::formulas::{Call, axis_of, formulas, rank_of};
+use crate::rules::{NoPatch, Outcome, declined};
+
+formulas! {
+    name: "asymmetric-quantization",
+    grade: Exact,
+    why: "TensorRT quantizes only to signed types, with a zero point of 0.",
+    doc: "\
+Scales may be per tensor, per axis or per block. The values stay the same, but the layers between
+these nodes run in floating point. Signed, symmetric QuantizeLinear and DequantizeLinear are kept.",
+    also: [SHIFTED, UNSIGNED, WIDE, ANY_CONVERSION],
+    "DequantizeLinear" | "com.microsoft::DequantizeLinear" => dequantize, "`(x - zero) * scale`";
+    "DynamicQuantizeLinear" => dynamic,
+        "the same as QuantizeLinear, with the scale from the input's extremes";
+    "QuantizeLinear" | "com.microsoft::QuantizeLinear" => quantize,
+        "`round(x / scale) + zero`, saturated";
+}
+
+const SHIFTED: Fault = Fault::rejected(
+    CONVERSIONS,
+    |site, _| is_shifted(site),
+    "TensorRT takes no zero point but 0",
+    SYMMETRIC,
+);
+
+const UNSIGNED: Fault = Fault::wrong(
+    CONVERSIONS,
+    |site, _| integer_type(site) == Some(Element::Uint8),
+    "TensorRT has no uint8 quantization, and may saturate it as int8",
+    SYMMETRIC,
+);
+
+const WIDE: Fault = Fault::rejected(
+    CONVERSIONS,
+    is_wide,
+    "TensorRT quantizes to 8 bits at most",
+    "Keep biases in floating point, and quantize the rest to int8.",
+);
+
+const ANY_CONVERSION: Fault = Fault::rejected(
+    CONVERSIONS,
+    |_, _| true,
+    "the target has no explicit quantization",
+    "Build with trt8.0 or later.",
+)
+.unless(Feature::Quantization);
+
+const CONVERSIONS: &[&str] = &["DequantizeLinear", "QuantizeLinear"];
+const SYMMETRIC: &str = "Quantize to int8 with a zero point of 0.";
+
+const IN_FLOAT: &str = "The layers between these conversions run in floating point, not in int8. For \
+                        int8 speed, quantize symmetrically to int8.";
+
+fn integer_type(site: &Site) -> Option<Element> {
+    if site.op == "QuantizeLinear" { site.result(0)?.element } else { site.element(0) }
+}
+
+fn is_shifted(site: &Site) -> bool {
+    let Some(zero) = site.operand(2) else { return false };
+    match zero.constant() {
+        Some(tensor) => tensor.bytes.as_ref().is_some_and(|bytes| bytes.iter().any(|&it| it != 0)),
+        None => true,
+    }
+}
+
+fn is_wide(site: &Site, _: &Surroundings) -> bool {
+    integer_type(site).and_then(Element::bits) > Some(8)
+}
+
+/// `x - zero`, in float32.
+pub fn centred<'b>(x: Expr<'b>, zero: Option<Expr<'b>>) -> Expr<'b> {
+    let is_zero = |zero: &Expr| zero.fact().ints().is_some_and(|it| it.iter().all(|&it| it == 0));
+    zero.filter(|zero| !is_zero(zero)).map_or(x.float(), |zero| x.float() - zero.float())
+}
+
+/// `steps + zero`, rounded and saturated to the type `to`.
+pub fn saturated<'b>(
+    steps: Expr<'b>,
+    zero: Option<Expr<'b>>,
+    to: Option<Element>,
+) -> Result<Expr<'b>, NoPatch> {
+    let (to, range) = to.zip(to.and_then(Element::integer_range)).ok_or_else(unusual_type)?;
+    let shifted = steps.unary("Round").float().plus(zero.map(Expr::float));
+    Ok(shifted.clamp(*range.start() as f32, *range.end() as f32).cast(to))
+}
+
+fn unusual_type() -> NoPatch {
+    declined("it is not to or from a known integer type of 8 bits or more", SYMMETRIC)
+}
+
+/// The scale or the zero point, shaped to broadcast over the node's input.
+fn aligned<'b>(call: &Call<'b>, parameter: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+    if parameter.fact().dims().is_some_and(|dims| dims.iter().all(|&length| length == 1)) {
+        return Ok(parameter.item());
+    }
+    let input = call.required(0)?;
+    let rank = rank_of(input)?;
+    let axis = axis_of(call.int("axis").unwrap_or(1), rank)?;
+    Ok(match call.count("block_size") {
+        Ok(block) => parameter.gather(axis as i64, input.length(axis).range() / block),
+        Err(_) => parameter.spread(axis, rank),
+    })
+}
+
+fn scale_and_zero<'b>(call: &Call<'b>) -> Result<(Expr<'b>, Option<Expr<'b>>), NoPatch> {
+    let zero = call.b.input(2).map(|zero| aligned(call, zero.widened())).transpose()?;
+    Ok((aligned(call, call.required(1)?)?, zero))
+}
+
+fn dequantize(call: &Call) -> Outcome {
+    let input = call.required(0)?;
+    input.fact().element.filter(|it| it.is_integer()).ok_or_else(unusual_type)?;
+    let (scale, zero) = scale_and_zero(call)?;
+    let output = centred(input, zero) * scale.float();
+    let named = call.int("output_dtype").and_then(Element::from_code);
+    let patch =
+        call.gives([named.map_or_else(|| output.cast_like(scale), |it| output.cast(it))])?;
+    // TensorRT adds a bias in floating point anyway.
+    Ok(patch.assuming((call.element(0) != Some(Element::Int32)).then_some(IN_FLOAT)))
+}
+
+fn quantize(call: &Call) -> Outcome {
+    let (scale, zero) = scale_and_zero(call)?;
+    let named = call.int("output_dtype").and_then(Element::from_code);
+    let to = named.or(call.operand(2).map_or(Some(Element::Uint8), |zero| zero.element));
+    let output = saturated(call.required(0)?.float() / scale.float(), zero, to)?;
+    Ok(call.gives([output])?.assuming(Some(IN_FLOAT)))
+}
+
+fn dynamic(call: &Call) -> Outcome {
+    call.gives(dynamically_quantized(call.required(0)?)?)
+}
+
+/// The uint8 values, their scale and their zero point.
+pub fn dynamically_quantized(x: Expr) -> Result<[Expr; 3], NoPatch> {
+    let extreme = |op| x.ravel().reduce(op, &[0], false);
+    let (least, most) = (extreme("ReduceMin").min(0.0), extreme("ReduceMax").max(0.0));
+    let scale = x.builder.select(most.equal(least), 1.0, (most - least) / 255.0);
+    let zero = saturated(-least / scale, None, Some(Element::Uint8))?;
+    Ok([saturated(x / scale, Some(zero), Some(Element::Uint8))?, scale, zero])
+}

@@ -1,0 +1,192 @@
+//! Matrix products and convolutions of integers.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::{Attribute, Element};
+use trtmend_ir::target::Feature;
+
+use super::BETWEEN_CONVERSIONS;
+use super::conversion::{centred, dynamically_quantized, saturated};
+use crate::rules::formulas::{Call, formulas, rank_of};
+use crate::rules::{NoPatch, Outcome, Patch};
+
+formulas! {
+    name: "integer-product",
+    grade: ChangesRounding,
+    why: "TensorRT has no operators that multiply integer tensors.",
+    doc: "\
+The integers are multiplied in float32, which is exact while each sum stays below 2^24. A QLinearConv
+or QLinearMatMul that is symmetric int8 throughout becomes DequantizeLinear, the float operator and
+QuantizeLinear instead, which TensorRT runs in int8.",
+    "ConvInteger" => integer_convolution, "Conv";
+    "MatMulInteger" => integer_matmul, "MatMul";
+    "QLinearConv" => linear_convolution, "Conv, rescaled and saturated";
+    "QLinearMatMul" => linear_matmul, "MatMul, rescaled and saturated";
+    "com.microsoft::DynamicQuantizeMatMul" => dynamic_matmul,
+        "DynamicQuantizeLinear's formula and MatMul";
+    "com.microsoft::MatMulIntegerToFloat" => matmul_to_float, "MatMul, scaled";
+    "com.microsoft::MatMulNBits" => packed_matmul, "MatMul with the unpacked 2, 4 or 8-bit weights";
+    "com.microsoft::QGemm" => gemm, "MatMul, rescaled and saturated";
+}
+
+const IN_FLOAT: &str = "Integer products run in float32, and are exact while each sum stays below 2^24. \
+                        Do not let TensorRT lower them to float16.";
+
+fn in_float(output: Expr) -> Outcome {
+    Ok(Patch::new([output], "now multiplies in float32").assuming(Some(IN_FLOAT)))
+}
+
+/// A parameter of the left matrix. A vector has one for each row.
+fn of_rows(parameter: Expr) -> Expr {
+    match parameter.fact().rank() {
+        Some(1) if parameter.length(0).fact().int() == Some(1) => parameter.item(),
+        Some(1) => parameter.unsqueeze(&[1]),
+        _ => parameter,
+    }
+}
+
+fn product<'b>(
+    [left, right]: [Expr<'b>; 2],
+    [left_zero, right_zero]: [Option<Expr<'b>>; 2],
+) -> Expr<'b> {
+    centred(left, left_zero.map(|zero| of_rows(zero.widened()))).matmul(centred(right, right_zero))
+}
+
+fn convolved<'b>(
+    call: &Call<'b>,
+    [x, weight]: [Expr<'b>; 2],
+    [zero, weight_zero]: [Option<Expr<'b>>; 2],
+) -> Result<Expr<'b>, NoPatch> {
+    let rank = rank_of(weight)?;
+    let weight = centred(weight, weight_zero.map(|zero| zero.widened().ravel().spread(0, rank)));
+    // Winograd's and Fourier's convolutions come only near the integers.
+    Ok(call.as_standard("Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
+}
+
+fn integer_matmul(call: &Call) -> Outcome {
+    in_float(product(call.leading()?, [2, 3].map(|it| call.b.input(it))).cast(Element::Int32))
+}
+
+fn integer_convolution(call: &Call) -> Outcome {
+    in_float(
+        convolved(call, call.leading()?, [2, 3].map(|it| call.b.input(it)))?.cast(Element::Int32),
+    )
+}
+
+/// Whether the target can run a QLinear operator in int8, from QuantizeLinear and DequantizeLinear.
+fn is_symmetric(call: &Call) -> bool {
+    let is_zero = |position| {
+        let zero = call.operand(position).filter(|zero| zero.element == Some(Element::Int8));
+        zero.and_then(|zero| zero.ints()).is_some_and(|values| values.iter().all(|&it| it == 0))
+    };
+    let is_one_scale = |position| {
+        call.operand(position).and_then(|it| it.floats()).is_some_and(|it| it.len() == 1)
+    };
+    let has_stored_weights =
+        [3, 4].iter().all(|&it| call.operand(it).is_some_and(|it| it.is_stored()));
+    call.context.options.target.has(Feature::Quantization)
+        && [2, 5, 7].into_iter().all(is_zero)
+        && [1, 6].into_iter().all(is_one_scale)
+        && call.element(1) == Some(Element::Float)
+        && call.rank(4) <= Some(1)
+        && has_stored_weights
+}
+
+/// `compute` of the dequantized input and weights, whose scales lie along `axis`, quantized again.
+fn between_conversions<'b>(
+    call: &Call<'b>,
+    axis: i64,
+    compute: impl FnOnce([Expr<'b>; 2]) -> Expr<'b>,
+) -> Outcome {
+    let ([x, x_scale, x_zero, weight, scale, zero, y_scale, y_zero], b) = (call.leading()?, call.b);
+    b.require_opset(13);
+    let x = b.op("DequantizeLinear", &[x, x_scale, x_zero], []);
+    let zero = if zero.fact().dims() == scale.fact().dims() { Some(zero) } else { None };
+    let inputs: Vec<_> = [weight, scale].into_iter().chain(zero).collect();
+    let weight = b.op("DequantizeLinear", &inputs, [Attribute::new("axis", axis)]);
+    let output = b.op("QuantizeLinear", &[compute([x, weight]), y_scale, y_zero], []);
+    Ok(Patch::new([output], BETWEEN_CONVERSIONS))
+}
+
+fn linear_matmul(call: &Call) -> Outcome {
+    let [left, left_scale, left_zero, right, right_scale, right_zero, scale, zero] =
+        call.leading()?;
+    if is_symmetric(call) {
+        return between_conversions(call, rank_of(right)? as i64 - 1, |[left, right]| {
+            left.matmul(right)
+        });
+    }
+    let factor = of_rows(left_scale).float() * right_scale.float() / of_rows(scale).float();
+    let steps = product([left, right], [Some(left_zero), Some(right_zero)]) * factor;
+    in_float(saturated(steps, Some(of_rows(zero.widened())), zero.fact().element)?)
+}
+
+fn linear_convolution(call: &Call) -> Outcome {
+    let [x, x_scale, x_zero, weight, weight_scale, weight_zero, scale, zero] = call.leading()?;
+    let (bias, rank) = (call.b.input(8).map(Expr::float), rank_of(weight)?);
+    if is_symmetric(call) {
+        return between_conversions(call, 0, |inputs| {
+            let bias = bias.map(|bias| bias * (x_scale * weight_scale));
+            call.as_standard("Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
+        });
+    }
+    let sums = convolved(call, [x, weight], [Some(x_zero), Some(weight_zero)])?
+        .plus(bias.map(|it| it.spread(1, rank)));
+    let factor = (x_scale * weight_scale / scale).ravel().spread(1, rank);
+    in_float(saturated(sums * factor, Some(zero), zero.fact().element)?)
+}
+
+fn matmul_to_float(call: &Call) -> Outcome {
+    let ([left, right, left_scale, right_scale], b) = (call.leading()?, call.b);
+    let sums = product([left, right], [b.input(4), b.input(5)]);
+    in_float((sums * (left_scale * right_scale).float()).cast_like(left_scale).plus(b.input(6)))
+}
+
+fn dynamic_matmul(call: &Call) -> Outcome {
+    let ([x, right, right_scale], b) = (call.leading()?, call.b);
+    let [left, scale, zero] = dynamically_quantized(x)?;
+    in_float(
+        (product([left, right], [Some(zero), b.input(3)]) * (scale * right_scale)).plus(b.input(4)),
+    )
+}
+
+fn gemm<'b>(call: &Call<'b>) -> Outcome {
+    let ([left, left_scale, left_zero, right, right_scale, right_zero], b) =
+        (call.leading()?, call.b);
+    let turned = |x: Expr<'b>, name| if call.flag(name) { x.float().transpose(&[1, 0]) } else { x };
+    let matrices = [turned(left, "transA"), turned(right, "transB")];
+    let sums =
+        product(matrices, [Some(left_zero), Some(right_zero)]).plus(b.input(6).map(Expr::float));
+    let factor = call.float("alpha").unwrap_or(1.0) * left_scale * right_scale;
+    in_float(match (b.input(7), b.input(8)) {
+        (Some(scale), Some(zero)) => {
+            saturated(sums * (factor / scale), Some(zero), zero.fact().element)?
+        }
+        _ => sums * factor,
+    })
+}
+
+fn packed_matmul<'b>(call: &Call<'b>) -> Outcome {
+    let ([x, packed, scales], b) = (call.leading()?, call.b);
+    let (bits, block) = (call.int("bits").unwrap_or(4), call.count("block_size")?);
+    call.lacks(![2, 4, 8].contains(&bits) || call.flag("weight_prepacked"), "this packing")?;
+    call.lacks(call.input(4).is_some(), "`g_idx`")?;
+    let (rows, depth) = (call.count("N")?, call.count("K")?);
+    let blocks = depth.saturating_add(block - 1) / block;
+    let places: Vec<i64> = (0..8 / bits).map(|position| 1 << (position * bits)).collect();
+    let unpacked = |bytes: Expr<'b>| {
+        let shifted = bytes.cast(Element::Int32).reshape(b.ints(&[rows, -1, 1]))
+            / b.ints(&places).cast(Element::Int32);
+        shifted.remainder(shifted.literal(f64::from(1 << bits))).flatten(1).cast_like(x)
+    };
+    let of_blocks = |it: Expr<'b>| it.reshape(b.ints(&[rows, blocks, -1]));
+    let zero = match b.input(3) {
+        None => x.literal(f64::from(1 << (bits - 1))),
+        Some(zero) if call.element(3) == Some(Element::Uint8) => {
+            of_blocks(unpacked(zero).part(1, 0, blocks))
+        }
+        Some(zero) => of_blocks(zero),
+    };
+    let weights =
+        ((of_blocks(unpacked(packed)) - zero) * of_blocks(scales)).flatten(1).part(1, 0, depth);
+    call.gives([x.matmul(weights.transpose(&[1, 0])).plus(b.input(5))])
+}

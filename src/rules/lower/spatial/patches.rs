@@ -1,0 +1,127 @@
+//! Operators between images and their patches or coordinates.
+
+use trtmend_ir::builder::Expr;
+
+use super::window::Window;
+use crate::checks::Fault;
+use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::rules::{NoPatch, Outcome};
+
+formulas! {
+    name: "image-geometry",
+    grade: ChangesRounding,
+    why: "TensorRT has no layer for this.",
+    doc: "Sizes may be dynamic.",
+    also: [DYNAMIC_KERNELS, IGNORED_MODE],
+    "AffineGrid" => affine_grid, "products of `theta` with the normalized coordinates";
+    "Col2Im" => col2im, "for each axis, a sum over the patches that cover a pixel";
+    "Conv" => convolution, "a MatMul with the patches, if the kernels' shape is dynamic";
+    "SpaceToDepth" => space_to_depth, "a Transpose, in the mode `CRD`";
+}
+
+const DYNAMIC_KERNELS: Fault = Fault::rejected(
+    &["Conv"],
+    |site, _| {
+        site.shape(1).is_some_and(|shape| {
+            shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())
+        })
+    },
+    "TensorRT needs a static number and size of kernels",
+    "Use MatMul, or pad the kernels to a fixed number.",
+);
+
+const IGNORED_MODE: Fault = Fault::wrong(
+    &["SpaceToDepth"],
+    |site, _| site.text("mode") == Some("CRD"),
+    "TensorRT ignores its `mode`",
+    "Export it as Reshape and Transpose.",
+);
+
+/// The elements of a vector of static length, each as a vector.
+fn entries(vector: Expr) -> Result<Vec<Expr>, NoPatch> {
+    let count = vector.length(0).fact().int().filter(|count| (1..=8).contains(count));
+    let count = count.ok_or_else(|| malformed("its sizes are not a vector of static length"))?;
+    Ok((0..count as usize).map(|position| vector.element(position)).collect())
+}
+
+fn affine_grid(call: &Call) -> Outcome {
+    let ([theta, size], b) = (call.leading()?, call.b);
+    let lengths = entries(size)?.into_iter().skip(2).collect::<Vec<_>>();
+    let axes = lengths.len();
+    let column = |position: usize| {
+        theta
+            .widened()
+            .gather(2, b.scalar(position as i64))
+            .unsqueeze(&(1..=axes as i64).collect::<Vec<_>>())
+    };
+    let grid = lengths.iter().enumerate().fold(column(axes), |grid, (axis, &length)| {
+        let span = if call.flag("align_corners") { (length - 1).max(1) } else { length };
+        let coordinates =
+            (length.range() * 2 - (length - 1)).cast_like(grid) / span.cast_like(grid);
+        grid + column(axes - 1 - axis) * coordinates.spread(axis, axes + 1)
+    });
+    call.gives([grid.cast_like(theta)])
+}
+
+fn col2im(call: &Call) -> Outcome {
+    let ([input, image, block], b) = (call.leading()?, call.b);
+    let (lengths, taps) = (entries(image)?, entries(block)?);
+    let (windows, axes) = (Window::all(call, &lengths, &taps)?, lengths.len());
+    let (batch, channels) = (input.length(0), input.length(1) / b.volume(&taps));
+    let counts: Vec<_> = windows.iter().map(|window| window.count).collect();
+    let paired: Vec<_> =
+        [0].into_iter().chain((1..=axes as i64).flat_map(|it| [it, it + axes as i64])).collect();
+    let merged: Vec<_> =
+        [batch * channels].into_iter().chain(windows.iter().map(|it| it.taps * it.count)).collect();
+    let columns = input
+        .widened()
+        .shaped(&[&merged[..1], &taps, &counts].concat())
+        .transpose(&paired)
+        .shaped(&merged);
+    let folded = (1..).zip(&windows).fold(columns, |x, (axis, window)| {
+        let pixels = (window.length.range() + window.before).unsqueeze(&[1]);
+        let places = pixels / window.stride - ((window.extent - 1) / window.stride + 1).range();
+        let offsets = pixels - places * window.stride;
+        let covers = places
+            .at_least(0)
+            .and(places.less(window.count))
+            .and(offsets.remainder(window.dilation).equal(0));
+        let sources = b.select(covers, offsets / window.dilation * window.count + places, -1);
+        x.gather_or((axis, axes + 1), sources, x.literal(0.0)).sum(axis as i64 + 1)
+    });
+    call.gives([folded.shaped(&[batch, channels, image]).cast_like(input)])
+}
+
+fn space_to_depth(call: &Call) -> Outcome {
+    let (x, block) = (call.required(0)?, call.b.ints(&[call.count("blocksize")?]));
+    let (batch, channels, rows, columns) =
+        (x.length(0), x.length(1), x.length(2) / block, x.length(3) / block);
+    let blocks =
+        x.shaped(&[batch, channels, rows, block, columns, block]).transpose(&[0, 1, 3, 5, 2, 4]);
+    call.gives([blocks.shaped(&[batch, channels * block * block, rows, columns])])
+}
+
+fn convolution(call: &Call) -> Outcome {
+    let ([input, weight], b) = (call.leading()?, call.b);
+    let rank = rank_of(weight)?.max(2);
+    let taps = weight.lengths(rank).split_off(2);
+    let windows = Window::all(call, &input.lengths(rank)[2..], &taps)?;
+    let (batch, groups) = (input.length(0), b.ints(&[call.int("group").unwrap_or(1)]));
+    // Each axis's taps join the channels, in the order that the weights have them.
+    let patches = (2..).zip(&windows).fold(input, |x, (axis, window)| {
+        let mut lengths = x.lengths(rank);
+        (lengths[1], lengths[axis]) = (lengths[1] * window.taps, window.count);
+        window.read(x, (axis, rank), 0.0).moved(axis + 1, 2, rank + 1).shaped(&lengths)
+    });
+    let (kernels, depth, places) =
+        (weight.length(0), patches.length(1) / groups, patches.lengths(rank).split_off(2));
+    let sums = weight.shaped(&[groups, kernels / groups, depth]).matmul(patches.shaped(&[
+        batch,
+        groups,
+        depth,
+        b.volume(&places),
+    ]));
+    call.gives([sums
+        .shaped(&[&[batch, kernels], &places[..]].concat())
+        .plus(b.input(2).map(|it| it.spread(1, rank)))])
+}

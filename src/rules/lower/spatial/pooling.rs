@@ -1,0 +1,136 @@
+//! Pooling that TensorRT's layer cannot do.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::infer::{FAR, Site};
+
+use super::POOLS;
+use super::window::Window;
+use crate::checks::Fault;
+use crate::rules::formulas::{Call, formulas};
+use crate::rules::{NoPatch, Outcome, Patch, declined};
+
+formulas! {
+    name: "pooling",
+    grade: ChangesRounding,
+    why: "TensorRT's pooling has no dilation, no indices and no inverse.",
+    doc: "\
+One axis after another, the taps are gathered and reduced, so the work grows with the kernel's sides
+and not with its area. MaxPool's indices are simply dropped if nothing reads them.",
+    also: [BEYOND_LAYER, INDICES, HIGH_NORM],
+    "AveragePool" => average, "a sum, over the number of taps that count";
+    "LpPool" => norm, "the root of a sum of powers";
+    "MaxPool" => largest, "a maximum, and the least index that has it";
+    "MaxUnpool" => unpool, "ScatterND into zeros";
+}
+
+const BEYOND_LAYER: Fault = Fault::rejected(
+    POOLS,
+    |site, _| is_beyond_layer(site),
+    "TensorRT pools up to three axes, without dilation",
+    "Pool strided slices of the input instead.",
+);
+
+const INDICES: Fault = Fault::rejected(
+    &["MaxPool"],
+    |site, _| site.outputs.len() > 1,
+    "TensorRT gives only this operator's first output",
+    "Export it without the other outputs.",
+);
+
+const HIGH_NORM: Fault = Fault::rejected(
+    &["LpPool"],
+    |site, _| site.int("p") > Some(2),
+    "TensorRT's LpPool has only `p` 1 and 2",
+    "Average the powers instead.",
+);
+
+fn is_beyond_layer(site: &Site) -> bool {
+    site.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1))
+        || site.ints("kernel_shape").is_some_and(|it| it.len() > 3)
+}
+
+pub fn windows<'b>(site: &Site, input: Expr<'b>) -> Result<Vec<Window<'b>>, NoPatch> {
+    let taps: Vec<_> = site
+        .ints("kernel_shape")
+        .unwrap_or_default()
+        .iter()
+        .map(|&it| input.builder.ints(&[it]))
+        .collect();
+    Window::all(site, &input.lengths(taps.len() + 2)[2..], &taps)
+}
+
+fn summed<'b>(x: Expr<'b>, windows: &[Window<'b>]) -> Expr<'b> {
+    let step = |x, (axis, window): (usize, &Window<'b>)| {
+        window.read(x, (axis, windows.len() + 2), 0.0).sum(axis as i64 + 1)
+    };
+    (2..).zip(windows).fold(x, step)
+}
+
+fn average(call: &Call) -> Outcome {
+    let windows = windows(call, call.required(0)?)?;
+    call.maps(|x| {
+        (2..).zip(&windows).fold(summed(x, &windows), |x, (axis, window)| {
+            let positions = window.positions();
+            let counts = match call.flag("count_include_pad") {
+                true => positions.less(window.length + window.after),
+                false => positions.at_least(0).and(positions.less(window.length)),
+            };
+            x / counts.cast_like(x).sum(1).spread(axis, windows.len() + 2)
+        })
+    })
+}
+
+fn norm(call: &Call) -> Outcome {
+    let (windows, p) = (windows(call, call.required(0)?)?, call.int("p").unwrap_or(2) as f64);
+    call.maps(|x| {
+        summed(x.abs().binary("Pow", x.literal(p)), &windows).binary("Pow", x.literal(p.recip()))
+    })
+}
+
+fn largest(call: &Call) -> Outcome {
+    let (input, b) = (call.required(0)?, call.b);
+    if !call.needs(1) && !is_beyond_layer(call) {
+        return Ok(Patch::new([b.redone(input, |_| {})], "lost its unused indices"));
+    }
+    let windows = windows(call, input)?;
+    let (rank, lengths) = (windows.len() + 2, input.lengths(windows.len() + 2));
+    let mut values =
+        if input.fact().element.is_some_and(|it| it.is_integer()) { input.float() } else { input };
+    let mut indices = b.volume(&lengths).range().reshape(input.shape());
+    for (axis, window) in (2..).zip(&windows) {
+        let taps = window.read(values, (axis, rank), f64::NEG_INFINITY);
+        values = taps.largest(axis as i64 + 1);
+        let loses = taps.less(values.unsqueeze(&[axis as i64 + 1]));
+        let candidates = b.select(loses, FAR, window.read(indices, (axis, rank), FAR as f64));
+        indices = candidates.reduce("ReduceMin", &[axis as i64 + 1], false);
+    }
+    if call.flag("storage_order") {
+        let mut transposed = indices / b.volume(&lengths[2..]);
+        for &length in lengths[2..].iter().rev() {
+            (transposed, indices) =
+                (transposed * length + indices.remainder(length), indices / length);
+        }
+        indices = transposed;
+    }
+    call.gives([values.cast_like(input), indices])
+}
+
+fn unpool(call: &Call) -> Outcome {
+    let ([values, indices], b) = (call.leading()?, call.b);
+    let windows = windows(call, values)?;
+    let spread =
+        windows.iter().map(|it| (it.length - 1) * it.stride + it.extent - it.before - it.after);
+    let inferred = b.concat(&values.lengths(2).into_iter().chain(spread).collect::<Vec<_>>());
+    let shape = b.input(2).unwrap_or(inferred);
+    let is_inferred =
+        shape.fact().integers().is_some_and(|it| Some(it) == inferred.fact().integers());
+    if call.input(2).is_some() && !is_inferred && call.context.placed.producer(indices.id).is_none()
+    {
+        return Err(declined(
+            "runtimes disagree about whether its indices count in `output_shape`",
+            "Leave `output_shape` out, and pad the result.",
+        ));
+    }
+    let zeros = values.literal(0.0).expand(shape.reduce("ReduceProd", &[0], true));
+    call.gives([zeros.place(indices.ravel(), values.ravel()).reshape(shape)])
+}

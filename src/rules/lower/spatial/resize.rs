@@ -1,0 +1,293 @@
+//! Resize by its definition, one axis after another.
+
+use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::{Element, Node};
+use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::target::Feature;
+
+use crate::checks::{Fault, Origin, Surroundings};
+use crate::rules::formulas::{Call, formulas, malformed};
+use crate::rules::lower::layout::FLOAT_INPUT;
+use crate::rules::{NoPatch, Outcome};
+
+formulas! {
+    name: "resize",
+    grade: ChangesRounding,
+    why: "The target's Resize lacks this mode.",
+    doc: "\
+This covers antialiasing, cropping, `half_pixel_symmetric`, kept aspect ratios, interpolation of
+outer axes, integers and scales that come from an input. In TensorRT-RTX it also covers a dynamic
+length after a Loop or an If, unless the tensor has four axes. Sizes may be dynamic.",
+    also: [
+        NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES, AFTER_CONTROL_FLOW
+    ],
+    "Resize" => resize, "a Gather of each position's neighbours, and their weighted sum";
+}
+
+const NEWER_OPTIONS: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| {
+        site.flag("antialias")
+            || matches!(coordinates(site), "tf_crop_and_resize" | "half_pixel_symmetric")
+            || keeps_aspect_ratio(site)
+            || coordinates(site) == "tf_half_pixel_for_nn" && rounding(site) != "round_prefer_floor"
+    },
+    "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
+    BEFORE,
+);
+
+const OUTER_AXES: Fault = Fault::rejected(
+    &["Resize"],
+    interpolates_outer_axis,
+    "TensorRT interpolates only the last three axes, or two if cubic",
+    "Transpose the resized axes to the end.",
+);
+
+const INTEGERS: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| site.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
+    "TensorRT resizes only floats",
+    "Cast to float32 first.",
+);
+
+const SCALES_FROM_INPUT: Fault = Fault::rejected(
+    &["Resize"],
+    |site, it| {
+        site.opset >= 11 && site.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, it))
+    },
+    "TensorRT cannot take scales from an input's values",
+    "Pass the sizes as an int64 input instead.",
+);
+
+const CUBIC: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| mode(site) == "cubic",
+    "the target has no cubic Resize",
+    BEFORE,
+)
+.unless(Feature::CubicResize);
+
+const NEAREST_MODES: Fault = Fault::rejected(
+    &["Resize"],
+    |site, _| {
+        site.opset >= 11
+            && mode(site) == "nearest"
+            && (coordinates(site), rounding(site)) != ("asymmetric", "floor")
+    },
+    "the target's nearest Resize is only asymmetric, and rounds down",
+    BEFORE,
+)
+.unless(Feature::ResizeModes);
+
+const AFTER_CONTROL_FLOW: Fault = Fault::rejected(
+    &["Resize"],
+    follows_control_flow,
+    "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
+    "Give that axis a static length, or resize with four axes.",
+)
+.unless(Feature::ResizeAfterControlFlow);
+
+const BEFORE: &str = "Resize in another mode, or before the engine.";
+
+fn mode<'a>(site: &'a Site) -> &'a str {
+    site.text("mode").unwrap_or("nearest")
+}
+
+fn coordinates<'a>(site: &'a Site) -> &'a str {
+    site.text("coordinate_transformation_mode").unwrap_or(if site.opset < 11 {
+        "asymmetric"
+    } else {
+        "half_pixel"
+    })
+}
+
+fn rounding<'a>(site: &'a Site) -> &'a str {
+    site.text("nearest_mode").unwrap_or(if site.opset < 11 {
+        "floor"
+    } else {
+        "round_prefer_floor"
+    })
+}
+
+fn keeps_aspect_ratio(site: &Site) -> bool {
+    site.text("keep_aspect_ratio_policy").is_some_and(|it| it != "stretch")
+}
+
+/// The input's shape and the output's.
+fn shapes<'a>(site: &'a Site) -> Option<(&'a [Dim], &'a [Dim])> {
+    site.shape(0).zip(site.result(0)?.shape.as_deref())
+}
+
+fn interpolates_outer_axis(site: &Site, _: &Surroundings) -> bool {
+    let Some((input, output)) = shapes(site) else { return false };
+    let inner = if mode(site) == "cubic" { 2 } else { 3 };
+    let differs = |(a, b): (&Dim, &Dim)| (a - b).known().is_some_and(|gap| gap != 0);
+    mode(site) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
+}
+
+static CONTROL_FLOW: Origin =
+    Origin { is: |_, node, _| node.is_some_and(Node::has_subgraphs), carries: |_, _, _| true };
+
+fn follows_control_flow(site: &Site, it: &Surroundings) -> bool {
+    let Some((value, (input, output))) = site.input(0).zip(shapes(site)) else { return false };
+    input.len() != 4
+        && input.iter().zip(output).any(|(from, to)| from != to && from.known().is_none())
+        && CONTROL_FLOW.reaches(value, it)
+}
+
+/// How one axis is resized. Each is a vector of one element.
+struct Stretch<'b> {
+    axis: usize,
+    length: Expr<'b>,
+    size: Expr<'b>,
+    scale: Expr<'b>,
+    /// Where a crop starts and ends, from 0 to 1.
+    region: Option<[Expr<'b>; 2]>,
+}
+
+fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
+    let ((input, rank), b) = (call.ranked()?, call.b);
+    let axes = call.axes(rank)?;
+    let given = |position| b.input(position).filter(|it| it.length(0).fact().int() != Some(0));
+    let (scales, sizes) = (given(if call.opset < 11 { 1 } else { 2 }), given(3));
+    let region = if coordinates(call) == "tf_crop_and_resize" {
+        Some(call.required(1)?.float())
+    } else {
+        None
+    };
+    call.lacks(
+        region.is_some() && sizes.is_none(),
+        "a crop by scales, about whose size runtimes disagree",
+    )?;
+
+    let mut stretches = Vec::new();
+    for (position, &axis) in axes.iter().enumerate() {
+        let length = input.length(axis);
+        let (size, scale) = match (sizes, scales) {
+            (Some(sizes), _) => {
+                (sizes.element(position), sizes.element(position).float() / length.float())
+            }
+            (_, Some(scales)) => {
+                let scale = entry(call, scales, position);
+                let is_kept = scale.fact().floats() == Some(vec![1.0]);
+                (if is_kept { length } else { (length.float() * scale).long() }, scale)
+            }
+            _ => return Err(malformed("it has neither scales nor sizes")),
+        };
+        let region =
+            region.map(|it| [position, axes.len() + position].map(|position| it.element(position)));
+        stretches.push(Stretch { axis, length, size, scale, region });
+    }
+    if keeps_aspect_ratio(call) && sizes.is_some() {
+        let op =
+            if call.text("keep_aspect_ratio_policy") == Some("not_larger") { "Min" } else { "Max" };
+        let common = stretches.iter().map(|it| it.scale).reduce(|a, b| a.binary(op, b));
+        for stretch in &mut stretches {
+            stretch.scale = common.unwrap_or(stretch.scale);
+            stretch.size = (stretch.length.float() * stretch.scale + 0.5).long();
+        }
+    }
+    let is_constant = |value: Expr, number| value.fact().floats() == Some(vec![number]);
+    stretches.retain(|it| {
+        let is_whole =
+            it.region.is_none_or(|[start, end]| is_constant(start, 0.0) && is_constant(end, 1.0));
+        let is_same = is_constant(it.scale, 1.0)
+            || sizes.is_some()
+                && !keeps_aspect_ratio(call)
+                && (it.size - it.length).fact().int() == Some(0);
+        !(is_whole && is_same)
+    });
+    Ok(stretches)
+}
+
+/// One of the scales. Exporters join the constant ones to those that they compute.
+fn entry<'b>(call: &Call<'b>, scales: Expr<'b>, position: usize) -> Expr<'b> {
+    let joined = call.context.placed.made_by(scales.id, "Concat");
+    let leading =
+        joined.and_then(|node| call.b.fact(node.input(0)?).floats()?.get(position).copied());
+    leading.map_or_else(|| scales.element(position), |scale| call.b.floats(&[scale as f32]))
+}
+
+/// Where in the input each position of the output lies.
+fn sources<'b>(call: &Call<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPatch> {
+    let (b, scale, x) = (call.b, stretch.scale, stretch.size.range().float());
+    let (length, size) = (stretch.length.float(), stretch.size.float());
+    let (half_pixel, is_single) = ((x + 0.5) / scale - 0.5, size.less(1.5));
+    Ok(match (coordinates(call), stretch.region) {
+        (_, Some([start, end])) => {
+            let spread =
+                start * (length - 1.0) + x * (end - start) * (length - 1.0) / (size - 1.0).max(1.0);
+            b.select(is_single, (start + end) * 0.5 * (length - 1.0), spread)
+        }
+        ("half_pixel", _) => half_pixel,
+        ("half_pixel_symmetric", _) => length * 0.5 * (1.0 - size / (scale * length)) + half_pixel,
+        ("pytorch_half_pixel", _) => b.select(is_single, 0.0, half_pixel),
+        ("tf_half_pixel_for_nn", _) => (x + 0.5) / scale,
+        ("align_corners", _) => x * (length - 1.0) / (size - 1.0).max(1.0),
+        ("asymmetric", _) => x / scale,
+        (other, _) => return Err(malformed(&format!("`{other}` are no coordinates of ONNX's"))),
+    })
+}
+
+fn nearest<'b>(call: &Call, source: Expr<'b>) -> Expr<'b> {
+    match rounding(call) {
+        "floor" => source.floor(),
+        "ceil" => source.unary("Ceil"),
+        "round_prefer_ceil" => (source + 0.5).floor(),
+        _ => (source - 0.5).unary("Ceil"),
+    }
+}
+
+/// The neighbours of each source and their weights, as (size, taps).
+fn neighbours<'b>(call: &Call<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> [Expr<'b>; 2] {
+    let (b, is_cubic) = (call.b, mode(call) == "cubic");
+    let narrowing = if call.flag("antialias") { stretch.scale.min(1.0) } else { b.floats(&[1.0]) };
+    let reach = ((if is_cubic { 2.0 } else { 1.0 }) / narrowing).unary("Ceil").long();
+    let source = source.unsqueeze(&[1]);
+    let taps = source.floor().long() + ((reach * 2).range() - (reach - 1));
+    let gap = (taps.float() - source).abs() * narrowing;
+    let mut weights = (1.0 - gap).max(0.0);
+    if is_cubic {
+        let a = call.float("cubic_coeff_a").unwrap_or(-0.75);
+        let (near, far) = (
+            (gap * (a + 2.0) - (a + 3.0)) * gap * gap + 1.0,
+            (((gap - 5.0) * gap + 8.0) * gap - 4.0) * a,
+        );
+        weights = b.select(gap.less(1.0), near, b.select(gap.less(2.0), far, 0.0));
+    }
+    let inside = taps.clamp(0, stretch.length - 1);
+    if call.flag("exclude_outside") {
+        weights = b.select(inside.equal(taps), weights, 0.0);
+    }
+    [inside, weights / weights.reduce("ReduceSum", &[1], true)]
+}
+
+fn resize(call: &Call) -> Outcome {
+    let ((input, rank), b) = (call.ranked()?, call.b);
+    let is_nearest = mode(call) == "nearest";
+    let is_float = input.widened().fact().element.is_none_or(Element::is_float);
+    call.lacks(
+        !is_nearest && !is_float,
+        "interpolated integers, which runtimes round differently",
+    )?;
+    let (mut x, mut is_outside) = (input.widened(), None::<Expr>);
+    for stretch in stretches(call)? {
+        let (axis, source) = (stretch.axis, sources(call, &stretch)?);
+        x = if is_nearest {
+            x.gather(axis as i64, nearest(call, source).long().clamp(0, stretch.length - 1))
+        } else {
+            let [taps, weights] = neighbours(call, &stretch, source);
+            (x.gather(axis as i64, taps) * weights.cast_like(x).spread(axis, rank))
+                .sum(axis as i64 + 1)
+        };
+        if stretch.region.is_some() {
+            let here = source
+                .less(0.0)
+                .or(source.greater((stretch.length - 1).float()))
+                .spread(axis, rank);
+            is_outside = Some(is_outside.map_or(here, |earlier| earlier.or(here)));
+        }
+    }
+    let filler = call.float("extrapolation_value").unwrap_or(0.0).into();
+    call.gives([is_outside.map_or(x, |it| b.select(it, x.literal(filler), x)).cast_like(input)])
+}

@@ -1,0 +1,39 @@
+//! Element types that TensorRT does not compute with.
+
+mod bits;
+mod integer_math;
+mod mixed;
+mod narrow;
+mod range;
+mod stand_in;
+
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::Element;
+
+use crate::checks::Fault;
+use crate::rules::Family;
+
+pub static FAMILY: Family = Family {
+    rules: &[&mixed::RULE, &bits::RULE, &narrow::RULE, &integer_math::RULE],
+    unrepaired: &[Fault::rejected(
+        &[],
+        |site, _| {
+            use Element::*;
+            let mut tensors = site.operands().chain(site.results());
+            tensors.any(|it| matches!(it.element, Some(String | Complex64 | Complex128)))
+        },
+        "TensorRT has no strings and no complex numbers",
+        "Keep them outside the model. Complex numbers can be pairs of floats.",
+    )],
+};
+
+/// The node again, on `convert` of each of its inputs.
+fn with_inputs<'b>(
+    b: &'b Builder,
+    count: usize,
+    convert: impl Fn(usize, Expr<'b>) -> Expr<'b>,
+) -> Vec<Option<Expr<'b>>> {
+    let inputs: Vec<_> =
+        (0..count).map(|position| Some(convert(position, b.input(position)?).id)).collect();
+    b.edited(|node| node.inputs = inputs).into_iter().map(|output| Some(b.value(output?))).collect()
+}

@@ -1,0 +1,74 @@
+use trtmend_ir::builder::Builder;
+use trtmend_ir::graph::{AttributeValue, Function, Node};
+use trtmend_ir::infer::Site;
+use trtmend_ir::target::{Feature, is_standard_operator};
+
+use crate::report::Grade;
+use crate::rules::NoPatch::NotMine;
+use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
+
+pub static RULE: Rule = Rule {
+    about: About {
+        name: "function-call",
+        grade: Grade::Exact,
+        why: "TensorRT imports functions only from 9.0, and confuses those that share a name.",
+        doc: "\
+A call of a model-local function becomes the function's body, with the call's attributes filled in.
+The engine is the same, since TensorRT's parser expands functions too.
+
+From trt10.7, a call with a `plugin_version` or `plugin_namespace` attribute stays: your own plugin
+takes its place if it is loaded. The function is then fixed where it stands.",
+    },
+    repairs: &[],
+    apply,
+};
+
+fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
+    let function = context.functions.iter().find(|it| it.is_called_by(site)).ok_or(NotMine)?;
+    mine_if(context.options.mapping(site).is_none() && !stands_for_a_plugin(site, context))?;
+    if site.inputs.len() > function.body.inputs.len()
+        || site.outputs.len() > function.body.outputs.len()
+    {
+        return Err(declined(
+            "it has more inputs or outputs than its function",
+            "Export the model again.",
+        ));
+    }
+    let mut body = b.copy(&function.body);
+    let parameters = std::mem::take(&mut body.inputs);
+    let argument = |value| match parameters.iter().position(|&parameter| parameter == value) {
+        Some(position) => site.input(position),
+        None => Some(value),
+    };
+    body.walk_mut(&mut |node| {
+        node.inputs.iter_mut().for_each(|input| *input = input.and_then(argument));
+    });
+    body.nodes.iter_mut().for_each(|node| bind_attributes(node, site, function, b));
+    let outputs = body.outputs.iter().take(site.outputs.len()).map(|&it| argument(it)).collect();
+    b.splice(body);
+    Ok(Patch::of_values(outputs, "was inlined"))
+}
+
+fn stands_for_a_plugin(call: &Node, context: &Context) -> bool {
+    call.names_a_plugin()
+        && context.options.target.has(Feature::PluginBeforeFunction)
+        && !is_standard_operator(&call.op)
+        && context.functions.iter().filter(|function| function.name == call.op).count() == 1
+}
+
+/// Replaces each reference with the call's value or else the default; with neither, it is omitted.
+fn bind_attributes(node: &mut Node, call: &Node, function: &Function, b: &Builder) {
+    // Subgraphs first: one that the call passes in refers to the caller's attributes, not to these.
+    let inner = node.subgraphs_mut().flat_map(|subgraph| &mut subgraph.nodes);
+    inner.for_each(|inner| bind_attributes(inner, call, function, b));
+    node.attributes.retain_mut(|attribute| {
+        let AttributeValue::Reference(name, _) = &attribute.value else { return true };
+        let given = call.attributes.iter().chain(&function.defaults).find(|it| it.name == *name);
+        attribute.value = match given.map(|it| &it.value) {
+            Some(AttributeValue::Graph(graph)) => AttributeValue::Graph(Box::new(b.copy(graph))),
+            Some(value) => value.clone(),
+            None => return false,
+        };
+        true
+    });
+}
