@@ -53,7 +53,8 @@ pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error
 
 /// Writes the fixed model to `output`, even if blockers remain, and judges it.
 ///
-/// External weights go to `<output>.data`. On an error, nothing has been written.
+/// External weights go to `<output>.data`, or to a numbered name if another model has that one.
+/// On an error, nothing has been written.
 pub fn fix(
     model: impl AsRef<Path>,
     output: impl AsRef<Path>,

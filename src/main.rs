@@ -1,16 +1,19 @@
 //! The `trtmend` command.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, ValueHint};
 use clap_complete::Shell;
+use same_file::Handle;
 use trtmend::{Error, Options, PLUGIN_LIBRARY, Report};
 
 const BLOCKED: u8 = 1;
 /// clap ends with the same status on bad usage.
 const BAD_INPUT: u8 = 2;
+/// Not `BAD_INPUT`, which promises that nothing was written.
+const NO_REPORT: u8 = 3;
 
 /// A smaller write is over before its progress could be read.
 const LONG_WRITE: u64 = 256 << 20;
@@ -21,7 +24,8 @@ Examples:
   trtmend fix model.onnx -o fixed.onnx
   trtmend explain GridSampler
 
-Exit status: 0 no blockers; 1 blockers remain; 2 bad input or usage, and nothing is written.";
+Exit status: 0 no blockers; 1 blockers remain; 2 bad input or usage, and nothing is written;
+3 the work is done, but its report could not be written.";
 
 const CHECK_EXAMPLES: &str = "\
 Examples:
@@ -124,10 +128,21 @@ fn show_progress(written: u64, total: u64) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// Replacing the file that standard output goes to would lose the report, or a log.
+fn keep_from_report(output: &Path) -> Result<(), Error> {
+    let is_stdout = || Some(Handle::from_path(output).ok()? == Handle::stdout().ok()?);
+    if output.is_file() && is_stdout() == Some(true) {
+        let cause = format!("cannot write {}: the report goes there", output.display());
+        return Err(Error::InvalidOption(cause));
+    }
+    Ok(())
+}
+
 fn run(command: Command) -> Result<(String, ExitCode), Error> {
     Ok(match command {
         Command::Check(job) => job.conclude(&trtmend::check(&job.model, &job.options())?),
         Command::Fix { job, output } => {
+            keep_from_report(&output)?;
             job.conclude(&trtmend::fix(&job.model, output, &job.options())?)
         }
         Command::Explain { name } => (trtmend::explain(&name)?, ExitCode::SUCCESS),
@@ -142,9 +157,15 @@ fn run(command: Command) -> Result<(String, ExitCode), Error> {
 fn main() -> ExitCode {
     match run(Command::parse()) {
         Ok((text, status)) => {
-            // A reader such as `head` may leave early, which changes nothing about the model.
-            let _ = io::stdout().write_all(text.as_bytes());
-            status
+            let mut stdout = io::stdout();
+            match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+                // A reader such as `head` may leave early, which changes nothing about the model.
+                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                    let _ = writeln!(io::stderr(), "error: cannot write the report: {error}");
+                    NO_REPORT.into()
+                }
+                _ => status,
+            }
         }
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: {error}");

@@ -3,7 +3,8 @@
 //! Between reading and writing, an external tensor keeps its mark and holds its mapped bytes in
 //! `raw_data`, so the rest of the rewriter sees one kind of tensor.
 
-use std::path::{Component, Path};
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
 
 use bytes::{BufMut, Bytes};
 
@@ -23,6 +24,12 @@ const SMALLEST_MOVED: usize = 1024;
 
 pub fn is_used(model: &mut proto::ModelProto) -> bool {
     tensors(model).iter().any(|tensor| is_external(tensor))
+}
+
+/// The files that the model's tensors name, from its folder.
+pub fn locations(model: &mut proto::ModelProto) -> BTreeSet<PathBuf> {
+    let external = tensors(model).into_iter().filter(|tensor| is_external(tensor));
+    external.filter_map(|tensor| entry(tensor, "location").map(PathBuf::from)).collect()
 }
 
 /// Maps the data of every external tensor.

@@ -1,7 +1,7 @@
 //! The files that a model was read from.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use crate::error::{Error, Result, invalid_model};
 /// Protobuf parsers refuse a message of this size or more.
 pub const TWO_GIB: usize = 2 << 30;
 
+/// What [`read`](super::read) took a model from, which a write must neither harm nor expose.
 #[derive(Default)]
 pub struct Source {
     /// Every path here is canonical.
@@ -19,6 +20,7 @@ pub struct Source {
     data_files: BTreeMap<PathBuf, Bytes>,
     /// Each mapped file, by the address at which it starts.
     mappings: BTreeMap<usize, (PathBuf, Bytes)>,
+    metadata: Vec<Metadata>,
 }
 
 impl Source {
@@ -68,9 +70,11 @@ impl Source {
     }
 
     fn map(&mut self, path: PathBuf) -> io::Result<Bytes> {
+        let file = File::open(&path)?;
+        self.metadata.push(file.metadata()?);
         // SAFETY: the mapping is read-only, and trtmend replaces files by renaming, never in place.
         // That no other process rewrites the model meanwhile is the caller's part, as documented.
-        let mapping = unsafe { memmap2::Mmap::map(&File::open(&path)?) }?;
+        let mapping = unsafe { memmap2::Mmap::map(&file) }?;
         // Otherwise a look at one small tensor can make 2 MB of its neighbours resident.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::NoHugePage);
@@ -85,6 +89,11 @@ impl Source {
         let (start, (path, contents)) = self.mappings.range(..=address).next_back()?;
         let offset = address - start;
         (offset + data.len() <= contents.len()).then_some((path, offset as u64))
+    }
+
+    /// Of every file that was mapped.
+    pub(super) fn metadata(&self) -> &[Metadata] {
+        &self.metadata
     }
 
     pub(super) fn is_model(&self, path: &Path) -> bool {

@@ -1,97 +1,96 @@
 //! A file that gets its name only once it is whole.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use tempfile::NamedTempFile;
 
-use super::mapped::folder_of;
+use super::mapped::{Source, folder_of};
+use super::permissions::Ceiling;
+use crate::error::{Error, Result};
+
+/// Writes something that was made from `source`, such as an engine, as safely as a model: whole or
+/// not at all, through links, never over the input or a device, and no more readable than the input.
+pub fn write_file(contents: &[u8], source: &Source, path: &Path) -> Result<()> {
+    let write = || {
+        if source.is_model(path) {
+            return Err(io::Error::other("it is the input"));
+        }
+        let mut staged = Staged::new(path, source)?;
+        staged.file.write_all(contents)?;
+        staged.publish()
+    };
+    write().map_err(|source| Error::Write { path: path.to_owned(), source })
+}
 
 pub struct Staged {
-    pub file: File,
-    /// `None` where the system lets a file have no name, so that even a kill leaves nothing.
-    temporary: Option<TempPath>,
+    pub file: NamedTempFile,
+    destination: PathBuf,
 }
 
 impl Staged {
-    /// An empty file, with the permissions of the one that it will replace or else of any new file.
-    pub fn new(destination: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(destination).ok();
-        if existing.as_ref().is_some_and(|it| !it.is_file()) {
-            return Err(io::Error::other("it is not a regular file"));
+    /// An empty, hidden file beside the one that `path` leads to.
+    pub fn new(path: &Path, source: &Source) -> io::Result<Self> {
+        if source.is_data(path) {
+            return Err(io::Error::other("it holds the input's weights"));
         }
-        let folder = folder_of(destination);
-        let staged = match nameless::create(folder) {
-            Ok(file) => Self { file, temporary: None },
-            Err(_) => {
-                let (file, path) =
-                    hidden().make_in(folder, |it| File::create_new(it))?.into_parts();
-                Self { file, temporary: Some(path) }
-            }
-        };
-        if let Some(existing) = existing {
-            // Some file systems have no permissions to set.
-            let _ = staged.file.set_permissions(existing.permissions());
-        }
-        Ok(staged)
+        let destination = resolve(path)?;
+        let replaced = fs::metadata(&destination).ok();
+        let ceiling = Ceiling { sources: source.metadata(), replaced };
+        let mut builder = tempfile::Builder::new();
+        ceiling.request(&mut builder);
+        let file = builder.prefix(".trtmend-").tempfile_in(folder_of(&destination))?;
+        ceiling.settle(file.as_file())?;
+        Ok(Self { file, destination })
     }
 
-    /// A hidden name for the file beside `destination`, which lasts until it is dropped.
-    pub fn name_beside(self, destination: &Path) -> io::Result<TempPath> {
-        match self.temporary {
-            Some(path) => Ok(path),
-            None => {
-                let link = |path: &Path| nameless::link(&self.file, path);
-                Ok(hidden().make_in(folder_of(destination), link)?.into_temp_path())
-            }
-        }
-    }
-
-    pub fn publish(self, destination: &Path) -> io::Result<()> {
-        Ok(self.name_beside(destination)?.persist(destination)?)
+    pub fn publish(self) -> io::Result<()> {
+        self.file.persist(self.destination)?;
+        Ok(())
     }
 }
 
-fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".trtmend-");
-    builder
+/// The canonical path of the regular file that `path` leads to, which need not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let not_a_file = || io::Error::other("it is not a regular file");
+    match fs::metadata(path) {
+        Ok(existing) if existing.is_file() => fs::canonicalize(path),
+        Ok(_) => Err(not_a_file()),
+        // A circle of links ends here.
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(_) if path.is_symlink() => resolve(&folder_of(path).join(fs::read_link(path)?)),
+        Err(_) => {
+            // `file_name` overlooks the slash of "folder/".
+            let is_last = |name: &&OsStr| {
+                path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes())
+            };
+            let name = path.file_name().filter(is_last).ok_or_else(not_a_file)?;
+            Ok(fs::canonicalize(folder_of(path))?.join(name))
+        }
+    }
 }
 
-#[cfg(target_os = "linux")]
-mod nameless {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{AtFlags, CWD, OFlags};
-
+#[cfg(test)]
+mod tests {
     use super::*;
 
-    pub fn create(folder: &Path) -> io::Result<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = rustix::fs::open(folder, flags, 0o666.into())?.into();
-        fs::symlink_metadata(in_proc(&file))?;
-        Ok(file)
-    }
+    #[test]
+    fn a_file_is_replaced_but_never_the_input() {
+        let folder = tempfile::tempdir().unwrap();
+        let [model, engine] = ["model", "engine"].map(|name| folder.path().join(name));
+        fs::write(&model, "model").unwrap();
+        let mut source = Source::default();
+        source.map_model(&model).unwrap();
 
-    pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, in_proc(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
-    }
+        write_file(b"first", &source, &engine).unwrap();
+        write_file(b"second", &source, &engine).unwrap();
+        let error = write_file(b"third", &source, &model).unwrap_err();
 
-    fn in_proc(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod nameless {
-    use super::*;
-
-    pub fn create(_: &Path) -> io::Result<File> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+        assert!(error.to_string().ends_with("it is the input"));
+        assert_eq!(fs::read(engine).unwrap(), b"second");
+        assert_eq!(fs::read(model).unwrap(), b"model");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
     }
 }

@@ -1,10 +1,11 @@
 //! From a model to files, or to bytes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use prost::Message;
 
+use super::data_name::DataPlace;
 use super::export;
 use super::external::{self, Weights};
 use super::mapped::{Source, TWO_GIB};
@@ -27,8 +28,9 @@ pub fn to_bytes(model: Model) -> Result<Vec<u8>> {
     Ok(message.encode_to_vec())
 }
 
-/// Writes the model, and its external weights to `<path>.data`. Whenever this stops, `path` holds
-/// what it held before or the whole result, each with its own weights.
+/// Writes the model, and its external weights to `<path>.data` or, if that is another model's, to a
+/// numbered name. Whenever this stops, `path` holds what it held before or the whole result, each
+/// with its own weights.
 pub fn write(
     model: Model,
     source: &Source,
@@ -63,46 +65,34 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&mut self, mut message: proto::ModelProto, weights: &Weights) -> io::Result<()> {
         let path = self.path;
-        if self.source.is_data(path) {
-            return Err(io::Error::other("it holds the input's weights"));
-        }
         if weights.is_empty() {
-            return self.stage_model(&message)?.publish(path);
+            return self.stage_model(&message)?.publish();
         }
-        let data_path = self.data_path();
-        external::locate(&mut message, name_of(&data_path)?);
+        let place = DataPlace::new(path, self.source)?;
+        let name = place.name()?;
+        external::locate(&mut message, &name);
         let is_there = || {
             fs::metadata(path).is_ok_and(|it| it.len() == message.encoded_len() as u64)
                 && fs::read(path).is_ok_and(|it| it == message.encode_to_vec())
         };
         // Two files cannot be replaced at once. If both change, a model with its own copy of the
         // new weights stands in meanwhile. A link would not do: ONNX Runtime refuses those.
-        let needs_stand_in = path.is_file() && data_path.exists() && !is_there();
-        self.total *= if needs_stand_in { 2 } else { 1 };
-        let model = self.stage_model(&message)?;
-        let data = self.stage(&data_path, |sink| weights.write_to(sink))?;
-        let mut copy = None;
-        if needs_stand_in {
-            let name = self.stage(&data_path, |sink| weights.write_to(sink))?.name_beside(path)?;
-            external::locate(&mut message, name_of(&name)?);
-            self.stage_model(&message)?.publish(path)?;
-            copy = Some(name.keep()?);
-        }
-        data.publish(&data_path)?;
-        model.publish(path)?;
-        copy.map_or(Ok(()), fs::remove_file)
-    }
+        let needs_stand_in = place.paths(&name).any(|it| it.exists()) && !is_there();
+        let spare = needs_stand_in.then(|| place.free_name()).transpose()?;
+        let names = || spare.iter().chain([&name]);
+        self.total *= names().flat_map(|name| place.paths(name)).count() as u64;
 
-    /// `<path>.data`, unless the input is there.
-    fn data_path(&self) -> PathBuf {
-        let mut candidate = self.path.with_added_extension("data");
-        for number in 1.. {
-            if !self.source.is_data(&candidate) && !self.source.is_model(&candidate) {
-                break;
+        let mut files = Vec::new();
+        for name in names() {
+            external::locate(&mut message, name);
+            let model = self.stage_model(&message)?;
+            for data in place.paths(name) {
+                files.push(self.stage(&data, |sink| weights.write_to(sink))?);
             }
-            candidate = self.path.with_added_extension(format!("{number}.data"));
+            files.push(model);
         }
-        candidate
+        files.into_iter().try_for_each(Staged::publish)?;
+        spare.iter().flat_map(|name| place.paths(name)).try_for_each(fs::remove_file)
     }
 
     fn stage_model(&mut self, message: &proto::ModelProto) -> io::Result<Staged> {
@@ -110,21 +100,16 @@ impl Writer<'_> {
     }
 
     fn stage(&mut self, path: &Path, contents: impl FnOnce(&mut Sink)) -> io::Result<Staged> {
-        let staged = Staged::new(path)?;
+        let staged = Staged::new(path, self.source)?;
         let mut on_written = |count| {
             self.written += count as u64;
             self.progress.inspect(|report| report(self.written.min(self.total - 1), self.total));
         };
-        Sink::fill(&staged.file, self.source, &mut on_written, contents)?;
+        Sink::fill(staged.file.as_file(), self.source, &mut on_written, contents)?;
         // Waiting for the disk is slow, but the only copy of a model must survive a power cut too.
         if self.source.is_model(self.path) {
-            staged.file.sync_all()?;
+            staged.file.as_file().sync_all()?;
         }
         Ok(staged)
     }
-}
-
-fn name_of(path: &Path) -> io::Result<&str> {
-    let name = path.file_name().and_then(|name| name.to_str());
-    name.ok_or(io::Error::other("ONNX needs the name of its weights to be valid UTF-8"))
 }
