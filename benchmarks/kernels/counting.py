@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 import baselines
+from operators import MODULES
+from operators._workload import Workload
 from plugin_host import Driver, Host
-from workloads import Workload
 
 
 class Counted(NamedTuple):
@@ -25,10 +26,11 @@ def count_plugin(workload: Workload) -> Counted:
 
 
 def count(workload: Workload) -> Counted:
-    """Runs the plugin and its baseline, whose values must agree."""
+    """Runs the plugin and its baseline, whose values must agree. Without one, the reference's."""
     counted = count_plugin(workload)
-    if workload.op == "FixedShapeUnique":
-        workload.check(counted.outputs, padded(np.unique(workload.inputs[0], axis=0), workload))
+    if workload.op not in baselines.BY_OPERATOR:
+        expected = MODULES[workload.op].reference(*workload.inputs, **workload.attributes)
+        workload.check(counted.outputs, expected)
         return counted
     device = baselines.load(Driver.EXECUTOR)
     inputs = map(device.upload, workload.inputs)
@@ -39,9 +41,3 @@ def count(workload: Workload) -> Counted:
     workload.check(counted.outputs, [device.download(it) for it in outputs])
     device.free_all()
     return counted._replace(baseline=counts)
-
-
-def padded(distinct: np.ndarray, workload: Workload) -> list[np.ndarray]:
-    """Unique rows as FixedShapeUnique gives them."""
-    rows = len(workload.inputs[0])
-    return [np.pad(distinct, [(0, rows - len(distinct)), (0, 0)]), np.arange(rows) < len(distinct)]

@@ -10,7 +10,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import counting
 import toolkit
-import workloads
+from operators import COUNTED, TIMED
+from operators._workload import Workload
 from plugin_build import PREBUILT, ROOT, cargo_build, has_gpu
 
 ARCHITECTURES = [75, 89, 90, 120]
@@ -34,7 +35,7 @@ def print_heading(*cells: str) -> None:
     print("|---" + "|--:" * (len(cells) - 1) + "|")
 
 
-def print_times(chosen: list[workloads.Workload]) -> None:
+def print_times(chosen: list[Workload]) -> None:
     import timing  # It needs PyTorch, which counting does not.
 
     print(f"Median microseconds on {timing.gpu_name()}, and how many times the plugin's that is.")
@@ -45,7 +46,7 @@ def print_times(chosen: list[workloads.Workload]) -> None:
         print_row(workload, f"{own:,.1f}", *others, f"{copy / own:.0%}" if copy else "")
 
 
-def print_counts(chosen: list[workloads.Workload]) -> None:
+def print_counts(chosen: list[Workload]) -> None:
     print("Counts on the PTX executor, not times, in thousands: the plugin's / the baseline's.")
     print_heading("Workload", *COUNTS)
     for workload in chosen:
@@ -70,18 +71,18 @@ def main() -> None:
     parser.add_argument("operators", nargs="*", help="all, unless some are named")
     parser.add_argument("--counts", action="store_true", help="count even if there is a GPU")
     arguments = parser.parse_args()
-    if unknown := set(arguments.operators) - {it.op for it in workloads.FULL}:
+    if unknown := set(arguments.operators) - {it.op for it in TIMED}:
         parser.error(f"there is no workload for {', '.join(sorted(unknown))}")
     if not PREBUILT:
         cargo_build("trtmend-plugins")
 
-    def choose(candidates: list[workloads.Workload]) -> list[workloads.Workload]:
+    def choose(candidates: list[Workload]) -> list[Workload]:
         return [it for it in candidates if it.op in (arguments.operators or [it.op])]
 
     if has_gpu() and not arguments.counts:
-        print_times(choose(workloads.FULL))
+        print_times(choose(TIMED))
     else:
-        print_counts(choose(workloads.REDUCED))
+        print_counts(choose(COUNTED))
         print_resources()
 
 

@@ -12,9 +12,8 @@ import numpy as np
 import torch
 
 import baselines
-from counting import padded
+from operators._workload import Workload
 from plugin_host import Driver, Host
-from workloads import Workload
 
 CALLS_IN_A_GRAPH = 10
 TIMED_LAUNCHES = 9
@@ -46,6 +45,12 @@ PYTORCH: dict[str, Callable[..., Callable[[], Any]]] = {
     "GridSampler": grid_sample,
     "FixedShapeUnique": lambda rows: lambda: torch.unique(rows, dim=0),
 }
+
+
+def padded(distinct: np.ndarray, workload: Workload) -> list[np.ndarray]:
+    """Unique rows as FixedShapeUnique gives them."""
+    rows = len(workload.inputs[0])
+    return [np.pad(distinct, [(0, rows - len(distinct)), (0, 0)]), np.arange(rows) < len(distinct)]
 
 
 def gpu_name() -> str:

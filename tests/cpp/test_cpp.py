@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import manual
-from families import EXAMPLES
+from operators import EXAMPLES
 from plugin_build import LIBRARY, ROOT, has_gpu
 
 pytestmark = pytest.mark.xdist_group("cpp")

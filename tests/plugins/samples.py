@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from families import grid_reference, points_reference
+from operators import grid_sampler
+from operators.grid_sampler import grid_sample
+from operators.three_interpolate import three_interpolate
 
 FLOATS = [np.float32, np.float16]
 INDICES = [np.int32, np.int64]
@@ -41,10 +43,10 @@ def example(name, scale=1):
     rng = np.random.default_rng(scale)
     if name == "ThreeInterpolate":
         inputs = points(rng, scale, 2 + scale, 7 * scale, 9 * scale)
-        return {}, inputs, points_reference.three_interpolate(*inputs)
-    attributes = modes(grid_reference.BICUBIC, grid_reference.REFLECTION, 1)
+        return {}, inputs, three_interpolate(*inputs)
+    attributes = modes(grid_sampler.BICUBIC, grid_sampler.REFLECTION, 1)
     inputs = images(rng, (scale, 2 + scale, 3 * scale, 4 * scale), (2 * scale, 5 * scale))
-    return attributes, inputs, grid_reference.grid_sample(*inputs, **attributes)
+    return attributes, inputs, grid_sample(*inputs, **attributes)
 
 
 def assert_close(got, expected):

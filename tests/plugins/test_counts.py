@@ -6,14 +6,14 @@ Counting also holds the two to the same values. benchmarks/kernels/run.py prints
 import numpy as np
 import pytest
 
-import workloads
 from counting import count, count_plugin
+from operators import COUNTED, ball_query, fixed_shape_unique, knn, three_nn, voxelize
 
 SECTOR_BYTES = 32
 
 
 def each(*operators):
-    chosen = [it for it in workloads.REDUCED if it.op in operators]
+    chosen = [it for it in COUNTED if it.op in operators]
     assert {it.op for it in chosen} == set(operators)
     return pytest.mark.parametrize("workload", chosen, ids=str)
 
@@ -35,9 +35,9 @@ def test_a_search_is_spread_over_short_blocks(workload):
     assert plugin["longest_block_instructions"] <= baseline["longest_block_instructions"] / 5
 
 
-@pytest.mark.parametrize("kind", range(3), ids=["BallQuery", "Knn", "ThreeNN"])
-def test_a_query_in_a_large_cloud_reads_little_of_it(kind):
-    few, many = (count_plugin(workloads.searches(40_000, it)[kind]).plugin for it in (8, 208))
+@pytest.mark.parametrize("search", [ball_query, knn, three_nn], ids=lambda it: it.OP)
+def test_a_query_in_a_large_cloud_reads_little_of_it(search):
+    few, many = (count_plugin(search.workload(40_000, it)).plugin for it in (8, 208))
     assert (sectors(many) - sectors(few)) / 200 <= 40_000 * 12 / SECTOR_BYTES / 10
 
 
@@ -63,9 +63,9 @@ def test_correlation_reuses_what_it_loads(workload):
     assert plugin["launches"] == 1
 
 
-@pytest.mark.parametrize("sized", [workloads.unique, workloads.voxelization])
-def test_work_grows_with_the_rows_alone(sized):
-    small, large = (count_plugin(sized(rows)).plugin for rows in (20_000, 200_000))
+@pytest.mark.parametrize("operator", [fixed_shape_unique, voxelize], ids=lambda it: it.OP)
+def test_work_grows_with_the_rows_alone(operator):
+    small, large = (count_plugin(operator.workload(rows)).plugin for rows in (20_000, 200_000))
     assert large["warp_instructions"] <= 12 * small["warp_instructions"]
     assert sectors(large) <= 12 * sectors(small)
 

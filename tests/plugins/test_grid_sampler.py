@@ -5,8 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from families import grid_reference
-from families.grid_reference import BICUBIC, BILINEAR, NEAREST, ZEROS
+from operators.grid_sampler import BICUBIC, BILINEAR, NEAREST, ZEROS, grid_sample
 from samples import CHANNEL_COUNTS, FLOATS, QUERY_COUNTS, assert_close, images, modes
 
 KINDS = [(2, BILINEAR), (2, NEAREST), (2, BICUBIC), (3, BILINEAR), (3, NEAREST)]
@@ -22,7 +21,7 @@ every_mode = pytest.mark.parametrize(
 
 def check(device, attributes, inputs):
     [output] = device.call("GridSampler", "2", attributes, inputs).outputs
-    expected = grid_reference.grid_sample(*inputs, **attributes)
+    expected = grid_sample(*inputs, **attributes)
     assert_close(output, expected)
     if attributes["interpolation_mode"] == NEAREST:
         np.testing.assert_array_equal(output, expected)
@@ -103,4 +102,4 @@ def test_a_thread_that_takes_many_channels(device, mode):
 def test_the_defaults_are_pytorchs(device):
     inputs = images(np.random.default_rng(6), (1, 2, 4, 5), (6, 7))
     [output] = device.call("GridSampler", "2", {}, inputs).outputs
-    assert_close(output, grid_reference.grid_sample(*inputs, BILINEAR, ZEROS, 0))
+    assert_close(output, grid_sample(*inputs, BILINEAR, ZEROS, 0))

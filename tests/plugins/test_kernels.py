@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from families import CASES, EXAMPLES
+from operators import CASES, EXAMPLES, MODULES
 
-MASKS = {"CreateVoxelGrid": 2, "FixedShapeUnique": 1, "Voxelize": 1}
+MASKS = {op: getattr(it, "MASKS", 0) for op, it in MODULES.items()}
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -26,7 +26,7 @@ def test_enqueue_can_be_captured_in_a_graph(device, case):
 
 @pytest.mark.parametrize(
     ("case", "omitted"),
-    [(it, 1 + number) for it in EXAMPLES for number in range(MASKS.get(it.op, 0))],
+    [(it, 1 + number) for it in EXAMPLES for number in range(MASKS[it.op])],
     ids=str,
 )
 def test_an_omitted_mask_keeps_every_row(device, case, omitted):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from families import EXAMPLES
 from isolated import run_python
+from operators import EXAMPLES
 from plugin_build import binaries
 from plugin_host import NAMESPACE, Driver, Host
 

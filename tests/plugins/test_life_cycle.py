@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from families import EXAMPLES
+from operators import EXAMPLES
 from plugin_host import DATA_TYPES, Driver, Host, HostError
 from samples import assert_close, example
 

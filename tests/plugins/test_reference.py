@@ -5,8 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from families import grid_reference, points_reference
-from families.grid_reference import BICUBIC, BILINEAR, BORDER, NEAREST, REFLECTION, ZEROS
+from operators.grid_sampler import (
+    BICUBIC,
+    BILINEAR,
+    BORDER,
+    NEAREST,
+    REFLECTION,
+    ZEROS,
+    grid_sample,
+)
+from operators.three_interpolate import three_interpolate
 
 PYTORCH = dict(np.load(Path(__file__).with_name("pytorch_answers.npz")))
 NAN, INF = np.nan, np.inf
@@ -15,15 +23,13 @@ NAN, INF = np.nan, np.inf
 @pytest.mark.parametrize("key", [key for key in PYTORCH if ".output." in key])
 def test_grid_sample_is_pytorchs(key):
     name, _, modes = key.split(".")
-    got = grid_reference.grid_sample(
-        PYTORCH[f"{name}.input"], PYTORCH[f"{name}.grid"], *map(int, modes)
-    )
+    got = grid_sample(PYTORCH[f"{name}.input"], PYTORCH[f"{name}.grid"], *map(int, modes))
     np.testing.assert_allclose(got, PYTORCH[key], rtol=0, atol=1e-5, strict=True)
 
 
 def test_three_interpolate_is_pytorchs():
     inputs = [PYTORCH[f"points.{name}"] for name in ("features", "indices", "weights")]
-    got = points_reference.three_interpolate(*inputs)
+    got = three_interpolate(*inputs)
     np.testing.assert_allclose(got, PYTORCH["points.output"], rtol=0, atol=1e-6, strict=True)
 
 
@@ -33,11 +39,11 @@ def test_three_interpolate_is_pytorchs():
 )
 def test_positions_that_are_not_finite(mode, padding, expected):
     grid = np.float32([[[[NAN, 0], [-INF, 0], [INF, 0]]]])
-    got = grid_reference.grid_sample(np.float32([[[[5, 6, 7]]]]), grid, mode, padding, 0)
+    got = grid_sample(np.float32([[[[5, 6, 7]]]]), grid, mode, padding, 0)
     np.testing.assert_array_equal(got.ravel(), [NAN] * 3 if mode == BICUBIC else expected)
 
 
 def test_an_index_out_of_range_reads_zero():
     indices = np.int64([[[1, -1, 2], [2**32, 0, -(2**63)]]])
-    got = points_reference.three_interpolate(np.float32([[[3, 5]]]), indices, np.ones((1, 2, 3)))
+    got = three_interpolate(np.float32([[[3, 5]]]), indices, np.ones((1, 2, 3)))
     np.testing.assert_array_equal(got.ravel(), [5, 3])

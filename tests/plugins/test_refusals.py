@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from families import EXAMPLES
+from operators import EXAMPLES
 from plugin_host import HostError
 from samples import assert_close, example
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from families import EXAMPLES
 from isolated import run_python
 from models import make_model, plugin_node
+from operators import EXAMPLES
 
 CASES = {case.op: case for case in EXAMPLES}
 

@@ -8,8 +8,10 @@ import onnx
 import pytest
 from onnx import AttributeProto, helper, numpy_helper
 
-from families import grid_reference, points_reference
 from models import make_graph, make_model, opsets, plugin_node
+from operators import grid_sampler
+from operators.grid_sampler import grid_sample
+from operators.three_interpolate import three_interpolate
 from plugin_build import ROOT
 from plugin_host import NAMESPACE, Driver
 from samples import assert_close, images, points
@@ -26,7 +28,7 @@ def interpolate(source, output, version="2"):
 
 
 def expected(features):
-    return points_reference.three_interpolate(features, INDICES, WEIGHTS)
+    return three_interpolate(features, INDICES, WEIGHTS)
 
 
 @pytest.fixture
@@ -103,21 +105,21 @@ def test_an_if_inside_a_loop_that_stops_early(run):
 def test_a_function_that_passes_an_attribute_on(run):
     sampler = plugin_node("GridSampler", ["a", "b"], "c")
     sampler.attribute.add(name="padding_mode", type=AttributeProto.INT, ref_attr_name="padding")
-    default = helper.make_attribute("padding", grid_reference.REFLECTION)
+    default = helper.make_attribute("padding", grid_sampler.REFLECTION)
     function = helper.make_function(
         "local", "Warp", ["a", "b"], ["c"], [sampler], opsets(), attribute_protos=[default]
     )
     image, grid = images(np.random.default_rng(1), (1, 2, 3, 4), (5, 6), reach=3)
     feed = {"image": image, "grid": grid}
     nodes = [
-        node("Warp", [*feed], ["given"], domain="local", padding=grid_reference.BORDER),
+        node("Warp", [*feed], ["given"], domain="local", padding=grid_sampler.BORDER),
         node("Warp", [*feed], ["default"], domain="local"),
     ]
     model = make_model(nodes, feed, ["given", "default"], ir_version=9, functions=[function])
     said, outputs = run(model, feed)
     assert said == f"2 plugin nodes ran {ON}"
-    for name, padding in [("given", grid_reference.BORDER), ("default", grid_reference.REFLECTION)]:
-        assert_close(outputs[name], grid_reference.grid_sample(image, grid, 0, padding, 0))
+    for name, padding in [("given", grid_sampler.BORDER), ("default", grid_sampler.REFLECTION)]:
+        assert_close(outputs[name], grid_sample(image, grid, 0, padding, 0))
 
 
 def test_a_plugin_that_cannot_be_reached_is_an_error(run):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from families import points_reference
+from operators.three_interpolate import three_interpolate
 from samples import CHANNEL_COUNTS, FLOATS, INDICES, QUERY_COUNTS, assert_close, points
 
 # From 2,048 queries on, planes are staged in shared memory.
@@ -15,7 +15,7 @@ both_kernels = pytest.mark.parametrize("queries", [200, STAGED])
 
 def check(device, inputs):
     [output] = device.call("ThreeInterpolate", "2", {}, inputs).outputs
-    assert_close(output, points_reference.three_interpolate(*inputs))
+    assert_close(output, three_interpolate(*inputs))
 
 
 @pytest.mark.parametrize("types", list(itertools.product(FLOATS, INDICES, FLOATS)))

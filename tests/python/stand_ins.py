@@ -10,7 +10,15 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from families import correlation, points_reference, voxel_reference
+from operators import (
+    ball_query,
+    correlation,
+    furthest_point_sample,
+    group_points,
+    three_nn,
+    voxelize,
+)
+from operators.three_interpolate import three_interpolate
 
 
 def opaque(compute):
@@ -40,19 +48,19 @@ def module(**members):
 
 
 def sample(xyz, npoint):
-    return points_reference.furthest_point_sample(xyz, npoint)[0]
+    return furthest_point_sample.reference(xyz, npoint)[0]
 
 
 def sample_away_from_origin(xyz, npoint):
-    return points_reference.furthest_point_sample(xyz, npoint, skip_near_origin=1)[0]
+    return furthest_point_sample.reference(xyz, npoint, skip_near_origin=1)[0]
 
 
 def group(features, idx):
-    return points_reference.group_points(features, idx)[0]
+    return group_points.reference(features, idx)[0]
 
 
-def three_nn(unknown, known):
-    return tuple(points_reference.three_nn(unknown, known))
+def nearest_three(unknown, known):
+    return tuple(three_nn.reference(unknown, known))
 
 
 def pairwise(queries, points, norm=2):
@@ -62,14 +70,14 @@ def pairwise(queries, points, norm=2):
 def pointnet2(**sampling):
     return module(
         BallQuery=autograd(
-            lambda radius, nsample, xyz, new_xyz: points_reference.ball_query(
+            lambda radius, nsample, xyz, new_xyz: ball_query.reference(
                 xyz, new_xyz, nsample, radius
             )[0]
         ),
         GatherOperation=autograd(group),
         GroupingOperation=autograd(group),
-        ThreeNN=autograd(three_nn),
-        ThreeInterpolate=autograd(points_reference.three_interpolate),
+        ThreeNN=autograd(nearest_three),
+        ThreeInterpolate=autograd(three_interpolate),
         **{name: autograd(it) for name, it in sampling.items()},
     )
 
@@ -97,7 +105,7 @@ def kernels_ball_query(radius, nsample, x, y, mode="dense", batch_x=None, batch_
 
 
 def mmcv_ball_query(min_radius, max_radius, sample_num, xyz, center_xyz, *batch_counts):
-    return points_reference.ball_query(xyz, center_xyz, sample_num, max_radius, min_radius)[0]
+    return ball_query.reference(xyz, center_xyz, sample_num, max_radius, min_radius)[0]
 
 
 def mmcv_knn(k, xyz, center_xyz=None, transposed=False):
@@ -111,7 +119,7 @@ def mmcv_voxelize(points, voxel_size, coors_range, max_points=35, max_voxels=200
         cells = np.floor((points[:, :3] - coors_range[:3]) / voxel_size).astype(np.int32)
         is_inside = ((points[:, :3] >= coors_range[:3]) & (points[:, :3] < coors_range[3:])).all(1)
         return np.where(is_inside[:, None], cells[:, ::-1], -1)
-    *each, [count] = voxel_reference.voxelize(
+    *each, [count] = voxelize.reference(
         points, np.ones(len(points)), voxel_size, coors_range, max_points, max_voxels
     )
     return tuple(it[:count] for it in each)
@@ -119,7 +127,7 @@ def mmcv_voxelize(points, voxel_size, coors_range, max_points=35, max_voxels=200
 
 def sampler(first, second, *sizes):
     names = ["kernel_size", "patch_size", "stride", "padding", "dilation", "dilation_patch"]
-    return correlation.correlation(first, second, **dict(zip(names, sizes, strict=False)))[0]
+    return correlation.reference(first, second, **dict(zip(names, sizes, strict=False)))[0]
 
 
 def mmcv_correlation(first, second, kernel_size=1, max_displacement=1, stride=1, padding=1, *rest):
@@ -187,7 +195,7 @@ MODULES = {
         ball_query=opaque(kernels_ball_query),
         three_nn=opaque(kernels_three_nn),
         grouping_operation=opaque(group),
-        ThreeInterpolate=autograd(points_reference.three_interpolate),
+        ThreeInterpolate=autograd(three_interpolate),
     ),
     "torch_points_kernels.knn": module(knn=opaque(kernels_knn)),
     "mmcv.ops.furthest_point_sample": module(FurthestPointSampling=autograd(sample)),
@@ -195,10 +203,8 @@ MODULES = {
     "mmcv.ops.gather_points": module(GatherPoints=autograd(group)),
     "mmcv.ops.group_points": module(GroupingOperation=autograd(group)),
     "mmcv.ops.knn": module(KNN=autograd(mmcv_knn)),
-    "mmcv.ops.three_nn": module(ThreeNN=autograd(three_nn)),
-    "mmcv.ops.three_interpolate": module(
-        ThreeInterpolate=autograd(points_reference.three_interpolate)
-    ),
+    "mmcv.ops.three_nn": module(ThreeNN=autograd(nearest_three)),
+    "mmcv.ops.three_interpolate": module(ThreeInterpolate=autograd(three_interpolate)),
     "mmcv.ops.voxelize": module(_Voxelization=autograd(mmcv_voxelize)),
     "mmcv.ops.correlation": module(CorrelationFunction=autograd(mmcv_correlation)),
     "pytorch3d.ops.knn": module(_knn_points=autograd(p3d_knn), knn_gather=opaque(knn_gather)),

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from exporting import arrays
-from families import CASES, EXAMPLES
+from operators import CASES, EXAMPLES
 from trtmend.torch import ops
 
 FUNCTIONS = {name.replace("_", ""): getattr(ops, name) for name in ops.__all__}

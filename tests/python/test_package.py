@@ -11,7 +11,7 @@ from dataclasses import asdict
 import pytest
 
 import trtmend
-from families import EXAMPLES
+from operators import EXAMPLES
 from plugin_build import ROOT
 
 MODEL = ROOT / "examples/pointnet.onnx"

@@ -7,7 +7,7 @@ import torch
 
 import trtmend.torch
 from exporting import Lambda, nodes_of
-from families import points_reference
+from operators.three_interpolate import three_interpolate
 from stand_ins import autograd, opaque
 from trtmend.torch import VerificationError, placeholder
 
@@ -109,9 +109,7 @@ def interpolation_inputs():
 
 
 def test_our_operator_is_verified_against_the_function(export):
-    function = placeholder("trtmend::ThreeInterpolate")(
-        autograd(points_reference.three_interpolate)
-    )
+    function = placeholder("trtmend::ThreeInterpolate")(autograd(three_interpolate))
     exported = export(function.apply, interpolation_inputs())
     assert exported.plugins == ["ThreeInterpolate"]
     other = interpolation_inputs()
@@ -120,9 +118,7 @@ def test_our_operator_is_verified_against_the_function(export):
 
 def test_a_function_that_is_not_our_operator_fails_verification(export):
     def normalizing(features, indices, weights):
-        return points_reference.three_interpolate(
-            features, indices, weights / weights.sum(2)[..., None]
-        )
+        return three_interpolate(features, indices, weights / weights.sum(2)[..., None])
 
     function = placeholder("trtmend::ThreeInterpolate")(opaque(normalizing))
     message = export.error(function, interpolation_inputs(), VerificationError)

@@ -9,7 +9,7 @@ import torch
 
 import trtmend.torch
 from exporting import Exported
-from families import correlation
+from operators import correlation
 from plugin_build import ROOT
 from stand_ins import MODULES, module, opaque
 
@@ -56,7 +56,7 @@ def test_pointnet(recipe, rtx, monkeypatch):
 
 def test_flow(recipe, rtx, monkeypatch):
     extension = module(
-        forward=opaque(lambda a, b, size: correlation.correlation(a, b, patch_size=size)[0])
+        forward=opaque(lambda a, b, size: correlation.reference(a, b, patch_size=size)[0])
     )
     monkeypatch.setitem(sys.modules, "my_correlation", extension)
     model, exported = recipe("grid_sampler")

@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from families import CASES, EXAMPLES
-from families.real_sizes import REAL_SIZES
 from harness import one_node
+from operators import CASES, EXAMPLES, REAL_SIZES
 
 every_route = pytest.mark.parametrize("target", ["trt11.0", "rtx1.7"], ids=["function", "inlined"])
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from families.correlation import correlation, flownet
 from harness import normal, one_node, parse
+from operators.correlation import flownet
+from operators.correlation import reference as correlation
 
 IMAGES = [normal(2, 3, 11, 14, seed=1), normal(2, 3, 11, 14, seed=2)]
 FLOWNET = {"pad_size": 2, "kernel_size": 1, "max_displacement": 2, "stride1": 1, "stride2": 1}

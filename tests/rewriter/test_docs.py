@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import manual
-from families import points_reference
 from harness import assert_equal, normal, one_node
+from operators import ball_query
 from plugin_build import ROOT
 
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda it: str(it.relative_to(ROOT)))
@@ -42,7 +42,7 @@ def test_the_readme_shows_real_output(trtmend):
 def test_the_manuals_mapping_does_what_it_says(trtmend):
     [mapping] = re.findall(r"^    (--map .*)", (ROOT / "docs/command.md").read_text(), re.M)
     points, queries = normal(1, 40, 3) / 5, normal(1, 6, 3, seed=1) / 5
-    hits = points_reference.ball_query(points, queries, 4, 0.2)[0].astype(np.int64)
+    hits = ball_query.reference(points, queries, 4, 0.2)[0].astype(np.int64)
     model, feed = one_node("my::Query", {"nsample": 4}, [queries, points], [hits])
     assert_equal(trtmend.fix(model, *mapping.split()).run(feed), {"y0": hits})
 

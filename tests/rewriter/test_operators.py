@@ -6,8 +6,10 @@ import numpy as np
 import onnx
 import pytest
 
-from families import grid_reference, points_reference
 from harness import any_shape, assert_equal, declare, normal, parse
+from operators import grid_sampler
+from operators.grid_sampler import grid_sample
+from operators.three_interpolate import three_interpolate
 
 # A function for any shapes and attributes; standard nodes for this call; TensorRT's own layer.
 FUNCTION, INLINED, NATIVE = ["--target=trt10.7"], ["--target=trt7.0"], ["--target=trt8.5"]
@@ -48,7 +50,7 @@ def assert_right(fixed, feed, expected):
 def test_three_interpolate_in_every_type(trtmend, rtx, route, types):
     feed = cloud(types=types)
     fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
-    expected = points_reference.three_interpolate(*feed.values())
+    expected = three_interpolate(*feed.values())
     assert_right(fixed, feed, expected)
     rtx.build(fixed.path, feed, {"y": expected})
 
@@ -60,7 +62,7 @@ def test_three_interpolate_in_every_type(trtmend, rtx, route, types):
 def test_three_interpolate_on_empty_and_unit_axes(trtmend, route, sizes):
     feed = cloud(*sizes)
     fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
-    assert_right(fixed, feed, points_reference.three_interpolate(*feed.values()))
+    assert_right(fixed, feed, three_interpolate(*feed.values()))
 
 
 @pytest.mark.parametrize("route", [FUNCTION, INLINED])
@@ -69,7 +71,7 @@ def test_three_interpolate_with_wild_values(trtmend, route):
     feed["i"][0, :3] = [[2**32 + 1, -(2**63), 2**63 - 1]] * 3
     feed["f"][:, 0, 0], feed["f"][:, 1, -1], feed["w"][1, :2, 0] = np.nan, np.inf, np.inf
     fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3), *route)
-    assert_right(fixed, feed, points_reference.three_interpolate(*feed.values()))
+    assert_right(fixed, feed, three_interpolate(*feed.values()))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_the_route_follows_the_target(trtmend, flags, version, has_function, ops
 def test_spellings_of_three_interpolate(trtmend, node, flags):
     feed = cloud()
     fixed = trtmend.fix(call(node, feed, 3, stray=np.float32(0)), *flags)
-    assert_right(fixed, feed, points_reference.three_interpolate(*feed.values()))
+    assert_right(fixed, feed, three_interpolate(*feed.values()))
 
 
 @pytest.mark.parametrize(
@@ -147,20 +149,20 @@ def test_grid_sampler_in_every_mode(trtmend, rank, mode, padding, align):
     wild["g"].flat[:15:5], wild["x"].flat[0] = [np.nan, np.inf, -np.inf], np.nan
     others = [image(rank, (1, 1, 1)), image(rank, (2, 3, 0)), image(rank, batch=0)]
     for fixed, feed in itertools.product(routes, [image(rank), wild, *others]):
-        assert_right(fixed, feed, grid_reference.grid_sample(*feed.values(), mode, padding, align))
+        assert_right(fixed, feed, grid_sample(*feed.values(), mode, padding, align))
 
 
 @pytest.mark.parametrize(("rank", "mode", "padding", "align"), MODES)
 @pytest.mark.parametrize("route", [INLINED, NATIVE, FUNCTION])
 def test_grid_sampler_builds(trtmend, rtx, route, rank, mode, padding, align):
     feed = image(rank)
-    if (mode, padding) == (grid_reference.NEAREST, grid_reference.REFLECTION):
+    if (mode, padding) == (grid_sampler.NEAREST, grid_sampler.REFLECTION):
         # ONNX Runtime's GridSample rounds a tie before reflecting it, and PyTorch's afterwards.
         feed["g"] += 1e-3
     model = call(sampler(mode, padding, align), feed, rank, 9, dynamic=align)
     fixed = trtmend.fix(model, *route, *["--plugins=never"] * (route == NATIVE))
     assert ("GridSample" in fixed.ops) == (rank == 4 and route != INLINED)
-    expected = grid_reference.grid_sample(*feed.values(), mode, padding, align)
+    expected = grid_sample(*feed.values(), mode, padding, align)
     assert_right(fixed, feed, expected)
     if mode == padding:
         rtx.build(fixed.path, feed, {"y": expected})
@@ -172,7 +174,7 @@ def test_grid_sampler_builds(trtmend, rtx, route, rank, mode, padding, align):
 def test_grid_sampler_in_half_precision(trtmend, rtx, route, rank, types):
     feed = image(rank, types=types)
     fixed = trtmend.fix(call(sampler(0, 0, 0), feed, rank), *route)
-    expected = grid_reference.grid_sample(*feed.values(), 0, 0, 0)
+    expected = grid_sample(*feed.values(), 0, 0, 0)
     assert_right(fixed, feed, expected)
     rtx.build(fixed.path, feed, {"y": expected})
 
@@ -188,9 +190,9 @@ def test_one_function_serves_different_calls(trtmend, rtx):
     fixed = trtmend.fix(parse(text, 20, 9))
     assert (fixed.ops, len(fixed.model.functions)) == (["GridSampler"] * 3, 1)
     expected = {
-        "a": grid_reference.grid_sample(feed["x"], feed["g"], 2, 1, 0),
-        "b": grid_reference.grid_sample(feed["v"], feed["h"], 1, 0, 1),
-        "c": grid_reference.grid_sample(feed["v"], feed["h"], 0, 2, 0),
+        "a": grid_sample(feed["x"], feed["g"], 2, 1, 0),
+        "b": grid_sample(feed["v"], feed["h"], 1, 0, 1),
+        "c": grid_sample(feed["v"], feed["h"], 0, 2, 0),
     }
     assert_equal(fixed.run(feed), expected, 1e-5)
     rtx.build(fixed.path, feed, expected)
@@ -211,7 +213,7 @@ def test_spellings_of_grid_sampler(trtmend, node):
     feed = image()
     fixed = trtmend.fix(call(node, feed, 4, one=1, two=2, yes=True))
     assert (fixed.ops, fixed.opset) == (["GridSample"], 16)
-    assert_right(fixed, feed, grid_reference.grid_sample(*feed.values(), 1, 2, 1))
+    assert_right(fixed, feed, grid_sample(*feed.values(), 1, 2, 1))
 
 
 @pytest.mark.parametrize("node", [sampler(0, 0, 0), 'GridSample <mode = "linear"> (x, g)'])
@@ -248,8 +250,8 @@ def test_a_custom_node_inside_a_loop_inside_a_function(trtmend, rtx):
             r = ThreeInterpolate(h, i, w)
         }}>
     }}"""
-    once = points_reference.three_interpolate(*feed.values())
-    expected = points_reference.three_interpolate(once, feed["i"], feed["w"])
+    once = three_interpolate(*feed.values())
+    expected = three_interpolate(once, feed["i"], feed["w"])
     for route in (FUNCTION, INLINED):
         fixed = trtmend.fix(parse(text, 11, domains=["own"]), *route)
         onnx.checker.check_model(fixed.model, full_check=True)

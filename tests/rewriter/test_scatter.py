@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from families.voxel_reference import REDUCTIONS
 from harness import assert_equal, normal, one_node, parse, run
+from operators.scatter_reduce import REDUCTIONS
 
 TARGETS = ["trt7.0", "trt8.4", "trt10.7", "trt11.0", "rtx1.7"]
 

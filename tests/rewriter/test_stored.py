@@ -3,8 +3,8 @@
 import onnx
 import pytest
 
-from families import EXAMPLES
 from harness import executable, run
+from operators import EXAMPLES
 from plugin_build import ROOT
 from plugin_host import NAMESPACE, Driver, Field, Host
 

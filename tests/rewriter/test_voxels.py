@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from families import EXAMPLES, points_reference
 from harness import assert_equal, normal, one_node, parse
+from operators import EXAMPLES
+from operators.ball_query import reference as ball_reference
 
 
 def example(op):
@@ -79,7 +80,7 @@ def ball_query(inputs, order, attributes="radius=1.0, nsample=3", before=""):
 def test_a_ball_querys_queries_are_found_in_either_order(trtmend, order):
     points = normal(1, 9, 3)
     queries = points[:, [5, 2]]
-    expected = {"y": points_reference.ball_query(points, queries, samples=3, radius=1.0)[0]}
+    expected = {"y": ball_reference(points, queries, samples=3, radius=1.0)[0]}
     fewer = ball_query("float[1,9,3] points, float[1,2,3] queries", order)
     assert_equal(trtmend.fix(fewer).run({"points": points, "queries": queries}), expected)
     mmcv = "min_radius=0.0, max_radius=1.0, sample_num=3"

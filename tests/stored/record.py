@@ -9,8 +9,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from families import EXAMPLES
 from harness import Trtmend, one_node
+from operators import EXAMPLES
 from plugin_build import ROOT
 from plugin_host import Driver, Host
 

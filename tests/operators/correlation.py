@@ -4,7 +4,11 @@ import itertools
 
 import numpy as np
 
-from families.case import Case
+from operators._case import Case
+from operators._sizes import floats
+from operators._workload import Workload, normal
+
+OP = "Correlation"
 
 
 def shifted(image, rows, columns):
@@ -16,7 +20,7 @@ def shifted(image, rows, columns):
     return framed[:, :, rows[:, None], columns]
 
 
-def correlation(first, second, normalize=0, flatten_patch=0, padding=0, **sizes):
+def reference(first, second, normalize=0, flatten_patch=0, padding=0, **sizes):
     """spatial-correlation-sampler's definition, with the operator's further attributes."""
     names = ["kernel_size", "patch_size", "stride", "dilation", "dilation_patch"]
     kernel, patch, stride, dilation, step = (np.resize(sizes.get(it, 1), 2) for it in names)
@@ -69,7 +73,7 @@ def case(label, shape, types=(np.float32, np.float32), spoil=False, is_example=F
         return images
 
     tolerance = 1e-3 if types[0] == np.float16 else 1e-5
-    return Case("Correlation", label, attributes, make_inputs, correlation, tolerance, is_example)
+    return Case(OP, label, attributes, make_inputs, reference, tolerance, is_example)
 
 
 HALVES = (np.float16, np.float16)
@@ -121,3 +125,24 @@ CASES = [
     case("only-padding", (1, 3, 0, 5), patch_size=3, padding=1),
     case("kernel-exceeds-image", (1, 3, 2, 5), kernel_size=3, patch_size=3),
 ]
+
+
+def too_large(length):
+    half = length // 2 + 1
+    yield {"patch_size": 1}, [floats(1, length, 1, 1)] * 2
+    yield {"patch_size": 1, "stride": 2}, [floats(1, 1, 2, half)] * 2
+    yield {"patch_size": [1, 2]}, [floats(half, 1, 1, 1)] * 2
+
+
+def workload(shape, patch, step):
+    return Workload(
+        OP,
+        f"{patch**2} of {'x'.join(map(str, shape))}",
+        {"patch_size": patch, "dilation_patch": step, "normalize": 1, "flatten_patch": 1},
+        lambda rng: [normal(rng, 1, *shape), normal(rng, 1, *shape)],
+        2e-6,
+    )
+
+
+TIMED = [workload((64, 128, 256), 9, 1), workload((256, 48, 64), 21, 2)]
+COUNTED = [workload((64, 32, 64), 9, 1), workload((64, 16, 64), 21, 2)]

@@ -9,6 +9,12 @@ import math
 
 import numpy as np
 
+from operators._case import Case
+from operators._sizes import floats
+from operators._workload import Workload, normal
+
+OP = "GridSampler"
+
 BILINEAR, NEAREST, BICUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
 
@@ -100,3 +106,46 @@ def _weighted_pixels(
     pixel = [np.where(inside, at, 0).astype(np.int64) for at in coordinates]
     values = np.moveaxis(input, 1, -1)[(batch, *pixel)]
     return np.where(inside[..., None], values * np.prod(weights, axis=0)[..., None], 0)
+
+
+def reference(*inputs, **modes):
+    return [grid_sample(*inputs, **modes)]
+
+
+# tests/plugins/test_grid_sampler.py has every mode, type and size.
+CASES = [
+    Case(
+        OP,
+        "example",
+        {"interpolation_mode": 0, "padding_mode": 2, "align_corners": 1},
+        lambda rng: [
+            rng.standard_normal(shape, np.float32) for shape in [(2, 3, 4, 5, 6), (2, 3, 2, 7, 3)]
+        ],
+        reference,
+        tolerance=2e-6,
+        is_example=True,
+    ),
+]
+
+
+def too_large(length):
+    half = length // 2 + 1
+    yield {}, [floats(1, 1, 1, 2, half), floats(1, 1, 1, 1, 3)]
+    yield {}, [floats(2, 1, 1, 1, 1), floats(2, 1, 1, half, 3)]
+
+
+def workload(*sizes):
+    """Each pixel moves by up to one pixel, as with optical flow."""
+
+    def make(rng):
+        centres = np.stack(list(np.indices(sizes))[::-1], axis=-1)[None] + 0.5
+        grid = (centres + rng.uniform(-1, 1, centres.shape)) * 2 / sizes[::-1] - 1
+        return [normal(rng, 1, 64, *sizes), grid.astype(np.float32)]
+
+    attributes = {"interpolation_mode": 0, "padding_mode": 0, "align_corners": 0}
+    # A position near 256 is rounded to 3e-5, and neighbouring pixels differ by up to about 7.
+    return Workload(OP, "x".join(map(str, (64, *sizes))), attributes, make, 2e-4)
+
+
+TIMED = [workload(128, 256), workload(32, 64, 64)]
+COUNTED = [workload(128, 256), workload(32, 32, 32)]
