@@ -6,19 +6,18 @@ use trtmend_ir::error::Error;
 use trtmend_ir::target;
 use trtmend_ops::{Operator, OutputElement};
 
-use crate::checks::{self, Check};
-use crate::rules::About;
-use crate::{driver, rules};
+use crate::engine::{self, About, Check};
+use crate::{checks, rules};
 
 /// A name with the text about it.
 type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
 fn pages() -> [(&'static str, &'static str, Vec<Entry>); 3] {
-    let rules = rules::all().map(|rule| &rule.about).chain(driver::STEPS.iter().copied());
+    let rules = rules::all().map(|rule| &rule.about).chain(engine::STEPS.iter().copied());
     [
         ("rules", "Rules", rules.map(rule).collect()),
-        ("checks", "Checks", checks::all().map(check).collect()),
+        ("checks", "Checks", checks::CHECKS.iter().copied().map(check).collect()),
         ("operators", "Operators", trtmend_ops::operators().map(operator).collect()),
     ]
 }
@@ -50,7 +49,7 @@ fn rule(About { name, grade, why, doc }: &About) -> Entry {
     (name, format!("## {name}\n\n{why} Grade: {grade}.\n\n{doc}\n"))
 }
 
-fn check(Check { name, blocks, doc }: &Check) -> Entry {
+fn check(Check { name, blocks, doc, .. }: &Check) -> Entry {
     (name, format!("## {name}\n\n{}. {doc}\n", if *blocks { "Blocker" } else { "Warning" }))
 }
 

@@ -15,22 +15,25 @@
 #![warn(missing_docs)]
 
 mod checks;
-mod driver;
+mod engine;
 mod explain;
 mod mapping;
 mod operators;
 mod options;
 mod report;
+mod rulebook;
 mod rules;
 mod shapes;
 
 use std::path::Path;
 
+pub use engine::{Change, Edit, Finding, Grade, LoggedPatch};
 pub use explain::explain;
 pub use mapping::Mapping;
 pub use options::{Options, Plugins};
+pub use report::Report;
 use report::Subject;
-pub use report::{Change, Edit, Finding, Grade, Report};
+use rulebook::rulebook;
 pub use shapes::Shapes;
 pub use trtmend_ir::error::Error;
 use trtmend_ir::error::contain;
@@ -47,7 +50,7 @@ pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error
         let path = model.as_ref();
         let (mut model, _) = onnx::read(path)?;
         let subject = Subject::new(&model, path, options)?;
-        Ok(Report::of_check(driver::run(&mut model, options)?, &subject))
+        Ok(Report::of_check(engine::run(&mut model, &rulebook(), options)?, &subject))
     })
 }
 
@@ -80,6 +83,6 @@ pub fn fix_bytes(model: Vec<u8>, options: &Options) -> Result<(Vec<u8>, Report),
 }
 
 fn mend(model: &mut graph::Model, output: &Path, options: &Options) -> Result<Report, Error> {
-    let run = driver::run(model, options)?;
+    let run = engine::run(model, &rulebook(), options)?;
     Ok(Report::of_fix(run, &Subject::new(model, output, options)?))
 }

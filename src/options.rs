@@ -6,7 +6,8 @@ use trtmend_ir::error::Error;
 use trtmend_ir::graph::Node;
 use trtmend_ir::target::{Feature, Target};
 
-use crate::{Mapping, Shapes};
+use crate::mapping::Mapping;
+use crate::shapes::Shapes;
 
 const MAP_HELP: &str = "\
 Take a custom node as one of trtmend's operators; may be repeated
@@ -19,6 +20,8 @@ Settings may follow, each after a comma:
   outputs=1:0        the operator's outputs, in the node's order
   indices=int64      widens the operator's int32 outputs
   ignore=name:other  attributes of the node that do not affect its result";
+
+const REPLAYING: &str = "Finding a harmful patch";
 
 /// What a model is checked against, and how it is fixed.
 #[derive(Clone, Debug, Default, Args)]
@@ -39,6 +42,18 @@ pub struct Options {
     /// Take a custom node as one of trtmend's operators; may be repeated
     #[arg(long = "map", value_name = "DOMAIN::OP=OPERATOR", long_help = MAP_HELP)]
     pub mappings: Vec<Mapping>,
+    /// Do not apply this rule; what it would repair stays a blocker. May be repeated
+    #[arg(long = "disable", value_name = "RULE", value_delimiter = ',', help_heading = REPLAYING)]
+    pub disabled: Vec<String>,
+    /// Apply this rule at the end, although the target is not known to need it. May be repeated
+    #[arg(long = "apply", value_name = "RULE", value_delimiter = ',', help_heading = REPLAYING)]
+    pub requested: Vec<String>,
+    /// Apply the first N patches, and then only those that keep the model valid
+    #[arg(long, value_name = "N", help_heading = REPLAYING)]
+    pub stop_after: Option<usize>,
+    /// List every patch with its number
+    #[arg(long, help_heading = REPLAYING)]
+    pub log: bool,
     /// The plugin library to name in the report's command, instead of its bare file name.
     #[arg(skip)]
     pub plugin_library: Option<PathBuf>,

@@ -1,13 +1,15 @@
 //! ONNX models as trtmend sees them.
 //!
 //! [`onnx`] reads a file into a [`graph`], [`infer`] works out what holds for each of its values, and
-//! [`builder`] writes new nodes as formulas. [`target`] says what each TensorRT release supports.
+//! [`builder`] writes new nodes as formulas. [`matching`] looks back from a value to how it is
+//! computed, and [`target`] says what each TensorRT release supports.
 
 pub mod builder;
 pub mod error;
 pub mod graph;
 pub mod infer;
 pub mod limit;
+pub mod matching;
 pub mod onnx;
 pub mod printable;
 pub mod target;

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 use trtmend_ir::graph::{Element, Model};
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::Facts;
 
-use super::{Check, Found, Problem, Scope};
+use crate::engine::{Check, Context, Finding, Judge};
+use crate::options::Options;
 
 pub static PYTHON_OPERATOR: Check = Check {
     name: "python-operator",
@@ -12,13 +13,14 @@ pub static PYTHON_OPERATOR: Check = Check {
     doc: "\
 A `prim::PythonOp`: an autograd Function that PyTorch could not export. The file does not say what it
 computes, and often not even its name.",
+    judge: Judge::Node(python_operator),
 };
 
-pub fn python_operator(site: &Site, _: &Scope) -> Option<Problem> {
+fn python_operator(cx: &Context) -> Option<Finding> {
     let module =
-        site.text("module").map_or(String::new(), |module| format!(" from the module `{module}`"));
-    (site.op == "PythonOp").then(|| {
-        Problem::new(
+        cx.text("module").map_or(String::new(), |module| format!(" from the module `{module}`"));
+    (cx.op == "PythonOp").then(|| {
+        Finding::new(
             format!("it stands for a Python function{module}, whose code is not in the file"),
             "Export with `trtmend.torch.export`, which knows the usual extensions, and mark any other \
              with `trtmend.torch.placeholder`.",
@@ -32,9 +34,10 @@ pub static CONSTANT_OUTPUT: Check = Check {
     doc: "\
 An output that depends on no input. When PyTorch traces a call into a compiled extension, it stores
 the result as a constant, without a warning. The model then builds, and always gives that answer.",
+    judge: Judge::Lasting(constant_outputs),
 };
 
-pub fn constant_outputs(model: &Model) -> Vec<Found> {
+fn constant_outputs(model: &Model, _: &Options) -> Vec<Finding> {
     let mut varying: FxHashSet<_> = model.fed_inputs().into_iter().collect();
     for node in &model.graph.nodes {
         let mut varies = node.op.starts_with("Random");
@@ -42,13 +45,12 @@ pub fn constant_outputs(model: &Model) -> Vec<Found> {
         varying.extend(node.defined().filter(|_| varies));
     }
     let warn = |output| {
-        let mut found = CONSTANT_OUTPUT.found(Problem::new(
+        let finding = Finding::new(
             "this output depends on no input, as when an extension's result is traced into a constant",
             "Unless it is meant to be constant, export with `trtmend.torch.export`, and mark the \
              extension's function with `trtmend.torch.placeholder`.",
-        ));
-        found.finding.node = Some(model.values[output].name.clone());
-        Found { origin: Some(output), ..found }
+        );
+        finding.at_tensor(output, &model.values)
     };
     model
         .graph
@@ -64,18 +66,19 @@ pub static FLOAT64: Check = Check {
     name: "float64",
     blocks: false,
     doc: "TensorRT has no float64, and silently computes in float32. The warning names the first such node.",
+    judge: Judge::Inferred(float64),
 };
 
-pub fn float64(scope: &Scope) -> Option<Found> {
-    let is_double = |value| scope.facts.get(value).element == Some(Element::Double);
-    let mut nodes = scope.model.nodes().into_iter();
+fn float64(model: &Model, facts: &Facts, _: &Options) -> Vec<Finding> {
+    let is_double = |value| facts.get(value).element == Some(Element::Double);
+    let mut nodes = model.nodes().into_iter();
     let first = nodes.find(|node| {
         node.op != "Constant"
             && node.defined().chain(node.inputs.iter().flatten().copied()).any(is_double)
-    })?;
-    let problem = Problem::new(
+    });
+    let finding = Finding::new(
         "it uses float64, which TensorRT computes as float32, here and in every later node",
         "Check that 7 digits are enough. The engine's float64 inputs and outputs will be float32 too.",
     );
-    Some(FLOAT64.at(first, &scope.model.values, problem))
+    first.map(|node| finding.at(node, &model.values)).into_iter().collect()
 }

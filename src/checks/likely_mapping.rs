@@ -1,6 +1,6 @@
 //! Guesses which of our operators an unknown node is. The guess is only ever suggested.
 
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ops::{Form, Operator};
 
 use crate::rules::spellings;
@@ -9,21 +9,21 @@ use crate::rules::spellings;
 const ALIKE: f64 = 0.5;
 
 /// A value for `--map`: the operator with the most similar name or else the only one whose inputs fit.
-pub fn likely_mapping(site: &Site) -> Option<String> {
+pub fn likely_mapping(node: &InferredNode) -> Option<String> {
     let named = |operator: &Operator| {
         let others =
             spellings().iter().filter(|it| it.operator.name == operator.name).map(|it| it.op());
-        others.chain([operator.name]).map(|name| likeness(name, &site.op)).fold(0.0, f64::max)
+        others.chain([operator.name]).map(|name| likeness(name, &node.op)).fold(0.0, f64::max)
     };
-    let mut fitting = trtmend_ops::operators().filter(|operator| fits(operator, site));
+    let mut fitting = trtmend_ops::operators().filter(|operator| fits(operator, node));
     let only_fit = fitting.next().filter(|_| fitting.next().is_none());
     let operator = most_alike(trtmend_ops::operators(), |it| named(it)).or(only_fit)?;
 
-    let mut mapping = format!("{}={}", site.qualified_op(), operator.name);
+    let mut mapping = format!("{}={}", node.qualified_op(), operator.name);
     let is_ours = |name: &str| operator.attributes.iter().any(|it| it.name == name);
-    for wanted in operator.attributes.iter().filter(|it| site.attribute(it.name).is_none()) {
+    for wanted in operator.attributes.iter().filter(|it| node.attribute(it.name).is_none()) {
         let theirs =
-            site.attributes.iter().map(|it| it.name.as_str()).filter(|name| !is_ours(name));
+            node.attributes.iter().map(|it| it.name.as_str()).filter(|name| !is_ours(name));
         match most_alike(theirs, |name| likeness(name, wanted.name)) {
             Some(name) if !mapping.contains(&format!("@{name}")) => {
                 mapping += &format!(",{}=@{name}", wanted.name)
@@ -45,16 +45,16 @@ fn likeness(a: &str, b: &str) -> f64 {
     strsim::sorensen_dice(&a, &b)
 }
 
-fn fits(operator: &Operator, site: &Site) -> bool {
+fn fits(operator: &Operator, node: &InferredNode) -> bool {
     let has_ranks = |form: &Form| {
-        (0..form.inputs.len()).all(|it| site.rank(it).is_some_and(|rank| form.admits(it, rank)))
+        (0..form.inputs.len()).all(|it| node.rank(it).is_some_and(|rank| form.admits(it, rank)))
     };
     let has_type = |(position, input): (usize, &trtmend_ops::Input)| {
-        site.element(position)
+        node.element(position)
             .and_then(|it| it.to_contract())
             .is_some_and(|it| input.elements.contains(&it))
     };
-    (site.inputs.len(), site.outputs.len()) == (operator.inputs.len(), operator.outputs.len())
+    (node.inputs.len(), node.outputs.len()) == (operator.inputs.len(), operator.outputs.len())
         && operator.inputs.iter().enumerate().all(has_type)
         && operator.forms.iter().any(has_ranks)
 }

@@ -4,27 +4,21 @@ use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
 use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
 use trtmend_ops::NAMESPACE;
 
-use super::{Check, Found, Problem};
-use crate::driver::Uses;
+use crate::engine::{Check, Finding, Judge, Uses};
+use crate::options::Options;
 
-pub static CHECKS: &[&Check] = &[
-    &MISREAD_FUNCTION,
-    &MISSING_OPSET,
-    &UNUSED_INITIALIZER,
-    &UNSUPPORTED_INTERFACE,
-    &LIBRARY_TOO_NEW,
-];
-
-static UNUSED_INITIALIZER: Check = Check {
+pub static UNUSED_INITIALIZER: Check = Check {
     name: "unused-initializer",
     blocks: true,
     doc: "An initializer of a type that TensorRT does not have. Its parser imports even those that nothing reads.",
+    judge: Judge::AsRead(unused_initializers),
 };
 
-static UNSUPPORTED_INTERFACE: Check = Check {
+pub static UNSUPPORTED_INTERFACE: Check = Check {
     name: "unsupported-interface",
     blocks: true,
     doc: "An input or output that no engine can have. `fix` never changes a model's interface.",
+    judge: Judge::Lasting(interface),
 };
 
 fn is_foreign(element: Element) -> bool {
@@ -33,7 +27,7 @@ fn is_foreign(element: Element) -> bool {
 }
 
 /// The inputs and outputs whose types or ranks TensorRT does not have.
-pub fn interface(model: &Model) -> Vec<Found> {
+fn interface(model: &Model, _: &Options) -> Vec<Finding> {
     let judge = |value: ValueId| {
         let Declaration { element, shape } = &model.values[value].declared;
         let kind = match (element, shape.as_ref().map(Vec::len)) {
@@ -41,12 +35,11 @@ pub fn interface(model: &Model) -> Vec<Found> {
             (_, Some(rank)) if rank > MOST_AXES => format!("{rank} axes"),
             _ => return None,
         };
-        let mut found = UNSUPPORTED_INTERFACE.found(Problem::new(
+        let finding = Finding::new(
             format!("TensorRT has no input or output of {kind}"),
             "Export it as float32, int32, int64, uint8 or bool, with at most 8 axes.",
-        ));
-        found.finding.node = Some(model.values[value].name.clone());
-        Some(Found { origin: Some(value), ..found })
+        );
+        Some(finding.at_tensor(value, &model.values))
     };
     model
         .fed_inputs()
@@ -56,11 +49,11 @@ pub fn interface(model: &Model) -> Vec<Found> {
         .collect()
 }
 
-fn unused_initializers(model: &Model) -> Vec<Found> {
+fn unused_initializers(model: &Model, _: &Options) -> Vec<Finding> {
     let mut foreign: Vec<_> =
         model.graph.initializers.iter().filter(|(_, it)| is_foreign(it.element)).collect();
     if !foreign.is_empty() {
-        let uses = Uses::of(&model.graph);
+        let uses = Uses::of([&model.graph]);
         foreign.retain(|(value, _)| uses.count(*value) == 0);
     }
     let problem = |(value, tensor): &(ValueId, Tensor)| {
@@ -68,64 +61,60 @@ fn unused_initializers(model: &Model) -> Vec<Found> {
             "TensorRT cannot import the {} initializer {}",
             tensor.element, model.values[*value].name
         );
-        UNUSED_INITIALIZER.found(Problem::new(cause, "Remove it."))
+        Finding::new(cause, "Remove it.")
     };
     foreign.into_iter().map(problem).collect()
 }
 
-static MISREAD_FUNCTION: Check = Check {
+pub static MISREAD_FUNCTION: Check = Check {
     name: "misread-function",
     blocks: true,
     doc: "\
 A call of a model-local function that the target cannot import. TensorRT finds functions by name
 alone, and lets a standard operator win.",
+    judge: Judge::AsRead(misread_functions),
 };
 
-static MISSING_OPSET: Check = Check {
+pub static MISSING_OPSET: Check = Check {
     name: "missing-opset",
     blocks: true,
     doc: "The file does not say which version of the standard operators it uses.",
+    judge: Judge::AsRead(missing_opset),
 };
 
-static LIBRARY_TOO_NEW: Check = Check {
+pub static LIBRARY_TOO_NEW: Check = Check {
     name: "library-too-new",
     blocks: false,
     doc: "The model has plugin nodes, but `libtrtmend_plugins.so` is built for TensorRT 10 and 11, \
 unless `TENSORRT_INCLUDE_DIR` names the headers of 8.6.",
+    judge: Judge::AsWritten(library_too_new),
 };
 
-/// What fixing always repairs, so that it shows only in the file as it came.
-pub fn as_read(model: &Model, target: Target) -> Vec<Found> {
-    let missing = || Problem::new("the file imports no standard opset", "Add an `opset_import`.");
-    let mut found: Vec<_> =
-        model.guessed_opset.map(|_| MISSING_OPSET.found(missing())).into_iter().collect();
-    found.extend(unused_initializers(model));
-    for function in model.functions.iter().filter(|function| function.domain != NAMESPACE) {
-        let call = || model.nodes().into_iter().find(|node| function.is_called_by(node));
-        if let Some(cause) = misreading(function, model, target)
-            && let Some(call) = call()
-        {
-            found.push(MISREAD_FUNCTION.at(
-                call,
-                &model.values,
-                Problem::new(cause, "Inline the function."),
-            ));
-        }
-    }
-    found
+fn missing_opset(model: &Model, _: &Options) -> Vec<Finding> {
+    let missing = |_| Finding::new("the file imports no standard opset", "Add an `opset_import`.");
+    model.guessed_opset.map(missing).into_iter().collect()
 }
 
-pub fn as_fixed(model: &Model, target: Target) -> Vec<Found> {
+fn misread_functions(model: &Model, options: &Options) -> Vec<Finding> {
+    let judge = |function: &Function| {
+        let cause = misreading(function, model, options.target)?;
+        let call = model.nodes().into_iter().find(|node| function.is_called_by(node))?;
+        Some(Finding::new(cause, "Inline the function.").at(call, &model.values))
+    };
+    model.functions.iter().filter(|it| it.domain != NAMESPACE).filter_map(judge).collect()
+}
+
+fn library_too_new(model: &Model, &Options { target, .. }: &Options) -> Vec<Finding> {
     if target.has(Feature::OurLibrary)
         || !target.has(Feature::Plugins)
         || !model.calls_our_operators()
     {
         return Vec::new();
     }
-    vec![LIBRARY_TOO_NEW.found(Problem::new(
+    vec![Finding::new(
         format!("the usual plugin library loads in TensorRT 10 and 11, not in {target}"),
         "Pass --plugins never. For TensorRT 8.6, the library can be built with TENSORRT_INCLUDE_DIR.",
-    ))]
+    )]
 }
 
 fn misreading(function: &Function, model: &Model, target: Target) -> Option<String> {

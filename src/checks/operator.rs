@@ -1,12 +1,12 @@
 //! Whether the target has a node's operator at all.
 
 use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::{Site, check_contract, operator_of};
+use trtmend_ir::infer::{check_contract, operator_of};
 use trtmend_ir::target::{Feature, is_standard_operator, support_of};
 use trtmend_ops::{Interface, NAMESPACE};
 
 use super::likely_mapping::likely_mapping;
-use super::{Check, Problem, Scope};
+use crate::engine::{Check, Context, Finding, Judge};
 use crate::operators::plugin_version;
 use crate::rules::is_outdated;
 
@@ -14,16 +14,17 @@ pub static UNSUPPORTED_OPERATOR: Check = Check {
     name: "unsupported-operator",
     blocks: true,
     doc: "A standard operator that the target's parser does not import.",
+    judge: Judge::Node(unsupported),
 };
 
-pub fn unsupported(site: &Site, scope: &Scope) -> Option<Problem> {
-    let target = scope.options.target;
-    let support = support_of(&site.domain, &site.op).filter(|&support| !target.has(support))?;
+fn unsupported(cx: &Context) -> Option<Finding> {
+    let target = cx.options.target;
+    let support = support_of(&cx.domain, &cx.op).filter(|&support| !target.has(support))?;
     let remedy = match support.first_target(target) {
         Some(first) => format!("Build with {first} or later, or compute it with other operators."),
         None => "Compute it with other operators, or outside the engine.".to_owned(),
     };
-    Some(Problem::new(format!("{target} does not support {}", site.qualified_op()), remedy))
+    Some(Finding::new(format!("{target} does not support {}", cx.qualified_op()), remedy))
 }
 
 pub static UNKNOWN_OPERATOR: Check = Check {
@@ -32,20 +33,21 @@ pub static UNKNOWN_OPERATOR: Check = Check {
     doc: "\
 A custom operator. TensorRT reports \"Plugin not found\" or \"No importer registered for op\". If the
 node is named like a standard operator, the parser ignores its domain and builds that one instead.",
+    judge: Judge::Node(unknown),
 };
 
-pub fn unknown(site: &Site, scope: &Scope) -> Option<Problem> {
-    if support_of(&site.domain, &site.op).is_some() || operator_of(site).is_some() {
+fn unknown(cx: &Context) -> Option<Finding> {
+    if support_of(&cx.domain, &cx.op).is_some() || operator_of(cx).is_some() {
         return None;
     }
-    let op = site.qualified_op();
-    let cause = match is_standard_operator(&site.op) {
+    let op = cx.qualified_op();
+    let cause = match is_standard_operator(&cx.op) {
         true => {
-            format!("TensorRT ignores the domain, and would take {op} for the standard {}", site.op)
+            format!("TensorRT ignores the domain, and would take {op} for the standard {}", cx.op)
         }
-        false => format!("{} does not know {op}", scope.options.target),
+        false => format!("{} does not know {op}", cx.options.target),
     };
-    let mapping = match likely_mapping(site) {
+    let mapping = match likely_mapping(cx) {
         Some(mapping) => {
             format!("If `trtmend explain operators` confirms it, pass `--map {mapping}`")
         }
@@ -55,7 +57,7 @@ pub fn unknown(site: &Site, scope: &Scope) -> Option<Problem> {
         "{mapping}. Otherwise export it as standard operators, or give it a `{PLUGIN_VERSION}` \
          attribute and load a plugin of your own."
     );
-    Some(Problem::new(cause, remedy))
+    Some(Finding::new(cause, remedy))
 }
 
 pub static OTHER_PLUGIN: Check = Check {
@@ -64,40 +66,40 @@ pub static OTHER_PLUGIN: Check = Check {
     doc: "\
 A node meant for a plugin that is not trtmend's: it has a `plugin_version` or `plugin_namespace`
 attribute, or NVIDIA's `_TRT` suffix. trtmend passes it on, and cannot tell whether it will build.",
+    judge: Judge::Node(other_plugin),
 };
 
-pub fn other_plugin(site: &Site, scope: &Scope) -> Option<Problem> {
+fn other_plugin(cx: &Context) -> Option<Finding> {
     let is_plugin =
-        (site.names_a_plugin() || site.op.ends_with("_TRT")) && !is_standard_operator(&site.op);
-    (is_plugin && operator_of(site).is_none() && scope.options.target.has(Feature::Plugins)).then(
-        || {
-            Problem::new(
-                format!("it is meant for a plugin named {}", site.op),
-                "Load that plugin's library as well.",
-            )
-        },
-    )
+        (cx.names_a_plugin() || cx.op.ends_with("_TRT")) && !is_standard_operator(&cx.op);
+    (is_plugin && operator_of(cx).is_none() && cx.options.target.has(Feature::Plugins)).then(|| {
+        Finding::new(
+            format!("it is meant for a plugin named {}", cx.op),
+            "Load that plugin's library as well.",
+        )
+    })
 }
 
 pub static UNUSABLE_PLUGIN_NODE: Check = Check {
     name: "unusable-plugin-node",
     blocks: true,
     doc: "A node in the `trtmend` domain that breaks its operator's contract, or that the target cannot import as it is written.",
+    judge: Judge::Node(unusable_plugin_node),
 };
 
-pub fn unusable_plugin_node(site: &Site, scope: &Scope) -> Option<Problem> {
-    let (operator, target) = (operator_of(site)?, scope.options.target);
-    if let Err(cause) = check_contract(operator, site) {
+fn unusable_plugin_node(cx: &Context) -> Option<Finding> {
+    let (operator, target) = (operator_of(cx)?, cx.options.target);
+    if let Err(cause) = check_contract(operator, cx) {
         let remedy = format!("Export it as `trtmend explain {}` describes.", operator.name);
-        return Some(Problem::new(cause, remedy));
+        return Some(Finding::new(cause, remedy));
     }
     let versions = [Interface::V2.plugin_version(), plugin_version(target)];
     let finds_plugin = target.has(Feature::Plugins)
-        && site.text(PLUGIN_NAMESPACE) == Some(NAMESPACE)
-        && site.text(PLUGIN_VERSION).is_none_or(|version| versions.contains(&version));
-    let finds_function = target.has(Feature::Functions) && scope.fallbacks.contains(&site.op);
+        && cx.text(PLUGIN_NAMESPACE) == Some(NAMESPACE)
+        && cx.text(PLUGIN_VERSION).is_none_or(|version| versions.contains(&version));
+    let finds_function = target.has(Feature::Functions) && cx.fallbacks.contains(&cx.op);
     (!finds_plugin && !finds_function).then(|| {
-        Problem::new(
+        Finding::new(
             format!("{target} would find no plugin or function for it"),
             "Fix the model for this target.",
         )
@@ -108,13 +110,14 @@ pub static MIXED_OPSETS: Check = Check {
     name: "mixed-opsets",
     blocks: true,
     doc: "A node that is written for an older opset than the rest of the model, and means something else in the newer one.",
+    judge: Judge::Node(mixed_opsets),
 };
 
-pub fn mixed_opsets(site: &Site, scope: &Scope) -> Option<Problem> {
-    let opset = scope.model.opset();
-    is_outdated(site, opset).then(|| {
+fn mixed_opsets(cx: &Context) -> Option<Finding> {
+    let opset = cx.b.opset();
+    is_outdated(cx, opset).then(|| {
         let cause =
-            format!("it is written for opset {}, but the model needs opset {opset}", site.opset);
-        Problem::new(cause, format!("Export the model at opset {opset}."))
+            format!("it is written for opset {}, but the model needs opset {opset}", cx.opset);
+        Finding::new(cause, format!("Export the model at opset {opset}."))
     })
 }

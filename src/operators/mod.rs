@@ -10,7 +10,7 @@ pub use function::{OLDEST_FUNCTION_OPSET, function};
 pub use masks::keep_all;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Node, PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::{Site, check_contract};
+use trtmend_ir::infer::{InferredNode, check_contract};
 use trtmend_ir::target::{Feature, Target};
 use trtmend_ops::{Attributes, Interface, NAMESPACE, Operator, Value};
 
@@ -85,7 +85,7 @@ impl Implementation {
         };
         let call = self.call(inputs, attributes, options.target, route);
         let facts = inputs.iter().map(|input| input.fact());
-        check_contract(self.contract, &Site::with_operands(&call, facts))?;
+        check_contract(self.contract, &InferredNode::with_operands(&call, facts))?;
         if let Some(outputs) = self.native.and_then(|it| it(b, inputs, attributes, options.target))
         {
             return Ok((outputs, "became TensorRT's own layer".to_owned()));

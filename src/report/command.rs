@@ -42,6 +42,9 @@ pub fn fix(Subject { path, options, .. }: &Subject) -> String {
         flags.extend((!shapes.is_empty()).then(|| (flag, shapes.to_string())));
     }
     flags.extend(options.mappings.iter().map(|mapping| ("map", mapping.to_string())));
+    flags.extend(options.disabled.iter().map(|rule| ("disable", rule.clone())));
+    flags.extend(options.requested.iter().map(|rule| ("apply", rule.clone())));
+    flags.extend(options.stop_after.map(|last| ("stop-after", last.to_string())));
     let (model, output) = (text(path), text(&path.with_extension("fixed.onnx")));
     line(&format!("trtmend fix {} -o {}", quote(&model), quote(&output)), flags)
 }

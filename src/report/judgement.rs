@@ -7,9 +7,8 @@ use trtmend_ir::graph::Model;
 
 use super::profile::Profile;
 use super::{Report, command};
-use crate::Options;
-use crate::checks::Found;
-use crate::driver::Run;
+use crate::engine::{Finding, Run};
+use crate::options::Options;
 
 /// The model that a report judges.
 pub(crate) struct Subject<'a> {
@@ -37,8 +36,8 @@ impl<'a> Subject<'a> {
 impl Report {
     /// Judges the model as it came, and says which of its findings the run removed.
     pub(crate) fn of_check(mut run: Run, subject: &Subject) -> Self {
-        let key = |found: &Found| (found.origin, found.blocks);
-        let mut left: BTreeMap<_, Vec<Found>> = BTreeMap::new();
+        let key = |found: &Finding| (found.origin, found.blocks);
+        let mut left: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
         std::mem::take(&mut run.after)
             .into_iter()
             .for_each(|found| left.entry(key(&found)).or_default().push(found));
@@ -52,8 +51,8 @@ impl Report {
                     findings.extend(left.remove(&key(&found)).unwrap_or_default())
                 }
                 _ => {
-                    found.finding.fixable = true;
-                    "Run `trtmend fix`.".clone_into(&mut found.finding.remedy);
+                    found.fixable = true;
+                    "Run `trtmend fix`.".clone_into(&mut found.remedy);
                     findings.push(found);
                 }
             }
@@ -71,14 +70,12 @@ impl Report {
 
     fn new(
         Run { mut journal, .. }: Run,
-        findings: Vec<Found>,
+        findings: Vec<Finding>,
         subject: &Subject,
         is_written: bool,
     ) -> Self {
         let (blockers, warnings): (Vec<_>, Vec<_>) =
             findings.into_iter().partition(|found| found.blocks);
-        let [blockers, warnings] = [blockers, warnings]
-            .map(|list| list.into_iter().map(|it| it.finding).collect::<Vec<_>>());
         let next_command = if blockers.iter().any(|blocker| blocker.fixable) {
             command::fix(subject)
         } else {
@@ -98,6 +95,7 @@ impl Report {
             blockers,
             warnings,
             next_command,
+            patches: journal.log,
             is_written,
         }
     }

@@ -4,14 +4,16 @@ use std::fmt::{self, Display, Formatter};
 
 use trtmend_ir::printable::printable;
 
-use super::{Finding, Report};
+use super::Report;
+use crate::engine::{Finding, LoggedPatch};
 
 /// The JSON form lists every edit.
 const EDITS_SHOWN: usize = 4;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut sections = vec![self.changes_section()];
+        let mut sections = vec![section("Patches:", self.patches.iter().flatten().map(patch))];
+        sections.push(self.changes_section());
         sections.push(section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))));
         sections.push(section("Warnings:", self.warnings.iter().flat_map(finding)));
         sections.push(section("Blockers:", self.blockers.iter().flat_map(finding)));
@@ -60,6 +62,10 @@ fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String
         lines.insert(0, heading.to_owned());
     }
     lines
+}
+
+fn patch(LoggedPatch { number, rule, node, op, replaced, what }: &LoggedPatch) -> String {
+    format!("  {number}. {rule}: {node} ({op}) {what} [{}]", replaced.join(", "))
 }
 
 fn finding(finding: &Finding) -> [String; 2] {

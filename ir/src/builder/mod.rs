@@ -15,7 +15,7 @@ pub use expr::{Expr, Operand};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values};
-use crate::infer::{Fact, Facts, Site};
+use crate::infer::{Fact, Facts, InferredNode};
 use crate::limit::{self, LONGEST_PREFIX, MOST_NEW_VALUES};
 
 /// How many of the last nodes a constant may be shared with. All would take quadratic time.
@@ -89,8 +89,8 @@ impl<'m> Builder<'m> {
         self.facts.borrow().get(value).clone()
     }
 
-    pub fn site<'n>(&self, node: &'n Node) -> Site<'n> {
-        Site::new(node, &self.facts.borrow())
+    pub fn inferred<'n>(&self, node: &'n Node) -> InferredNode<'n> {
+        InferredNode::new(node, &self.facts.borrow())
     }
 
     pub fn constant(&self, tensor: Tensor) -> Expr<'_> {

@@ -2,7 +2,7 @@
 
 use trtmend_ops::{Arithmetic, Attributes, Dimensions, Form, NAMESPACE, Operator, OutputElement};
 
-use super::{Dim, Fact, Site};
+use super::{Dim, Fact, InferredNode};
 use crate::graph::{Element, Node};
 
 /// The operator that a node in our domain calls.
@@ -11,7 +11,7 @@ pub fn operator_of(node: &Node) -> Option<&'static Operator> {
 }
 
 /// The outputs of `operator` at this node, or how the node breaks its contract.
-pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
+pub fn check_contract(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
     let outputs = outputs(operator, site)?;
     let is_unfit = |position: &usize| {
         site.operand(*position).is_none_or(|mask| mask.element == Some(Element::Bool))
@@ -25,14 +25,14 @@ pub fn check_contract(operator: &Operator, site: &Site) -> Result<Vec<Fact>, Str
     }
 }
 
-impl Site<'_> {
+impl InferredNode<'_> {
     /// Whether the node keeps the contract, though its masks may not yet suit the plugin.
     pub fn fits(&self, operator: &Operator) -> bool {
         outputs(operator, self).is_ok()
     }
 }
 
-fn outputs(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
+fn outputs(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
     for attribute in site.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
         let Some(value) = attribute.value.to_contract() else {
@@ -70,7 +70,7 @@ fn outputs(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
 }
 
 /// What is known of every input. An omitted mask counts as a bool for each row of its input.
-fn input_facts(operator: &Operator, site: &Site) -> Result<Vec<Fact>, String> {
+fn input_facts(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
     let given = site.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
     operator.check_input_count(given).map_err(|error| error.to_string())?;
     let omitted_mask = |position: usize| {

@@ -7,18 +7,18 @@ mod contract;
 mod control_flow;
 mod dim;
 mod fact;
+mod inferred_node;
 mod shape;
-mod site;
 mod slice;
 
 pub use contract::{check_contract, operator_of};
 pub use dim::Dim;
 pub use fact::{Content, Fact, Scalar};
+pub use inferred_node::{InferredNode, List, axes_from_front, axis_from_front};
 pub use shape::{
     REDUCTIONS, RESHAPES, common_element, is_elementwise, operands_of_one_type, permutation,
     reduced_axes,
 };
-pub use site::{List, Site, axes_from_front, axis_from_front};
 pub use slice::{Cut, FAR};
 
 use crate::graph::{Graph, Node, Tensor, ValueId, Values};
@@ -93,7 +93,7 @@ impl Facts {
         let inferred = if node.has_subgraphs() {
             control_flow::infer(node, self, values)
         } else {
-            outputs(&Site::new(node, self))
+            outputs(&InferredNode::new(node, self))
         };
         let mut inferred = inferred.unwrap_or_default().into_iter();
         for output in &node.outputs {
@@ -110,20 +110,20 @@ impl Facts {
     }
 }
 
-fn outputs(site: &Site) -> Option<Vec<Fact>> {
-    if site.has_references() {
+fn outputs(node: &InferredNode) -> Option<Vec<Fact>> {
+    if node.has_references() {
         return None;
     }
-    if let Some(operator) = operator_of(site) {
-        return check_contract(operator, site).ok();
+    if let Some(operator) = operator_of(node) {
+        return check_contract(operator, node).ok();
     }
-    match site.standard_op() {
-        "Constant" => Some(vec![Fact::stored(&constant(site)?)]),
-        _ if !(OLDEST_OPSET..=NEWEST_OPSET).contains(&site.opset) => None,
+    match node.standard_op() {
+        "Constant" => Some(vec![Fact::stored(&constant(node)?)]),
+        _ if !(OLDEST_OPSET..=NEWEST_OPSET).contains(&node.opset) => None,
         _ => {
-            let mut facts = shape::infer(site)?;
+            let mut facts = shape::infer(node)?;
             for (position, fact) in facts.iter_mut().enumerate() {
-                fact.content = content::evaluate(site, position, fact);
+                fact.content = content::evaluate(node, position, fact);
             }
             Some(facts)
         }

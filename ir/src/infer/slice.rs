@@ -1,6 +1,6 @@
 //! The meaning of a Slice node, for inference, folding and rewriting alike.
 
-use super::{Dim, Site, axes_from_front};
+use super::{Dim, InferredNode, axes_from_front};
 
 /// TensorRT's lengths and slice bounds fit 32 bits, so a bound this far out is past any axis.
 pub const FAR: i64 = i32::MAX as i64;
@@ -24,15 +24,15 @@ pub struct Run {
 
 impl Cut {
     /// The node's cuts; `None` unless its input's rank, its axes and its steps are known.
-    pub fn all(site: &Site) -> Option<Vec<Self>> {
-        let bounds = |name, position| match site.ints(name) {
+    pub fn all(node: &InferredNode) -> Option<Vec<Self>> {
+        let bounds = |name, position| match node.ints(name) {
             Some(values) => Some(values.iter().map(|&value| value.into()).collect()),
-            None => site.operand(position)?.integers(),
+            None => node.operand(position)?.integers(),
         };
         let (starts, ends): (Vec<Dim>, Vec<Dim>) = (bounds("starts", 1)?, bounds("ends", 2)?);
         let count = starts.len();
-        let axes = axes_from_front(&site.list("axes", 3).or(0..count as i64)?, site.rank(0)?)?;
-        let steps = site.list("steps", 4).or(vec![1; count])?;
+        let axes = axes_from_front(&node.list("axes", 3).or(0..count as i64)?, node.rank(0)?)?;
+        let steps = node.list("steps", 4).or(vec![1; count])?;
         if [ends.len(), axes.len(), steps.len()] != [count; 3] || steps.contains(&0) {
             return None;
         }

@@ -1,9 +1,8 @@
 //! Finds a name for a result's weights under which they harm no other model.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use prost::Message;
 

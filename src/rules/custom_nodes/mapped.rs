@@ -1,17 +1,16 @@
 use std::sync::LazyLock;
 
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target;
 use trtmend_ops::{Attribute, Value};
 
 use super::{call, fill_gaps, is_foreign, points, refuse_other_attributes, voxels};
+use crate::engine::NoPatch::{self, NotMine};
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 use crate::mapping::{Mapping, Source};
 use crate::operators;
-use crate::report::Grade;
-use crate::rules::NoPatch::{self, NotMine};
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -22,6 +21,7 @@ pub static RULE: Rule = Rule {
 A node that `--map` names, or that an operator's page lists, becomes that operator. Where several
 spellings share a name, the first that accounts for all the node's inputs and attributes applies.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
@@ -35,16 +35,16 @@ pub fn spellings() -> &'static [Mapping] {
     &PARSED
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    if let Some(mapping) = context.options.mapping(site) {
-        return rewrite(mapping, site, b, context);
+fn apply(cx: &Context) -> Outcome {
+    if let Some(mapping) = cx.options.mapping(cx) {
+        return rewrite(mapping, cx);
     }
-    mine_if(!target::is_standard_operator(site.standard_op()) && is_foreign(site, context))?;
+    mine_if(!target::is_standard_operator(cx.standard_op()) && is_foreign(cx))?;
     let mut first_refusal = None;
-    for mapping in spellings().iter().filter(|mapping| mapping.matches(site)) {
-        match rewrite(mapping, site, b, context) {
+    for mapping in spellings().iter().filter(|mapping| mapping.matches(cx)) {
+        match rewrite(mapping, cx) {
             Ok(patch) => {
-                let assumption = format!("{} is as `--map {mapping}` says.", site.qualified_op());
+                let assumption = format!("{} is as `--map {mapping}` says.", cx.qualified_op());
                 return Ok(patch.assuming(Some(assumption)));
             }
             Err(refusal) => _ = first_refusal.get_or_insert(refusal),
@@ -53,35 +53,35 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     Err(first_refusal.unwrap_or(NotMine))
 }
 
-fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Outcome {
+fn rewrite(mapping: &Mapping, cx: &Context) -> Outcome {
     let operator = mapping.operator;
     let mut understood: Vec<_> = mapping.ignored.iter().map(String::as_str).collect();
-    let mut data_inputs: Vec<_> = (0..site.inputs.len()).collect();
+    let mut data_inputs: Vec<_> = (0..cx.inputs.len()).collect();
     let mut attributes = Vec::new();
     for &declared in operator.attributes {
         let given =
             mapping.attributes.iter().find(|(attribute, _)| attribute.name == declared.name);
         let value = match given.map(|(_, source)| source) {
-            None if site.attribute(declared.name).is_none()
+            None if cx.attribute(declared.name).is_none()
                 || understood.contains(&declared.name) =>
             {
                 continue;
             }
-            None => from_attribute(site, declared, declared.name, &mut understood)?,
+            None => from_attribute(cx, declared, declared.name, &mut understood)?,
             Some(Source::Literal(value)) => value.clone(),
-            Some(Source::Attribute(name)) => from_attribute(site, declared, name, &mut understood)?,
+            Some(Source::Attribute(name)) => from_attribute(cx, declared, name, &mut understood)?,
             Some(Source::Input(position)) => {
                 data_inputs.retain(|it| it != position);
-                from_input(site, *position)
+                from_input(cx, *position)
                     .ok_or_else(|| unmapped(format!("its input {position} is not a constant")))?
             }
         };
         attributes.push((declared.name, value));
     }
-    refuse_other_attributes(site, &understood)?;
+    refuse_other_attributes(cx, &understood)?;
 
     let input = |&position| {
-        let input = (position < site.inputs.len()).then(|| b.input(position));
+        let input = (position < cx.inputs.len()).then(|| cx.b.input(position));
         input.ok_or_else(|| unmapped(format!("it has no input {position}")))
     };
     let inputs = mapping
@@ -92,16 +92,12 @@ fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Ou
         .map(input)
         .collect::<Result<Vec<_>, _>>()?;
     let order = mapping.outputs.clone().unwrap_or_else(|| (0..operator.outputs.len()).collect());
-    if order.len() != site.outputs.len() {
-        return Err(unmapped(format!(
-            "it has {} outputs, not {}",
-            site.outputs.len(),
-            order.len()
-        )));
+    if order.len() != cx.outputs.len() {
+        return Err(unmapped(format!("it has {} outputs, not {}", cx.outputs.len(), order.len())));
     }
     let implementation = operators::implementation(operator.name).ok_or(NotMine)?;
-    let inputs = fill_gaps(implementation, &inputs, b)?;
-    let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
+    let inputs = fill_gaps(implementation, &inputs, cx.b)?;
+    let (outputs, what) = call(implementation, &inputs, attributes, cx)?;
     let is_narrow =
         |output: &Expr| mapping.widens_indices && output.fact().element == Some(Element::Int32);
     let outputs = order.into_iter().map(|position| outputs[position]);
@@ -109,21 +105,21 @@ fn rewrite(mapping: &Mapping, site: &Site, b: &Builder, context: &Context) -> Ou
 }
 
 fn from_attribute<'a>(
-    site: &Site,
+    node: &InferredNode,
     declared: &Attribute,
     name: &'a str,
     understood: &mut Vec<&'a str>,
 ) -> Result<Value, NoPatch> {
     understood.push(name);
     let attribute =
-        site.attribute(name).ok_or_else(|| unmapped(format!("it has no attribute `{name}`")))?;
+        node.attribute(name).ok_or_else(|| unmapped(format!("it has no attribute `{name}`")))?;
     let value =
-        attribute.to_contract().or_else(|| Some(declared.kind.choice(site.text(name)?)?.into()));
+        attribute.to_contract().or_else(|| Some(declared.kind.choice(node.text(name)?)?.into()));
     value.ok_or_else(|| unmapped(format!("its `{name}` is not {}", declared.kind)))
 }
 
-fn from_input(site: &Site, position: usize) -> Option<Value> {
-    let input = site.operand(position)?;
+fn from_input(node: &InferredNode, position: usize) -> Option<Value> {
+    let input = node.operand(position)?;
     let floats = || Some(Value::Floats(input.floats()?.into_iter().map(|it| it as f32).collect()));
     input.ints().map(|values| Value::Ints(values.into())).or_else(floats)
 }

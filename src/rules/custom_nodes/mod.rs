@@ -1,54 +1,45 @@
 //! Custom nodes that are one of our operators under another name.
 
 pub mod contributed;
-mod images;
+pub mod images;
 mod mapped;
 mod plugin_node;
-mod points;
-mod voxels;
+pub mod points;
+pub mod voxels;
 
-pub use images::FAULTS;
 pub use mapped::spellings;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::{Site, operator_of};
+use trtmend_ir::infer::{InferredNode, operator_of};
 use trtmend_ops::{Attributes, Value};
 
-use super::{Context, NoPatch, Outcome, Patch, Rule, declined};
+use crate::engine::{Context, NoPatch, Outcome, Patch, Rule, declined};
 use crate::operators::{Implementation, keep_all};
 
-pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let families = [points::RULES, images::RULES, voxels::RULES].into_iter().flatten().copied();
-    families.chain([&mapped::RULE, &plugin_node::RULE])
-}
+pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
 
 /// Attributes that exporters add, and that say nothing about the result.
 const BOOKKEEPING: &[&str] =
     &[PLUGIN_NAMESPACE, PLUGIN_VERSION, "inplace", "module", "name", "operator", "overload_name"];
 
 /// Whether the node is to be read as `implementation`: by a plain `--map`, or else by its name.
-fn is_claimed(
-    site: &Site,
-    context: &Context,
-    implementation: &Implementation,
-    by_name: bool,
-) -> bool {
-    match context.options.mapping(site) {
+fn is_claimed(cx: &Context, implementation: &Implementation, by_name: bool) -> bool {
+    match cx.options.mapping(cx) {
         Some(mapping) => {
             mapping.is_plain() && mapping.operator.name == implementation.contract.name
         }
-        None => by_name && is_foreign(site, context),
+        None => by_name && is_foreign(cx),
     }
 }
 
 /// Whether nothing but its name says what the node means.
-fn is_foreign(site: &Site, context: &Context) -> bool {
-    operator_of(site).is_none() && !context.functions.iter().any(|it| it.is_called_by(site))
+fn is_foreign(cx: &Context) -> bool {
+    operator_of(cx).is_none() && !cx.functions.iter().any(|it| it.is_called_by(cx))
 }
 
 /// An attribute that is not understood might change the meaning.
-fn refuse_other_attributes(site: &Site, understood: &[&str]) -> Result<(), NoPatch> {
-    let mut names = site.attributes.iter().map(|attribute| attribute.name.as_str());
+fn refuse_other_attributes(node: &InferredNode, understood: &[&str]) -> Result<(), NoPatch> {
+    let mut names = node.attributes.iter().map(|attribute| attribute.name.as_str());
     match names.find(|name| !understood.contains(name) && !BOOKKEEPING.contains(name)) {
         Some(name) => Err(declined(
             format!("the meaning of its attribute `{name}` is not known"),
@@ -62,18 +53,16 @@ fn refuse_other_attributes(site: &Site, understood: &[&str]) -> Result<(), NoPat
 fn replace<'a>(
     implementation: &Implementation,
     attributes: impl IntoIterator<Item = (&'a str, Value)>,
-    site: &Site,
-    b: &Builder,
-    context: &Context,
+    cx: &Context,
 ) -> Outcome {
     let operator = implementation.contract;
-    if site.outputs.len() != operator.outputs.len() {
-        let (found, expected) = (site.outputs.len(), operator.outputs.len());
+    if cx.outputs.len() != operator.outputs.len() {
+        let (found, expected) = (cx.outputs.len(), operator.outputs.len());
         return Err(misfit(implementation, format!("it has {found} outputs, not {expected}")));
     }
-    let inputs: Vec<_> = (0..operator.inputs.len()).map(|position| b.input(position)).collect();
-    let inputs = fill_gaps(implementation, &inputs, b)?;
-    let (outputs, what) = call(implementation, &inputs, attributes, b, context)?;
+    let inputs: Vec<_> = (0..operator.inputs.len()).map(|position| cx.b.input(position)).collect();
+    let inputs = fill_gaps(implementation, &inputs, cx.b)?;
+    let (outputs, what) = call(implementation, &inputs, attributes, cx)?;
     Ok(Patch::new(outputs, what))
 }
 
@@ -100,12 +89,11 @@ pub fn call<'a, 'b>(
     implementation: &Implementation,
     inputs: &[Expr<'b>],
     attributes: impl IntoIterator<Item = (&'a str, Value)>,
-    b: &'b Builder,
-    context: &Context,
+    cx: &Context<'b>,
 ) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
     let attributes =
         Attributes::new(implementation.contract, attributes).map_err(|it| it.to_string());
-    let written = attributes.and_then(|it| implementation.write(b, inputs, &it, context.options));
+    let written = attributes.and_then(|it| implementation.write(cx.b, inputs, &it, cx.options));
     written.map_err(|cause| misfit(implementation, cause))
 }
 

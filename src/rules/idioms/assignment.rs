@@ -1,12 +1,11 @@
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::{Cut, Fact, Site};
+use trtmend_ir::infer::{Cut, Fact};
+use trtmend_ir::matching::Term;
 
 use super::WHOLE_MASK;
-use super::term::Term;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,17 +16,19 @@ pub static RULE: Rule = Rule {
 `x[mask] = y[mask]` becomes a Where. `x.masked_scatter(mask, source)` becomes a Where too, over a
 Gather from the source at a running count of the mask.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "ScatterND" && site.reduction().is_none())?;
-    let [base, indices, updates] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.standard_op() == "ScatterND" && cx.reduction().is_none())?;
+    let [base, indices, updates] = cx.terms().ok_or(NotMine)?;
     let mask = indices.positions_of().ok_or(NotMine)?;
-    let (rank, mask_rank) = site.rank(0).zip(mask.fact().rank()).ok_or(NotMine)?;
+    let (rank, mask_rank) = cx.rank(0).zip(mask.fact().rank()).ok_or(NotMine)?;
     let leading =
-        Fact::new(None, site.shape(0).and_then(|shape| shape.get(..mask_rank)).map(<[_]>::to_vec));
+        Fact::new(None, cx.shape(0).and_then(|shape| shape.get(..mask_rank)).map(<[_]>::to_vec));
     mine_if(leading.rank().is_some() && !leading.contradicts(&mask.fact()))?;
 
     let source = first_elements_of(updates).unwrap_or(updates);
@@ -73,7 +74,7 @@ pub fn select_rows<'b>(
 
 /// The vector of which `updates` is the start. A valid scatter takes exactly as much as it needs.
 fn first_elements_of(updates: Term) -> Option<Term> {
-    let [cut] = &Cut::all(&updates.site(&["Slice"])?)?[..] else { return None };
+    let [cut] = &Cut::all(&updates.inferred(&["Slice"])?)?[..] else { return None };
     let [vector] = updates.made_by(&["Slice"])?;
     (cut.start.is(0) && cut.step == 1 && vector.fact().rank() == Some(1)).then_some(vector)
 }
@@ -82,7 +83,7 @@ fn first_elements_of(updates: Term) -> Option<Term> {
 fn selects_alike(gathered: Term, positions: Term, mask: Term, base: Term) -> bool {
     let Some(own) = positions
         .positions_of()
-        .filter(|_| gathered.site(&["GatherND"]).is_some_and(|it| !it.flag("batch_dims")))
+        .filter(|_| gathered.inferred(&["GatherND"]).is_some_and(|it| !it.flag("batch_dims")))
     else {
         return false;
     };

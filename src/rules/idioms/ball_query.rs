@@ -1,13 +1,12 @@
 use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::{Scalar, Site};
+use trtmend_ir::infer::{InferredNode, Scalar};
+use trtmend_ir::matching::Term;
 use trtmend_ops::points::ball_query::{INCLUSIVE, OPERATOR, PADDING, RADIUS, SAMPLES, SQUARED};
 
 use super::sorted_prefix::Prefix;
-use super::term::Term;
 use super::{call, distance};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -22,20 +21,21 @@ it stays as it is.
 The distance must be a sum of squared float32 differences. One that is expanded into matrix products
 rounds otherwise, and is left to `sort-for-a-few`.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
 
 const NO_NAN: &str = "No coordinate given to a ball query is NaN.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Slice")?;
-    let [sorted] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
-    let hits = first_hits(site, sorted, b).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    mine_if(cx.standard_op() == "Slice")?;
+    let [sorted] = cx.terms().ok_or(NotMine)?;
+    let hits = first_hits(cx, sorted, cx.b).ok_or(NotMine)?;
     Ok(Patch::new([hits], "became BallQuery, with the sort before it").assuming(Some(NO_NAN)))
 }
 
-fn first_hits<'a>(slice: &Site, sorted: Term<'a>, b: &'a Builder) -> Option<Expr<'a>> {
+fn first_hits<'a>(slice: &InferredNode, sorted: Term<'a>, b: &'a Builder) -> Option<Expr<'a>> {
     let Prefix { sort, count, .. } =
         Prefix::of(slice, sorted).filter(|it| (it.axis, it.output) == (2, 0))?;
     let [keys] = sorted.made_by(&["TopK"]).filter(|_| sort.int("largest") == Some(0))?;

@@ -2,12 +2,11 @@
 
 use trtmend_ir::graph::Element;
 use trtmend_ir::infer::{Scalar, reduced_axes};
-
-use super::term::Term;
+use trtmend_ir::matching::Term;
 
 /// `a` and `b`, in both orders, if `value` is `((a - b) ** 2).sum(-1)` over x, y and z in float32.
 pub fn between(value: Term) -> Option<[[Term; 2]; 2]> {
-    let sum = value.site(&["ReduceSum", "ReduceSumSquare"])?;
+    let sum = value.inferred(&["ReduceSum", "ReduceSumSquare"])?;
     let [terms] = value.made_by(&[&sum.op])?;
     let is_over_coordinates = reduced_axes(&sum)? == [sum.rank(0)?.checked_sub(1)?]
         && sum.int("keepdims") == Some(0)

@@ -1,12 +1,10 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{Cut, Dim, Fact, Scalar, Site};
+use trtmend_ir::infer::{Cut, Dim, Fact, InferredNode, Scalar};
+use trtmend_ir::matching::Term;
 use trtmend_ops::points::furthest_point_sample::{OPERATOR, SAMPLES};
 
-use super::term::Term;
 use super::{call, distance};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,6 +17,7 @@ step must match: the first pick is point 0, each distance is a sum of squared fl
 the last pick, the running minimum starts at 1e10 or more, and the next pick is its first maximum.
 A random first pick does not match.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
@@ -26,31 +25,36 @@ A random first pick does not match.",
 const NEARBY: &str = "Sampled points are finite, and less than 100,000 apart.";
 const LEAST_START: f64 = 1e10;
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(matches!(site.standard_op(), "Concat" | "ScatterND"))?;
+fn apply(cx: &Context) -> Outcome {
+    mine_if(matches!(cx.standard_op(), "Concat" | "ScatterND"))?;
     let result =
-        site.result(0).filter(|it| it.element.is_some_and(|it| it.is_index())).ok_or(NotMine)?;
+        cx.result(0).filter(|it| it.element.is_some_and(|it| it.is_index())).ok_or(NotMine)?;
     let Some([batch, Dim::Known(samples)]) = result.shape.as_deref() else { return Err(NotMine) };
-    let [first] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
+    let [first] = cx.terms().ok_or(NotMine)?;
     let picks =
-        columns(site, first, batch, *samples).filter(|picks| picks.len() > 1).ok_or(NotMine)?;
+        columns(cx, first, batch, *samples).filter(|picks| picks.len() > 1).ok_or(NotMine)?;
     let points = sampled_points(&picks, batch).ok_or(NotMine)?;
     let sampled =
-        call(b, &OPERATOR, &[points.expr()], &[(&SAMPLES, (*samples).into())]).ok_or(NotMine)?;
+        call(cx.b, &OPERATOR, &[points.expr()], &[(&SAMPLES, (*samples).into())]).ok_or(NotMine)?;
     let what = format!("became FurthestPointSample, with the {samples} steps before it");
     Ok(Patch::new([sampled[0].cast_like(first.expr())], what).assuming(Some(NEARBY)))
 }
 
 /// What each column of the node's (batch, samples) result holds.
-fn columns<'a>(site: &Site, first: Term<'a>, batch: &Dim, samples: i64) -> Option<Vec<Term<'a>>> {
-    if site.op == "Concat" {
+fn columns<'a>(
+    last: &InferredNode,
+    first: Term<'a>,
+    batch: &Dim,
+    samples: i64,
+) -> Option<Vec<Term<'a>>> {
+    if last.op == "Concat" {
         let is_column = |part: &Fact| part.shape.as_ref().is_some_and(|it| it[1].is(1));
-        (site.axis(0)? == 1 && site.operands().all(|it| it.rank() == Some(2) && is_column(it)))
+        (last.axis(0)? == 1 && last.operands().all(|it| it.rank() == Some(2) && is_column(it)))
             .then_some(())?;
-        return site.inputs.iter().map(|input| Some(first.other((*input)?))).collect();
+        return last.inputs.iter().map(|input| Some(first.other((*input)?))).collect();
     }
     let mut picks = Vec::new();
-    let (mut write, mut base) = (Some(site.node), first);
+    let (mut write, mut base) = (Some(last.node), first);
     for column in (0..samples).rev() {
         let Some(node) = write.filter(|it| it.standard_op() == "ScatterND") else {
             // A loop may leave the first column as the zeros that it starts with.
@@ -73,7 +77,7 @@ fn is_column(indices: Term, batch: &Dim, column: i64) -> Option<bool> {
         return Some(pairs.into_iter().eq((0..batch.known()?).flat_map(|row| [row, column])));
     }
     let [rows, columns] = indices.made_by(&["Concat"])?;
-    let is_pairs = indices.site(&["Concat"])?.axis(0)? + 1 == indices.fact().rank()?;
+    let is_pairs = indices.inferred(&["Concat"])?.axis(0)? + 1 == indices.fact().rank()?;
     Some(
         is_pairs
             && Dim::product(indices.shape()?.iter()) == batch * &2.into()
@@ -117,10 +121,10 @@ fn sampled_points<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Term<'a>> {
 
 /// The (batch, points) values of which `pick` is the first maximum in each row.
 fn maximized(pick: Term) -> Option<Term> {
-    let site = pick
-        .site(&["ArgMax"])
+    let node = pick
+        .inferred(&["ArgMax"])
         .filter(|it| it.rank(0) == Some(2) && !it.flag("select_last_index"))?;
-    let [values] = pick.made_by(&["ArgMax"]).filter(|_| site.axis(0) == Some(1))?;
+    let [values] = pick.made_by(&["ArgMax"]).filter(|_| node.axis(0) == Some(1))?;
     Some(values)
 }
 
@@ -142,34 +146,34 @@ fn is_pick_of(centre: Term, points: Term, pick: Term) -> Option<bool> {
         index.unwrapped().id == pick.unwrapped().id || index.is_zero() && pick.is_zero()
     };
     let gathered = centre.unwrapped();
-    let site = gathered.site(&["GatherElements", "Gather", "GatherND", "Slice"])?;
-    let [source] = gathered.made_by(&[&site.op])?;
-    let index = site.input(1).map(|index| centre.other(index));
+    let node = gathered.inferred(&["GatherElements", "Gather", "GatherND", "Slice"])?;
+    let [source] = gathered.made_by(&[&node.op])?;
+    let index = node.input(1).map(|index| centre.other(index));
     let is_of_points = source.id == points.id;
-    Some(match site.op.as_str() {
+    Some(match node.op.as_str() {
         "GatherElements" => {
             let [column] = index?.made_by(&["Expand", "Tile"]).unwrap_or([index?]);
             let is_column = column.is_zero()
                 || column.shape()?.first() == Some(batch) && column.fact().rank() == Some(3);
             is_of_points
-                && site.axis(0)? == 1
+                && node.axis(0)? == 1
                 && gathered.length(0)? == *batch
                 && is_column
                 && is_pick(column)
         }
-        "Gather" if is_of_points => site.axis(0)? == 1 && index?.is_zero() && pick.is_zero(),
+        "Gather" if is_of_points => node.axis(0)? == 1 && index?.is_zero() && pick.is_zero(),
         "Slice" => {
             let is_first = |cut: &Cut| cut.axis == 1 && cut.start.is(0) && cut.step == 1;
             is_of_points
                 && pick.is_zero()
-                && matches!(&Cut::all(&site)?[..], [cut] if is_first(cut))
+                && matches!(&Cut::all(&node)?[..], [cut] if is_first(cut))
         }
         // `points[arange(batch), pick]`, from the TorchScript exporter
         "Gather" => {
             let is_flat = source.unwrapped().id == points.unwrapped().id
-                && site.axis(0)? == 0
-                && site.rank(0)? == 2
-                && site.shape(0)?[1].is(3);
+                && node.axis(0)? == 0
+                && node.rank(0)? == 2
+                && node.shape(0)?[1].is(3);
             let is_sum = |[own, offsets]: [Term; 2]| {
                 is_pick(own)
                     && own.shape() == offsets.shape()
@@ -183,13 +187,13 @@ fn is_pick_of(centre: Term, points: Term, pick: Term) -> Option<bool> {
         _ => {
             let is_pair =
                 |[rows, own]: [Term; 2]| counts_batch(rows, batch, &1.into()) && is_pick(own);
-            let is_pairs = site.shape(1)?.last()?.is(2)
-                && index?.site(&["Concat"]).is_some_and(|it| {
+            let is_pairs = node.shape(1)?.last()?.is(2)
+                && index?.inferred(&["Concat"]).is_some_and(|it| {
                     it.inputs.len() == 2 && it.axis(0).map(|it| it + 1) == it.rank(0)
                 })
                 && index?.made_by(&["Concat"]).is_some_and(is_pair);
             is_of_points
-                && !site.flag("batch_dims")
+                && !node.flag("batch_dims")
                 && (is_pairs || pick.is_zero() && is_column(index?, batch, 0)?)
         }
     })

@@ -1,15 +1,14 @@
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Element, Tensor};
-use trtmend_ir::infer::{Scalar, Site};
+use trtmend_ir::infer::Scalar;
+use trtmend_ir::matching::Term;
 use trtmend_ops::voxels::create_voxel_grid::{GRID_SHAPE, OPERATOR, WRAP_NEGATIVE};
 
 use super::assignment::select_rows;
 use super::selection::{Selection, all_true};
-use super::term::Term;
 use super::{WHOLE_MASK, call};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -26,6 +25,7 @@ the masks instead:
   features may have different masks.
 - Any other stays a ScatterND, in which the rows that are left out go to a spare row.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
@@ -69,10 +69,10 @@ struct Scatter<'a> {
     axis: usize,
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "ScatterND" && site.reduction().is_none())?;
-    let [base, indices, updates] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
-    let scatter = Scatter::new(b, base, indices, updates).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    mine_if(cx.standard_op() == "ScatterND" && cx.reduction().is_none())?;
+    let [base, indices, updates] = cx.terms().ok_or(NotMine)?;
+    let scatter = Scatter::new(cx.b, base, indices, updates).ok_or(NotMine)?;
     let (output, what) = (scatter.in_place().map(|it| (it, "became a tensor of a fixed size")))
         .or_else(|| Some((scatter.voxel_grid()?, "became CreateVoxelGrid")))
         .or_else(|| Some((scatter.with_spare_row()?, "now takes all rows")))
@@ -171,11 +171,12 @@ impl<'a> Scatter<'a> {
     /// The indices or, if they are the first columns of a matrix taken apart and joined, that matrix.
     fn index_matrix(&self) -> Expr<'a> {
         let whole = || {
-            let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(1))?;
+            let concat =
+                self.given_indices.inferred(&["Concat"]).filter(|it| it.axis(0) == Some(1))?;
             let source = |(position, input): (i64, &Option<_>)| {
                 let column = self.base.other((*input)?).unwrapped();
                 let gather = column
-                    .site(&["Gather"])
+                    .inferred(&["Gather"])
                     .filter(|it| it.rank(0) == Some(2) && it.axis(0) == Some(1))?;
                 let [matrix] = column.made_by(&["Gather"])?;
                 (gather.operand(1)?.int()? == position).then_some(matrix)
@@ -191,7 +192,7 @@ impl<'a> Scatter<'a> {
 
     /// Whether the indices are `[:, i, j, ...]`: every channel, at places that all channels share.
     fn spans_channels(&self, dims: &[i64]) -> Option<bool> {
-        let concat = self.given_indices.site(&["Concat"]).filter(|it| it.axis(0) == Some(2))?;
+        let concat = self.given_indices.inferred(&["Concat"]).filter(|it| it.axis(0) == Some(2))?;
         let column = |input: &Option<_>| Some(self.base.other((*input)?).unwrapped());
         let columns = concat.inputs.iter().map(column).collect::<Option<Vec<_>>>()?;
         let shape = self.given_indices.shape()?;

@@ -10,15 +10,14 @@ mod furthest_points;
 mod masked_scatter;
 mod selection;
 mod sorted_prefix;
-mod term;
 mod unique;
 
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Node};
-use trtmend_ir::infer::{Site, check_contract};
+use trtmend_ir::infer::{InferredNode, check_contract};
 use trtmend_ops::{Operator, Value};
 
-use super::Rule;
+use crate::engine::Rule;
 use crate::operators::node_of;
 
 pub static RULES: &[&Rule] = &[
@@ -42,7 +41,10 @@ fn call<'b>(
     let attributes = attributes.iter().map(|(it, value)| Attribute::new(it.name, value));
     // As for a node of the user's, the report is to say which route it takes.
     let node = Node { extras: Some(Box::default()), ..node_of(operator, inputs, attributes) };
-    check_contract(operator, &Site::with_operands(&node, inputs.iter().map(|it| it.fact())))
-        .ok()?;
+    check_contract(
+        operator,
+        &InferredNode::with_operands(&node, inputs.iter().map(|it| it.fact())),
+    )
+    .ok()?;
     Some(b.node(node, operator.outputs.len()))
 }

@@ -4,9 +4,8 @@
 use rustc_hash::FxHashMap;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Element, ValueId};
-use trtmend_ir::infer::{Cut, Dim, Site, operator_of};
-
-use super::term::Term;
+use trtmend_ir::infer::{Cut, Dim, InferredNode, operator_of};
+use trtmend_ir::matching::Term;
 
 /// Operators that treat rows alike, and that no value in a row that is left out can make fail.
 const ROW_WISE: &[&str] = &[
@@ -88,25 +87,25 @@ impl<'a> Selection<'a> {
         }
         if !self.widened.contains_key(&value.id) {
             self.depth += 1;
-            let widened = self.recompute(value, &self.b.site(value.producer()?), axis);
+            let widened = self.recompute(value, &self.b.inferred(value.producer()?), axis);
             self.depth -= 1;
             self.widened.insert(value.id, widened?);
         }
         Some(self.widened[&value.id])
     }
 
-    fn recompute(&mut self, value: Term<'a>, site: &Site, axis: usize) -> Option<Expr<'a>> {
+    fn recompute(&mut self, value: Term<'a>, node: &InferredNode, axis: usize) -> Option<Expr<'a>> {
         let (b, rows) = (self.b, self.mask.expr().length(0));
-        let input = |position| Some(value.other(site.input(position)?));
-        let is_selected = |position| site.shape(position).is_none_or(|it| it.contains(&self.count));
-        let is_row_wise = match site.standard_op() {
+        let input = |position| Some(value.other(node.input(position)?));
+        let is_selected = |position| node.shape(position).is_none_or(|it| it.contains(&self.count));
+        let is_row_wise = match node.standard_op() {
             "NonZero" => return Some(rows.range().unsqueeze(&[0])),
             "GatherND"
-                if !site.flag("batch_dims") && input(1)?.positions_of()?.id == self.mask.id =>
+                if !node.flag("batch_dims") && input(1)?.positions_of()?.id == self.mask.id =>
             {
                 return Some(input(0)?.expr());
             }
-            "Gather" if !is_selected(0) && site.rank(1) == Some(1) => {
+            "Gather" if !is_selected(0) && node.rank(1) == Some(1) => {
                 let positions = input(1)?.unwrapped();
                 let mask = positions
                     .positions_of()
@@ -114,19 +113,19 @@ impl<'a> Selection<'a> {
                 return (mask?.id == self.mask.id).then_some(input(0)?.expr());
             }
             "Slice" if !is_selected(0) => {
-                let [cut] = &Cut::all(site)?[..] else { return None };
+                let [cut] = &Cut::all(node)?[..] else { return None };
                 let is_first_rows = self.is_prefix() && cut.start.is(0) && cut.step == 1;
-                let (whole, length) = (input(0)?.expr(), &site.shape(0)?[axis]);
+                let (whole, length) = (input(0)?.expr(), &node.shape(0)?[axis]);
                 let is_as_long = *length == self.mask.length(0)?;
                 return is_first_rows
                     .then(|| if is_as_long { whole } else { whole.before(axis as i64, rows) });
             }
             "ConstantOfShape" => {
-                return Some(b.constant(site.filler()).expand(self.wide_shape(value)?));
+                return Some(b.constant(node.filler()).expand(self.wide_shape(value)?));
             }
             "Expand" => return Some(self.widen(input(0)?)?.expand(self.wide_shape(value)?)),
             "Reshape" => {
-                let (from, to) = (site.shape(0)?, value.shape()?);
+                let (from, to) = (node.shape(0)?, value.shape()?);
                 let before = &from[..from.iter().position(|it| *it == self.count)?];
                 let widened = self
                     .widen(input(0)?)
@@ -137,25 +136,25 @@ impl<'a> Selection<'a> {
                     widened.reshape(self.wide_shape(value)?)
                 });
             }
-            "Gather" => !is_selected(1) && site.shape(0)?[site.axis(0)?] != self.count,
-            "Slice" => Cut::all(site)?.iter().all(|cut| cut.axis != axis),
-            "Concat" => site.axis(0)? != axis && (0..site.inputs.len()).all(is_selected),
+            "Gather" => !is_selected(1) && node.shape(0)?[node.axis(0)?] != self.count,
+            "Slice" => Cut::all(node)?.iter().all(|cut| cut.axis != axis),
+            "Concat" => node.axis(0)? != axis && (0..node.inputs.len()).all(is_selected),
             "MatMul" => !is_selected(1),
-            "Gemm" => !is_selected(1) && site.operand(2).is_none_or(|bias| bias.rank() <= Some(1)),
+            "Gemm" => !is_selected(1) && node.operand(2).is_none_or(|bias| bias.rank() <= Some(1)),
             "Div" | "Mod" => {
-                site.element(0)?.is_float() || site.operand(1)?.ints()?.iter().all(|&it| it > 0)
+                node.element(0)?.is_float() || node.operand(1)?.ints()?.iter().all(|&it| it > 0)
             }
             op => ROW_WISE.contains(&op),
         };
         is_row_wise.then_some(())?;
         let mut inputs = Vec::new();
-        for input in &site.inputs {
+        for input in &node.inputs {
             inputs.push(match input {
                 Some(input) => Some(self.widen(value.other(*input))?.id),
                 None => None,
             });
         }
-        Some(b.node(site.reading(inputs), 1)[0])
+        Some(b.node(node.reading(inputs), 1)[0])
     }
 
     /// The shape of `value` with all rows; `None` if another of its axes is dynamic.

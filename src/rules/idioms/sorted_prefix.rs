@@ -1,11 +1,9 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{Cut, Site};
+use trtmend_ir::infer::{Cut, InferredNode};
+use trtmend_ir::matching::Term;
 use trtmend_ir::target::LARGEST_TOP_K;
 
-use super::term::Term;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -16,13 +14,14 @@ pub static RULE: Rule = Rule {
 The first few values or indices of a sort become a TopK of that few, if the sort is longer than
 TensorRT allows or its length is dynamic.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
 
 /// A Slice that takes the start of a sort.
 pub struct Prefix<'a> {
-    pub sort: Site<'a>,
+    pub sort: InferredNode<'a>,
     pub axis: usize,
     /// At most this many are taken.
     pub count: i64,
@@ -31,8 +30,8 @@ pub struct Prefix<'a> {
 }
 
 impl<'a> Prefix<'a> {
-    pub fn of(slice: &Site, sorted: Term<'a>) -> Option<Self> {
-        let sort = sorted.site(&["TopK"]).filter(|it| it.int("sorted") != Some(0))?;
+    pub fn of(slice: &InferredNode, sorted: Term<'a>) -> Option<Self> {
+        let sort = sorted.inferred(&["TopK"]).filter(|it| it.int("sorted") != Some(0))?;
         let (axis, mut cuts) = (sort.axis(-1)?, Cut::all(slice)?);
         cuts.retain(|cut| slice.shape(0).is_none_or(|shape| !cut.is_whole(&shape[cut.axis])));
         let [cut] = &cuts[..] else { return None };
@@ -49,10 +48,11 @@ impl<'a> Prefix<'a> {
     }
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Slice")?;
-    let [sorted] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
-    let Prefix { sort, count, output, .. } = Prefix::of(site, sorted).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.standard_op() == "Slice")?;
+    let [sorted] = cx.terms().ok_or(NotMine)?;
+    let Prefix { sort, count, output, .. } = Prefix::of(cx, sorted).ok_or(NotMine)?;
     let [data, k] = sorted.made_by(&["TopK"]).ok_or(NotMine)?;
     let known = k.fact().int();
     mine_if(count <= LARGEST_TOP_K && known.is_none_or(|k| k > LARGEST_TOP_K))?;

@@ -1,13 +1,9 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
 use trtmend_ops::voxels::fixed_shape_unique::OPERATOR;
 
 use super::selection::{Selection, all_true};
-use super::term::Term;
 use super::{WHOLE_MASK, call};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -21,22 +17,24 @@ fixed size, `masked-scatter` removes that selection too.
 
 It is declined if the result is unsorted, or if the indices or counts are used.",
     },
+    phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Unique")?;
-    let [input] = Term::inputs_of(site, b, context).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.standard_op() == "Unique")?;
+    let [input] = cx.terms().ok_or(NotMine)?;
     let refusal =
         |cause| declined(cause, "Use `torch.unique(x, dim=0)` on a matrix, and only its rows.");
-    if site.int("sorted") == Some(0)
-        || site.outputs.iter().skip(1).flatten().any(|&it| context.uses.count(it) > 0)
+    if cx.int("sorted") == Some(0)
+        || cx.outputs.iter().skip(1).flatten().any(|&it| cx.uses.count(it) > 0)
     {
         return Err(refusal("it is unsorted, or its indices or counts are used"));
     }
-    let is_vector = site.rank(0) == Some(1);
-    if !is_vector && (site.rank(0), site.int("axis").and(site.axis(0))) != (Some(2), Some(0)) {
+    let is_vector = cx.rank(0) == Some(1);
+    if !is_vector && (cx.rank(0), cx.int("axis").and(cx.axis(0))) != (Some(2), Some(0)) {
         return Err(refusal("it is not over the rows of a matrix"));
     }
 
@@ -55,6 +53,6 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         [if is_vector { unique.gather(1, b.scalar(0)) } else { unique }],
         "became FixedShapeUnique",
     );
-    patch.outputs.resize(site.outputs.len(), None);
+    patch.outputs.resize(cx.outputs.len(), None);
     Ok(patch.assuming(masked.map(|_| WHOLE_MASK)))
 }

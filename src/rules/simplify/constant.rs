@@ -1,9 +1,5 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
-
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -18,21 +14,21 @@ Folding never inflates a model: a result above 128 bytes, the size of the pads o
 is stored only if the constants that it makes unnecessary are as large. Results above 4096
 elements, and operators whose rounding differs between runtimes, are left to TensorRT.",
     },
+    phase: Phase::Simplify,
     repairs: &[],
     apply,
 };
 
 const ALWAYS_FOLDED_BYTES: usize = 128;
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() != "Constant" && site.results().all(|it| it.constant().is_some()))?;
-    let added = site.results().map(|result| result.constant()?.byte_size()).sum::<Option<usize>>();
-    let operands = site.inputs.iter().flatten().zip(site.operands());
-    let unshared =
-        operands.filter(|(value, fact)| fact.is_stored() && context.uses.count(**value) == 1);
+fn apply(cx: &Context) -> Outcome {
+    mine_if(cx.standard_op() != "Constant" && cx.results().all(|it| it.constant().is_some()))?;
+    let added = cx.results().map(|result| result.constant()?.byte_size()).sum::<Option<usize>>();
+    let operands = cx.inputs.iter().flatten().zip(cx.operands());
+    let unshared = operands.filter(|(value, fact)| fact.is_stored() && cx.uses.count(**value) == 1);
     let freed: usize = unshared.filter_map(|(_, fact)| fact.constant()?.byte_size()).sum();
     mine_if(added.ok_or(NotMine)? <= freed.max(ALWAYS_FOLDED_BYTES))?;
 
-    let stored = |position| Some(b.constant(site.result(position)?.constant()?.clone()).id);
-    Ok(Patch::of_values((0..site.outputs.len()).map(stored).collect(), "became a constant"))
+    let stored = |position| Some(cx.b.constant(cx.result(position)?.constant()?.clone()).id);
+    Ok(Patch::of_values((0..cx.outputs.len()).map(stored).collect(), "became a constant"))
 }

@@ -1,9 +1,5 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
-
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,17 +13,18 @@ runs. TorchScript writes such an If for `Linear` with a bias, and for `squeeze`.
 Inside a Loop or Scan, a carried value's rank and lengths count only if the body is shown to keep
 them on every iteration.",
     },
+    phase: Phase::Simplify,
     repairs: &[],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
-    mine_if(site.standard_op() == "If")?;
-    let condition = site.operand(0).and_then(|it| it.int()).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    mine_if(cx.standard_op() == "If")?;
+    let condition = cx.operand(0).and_then(|it| it.int()).ok_or(NotMine)?;
     let name = if condition == 0 { "else_branch" } else { "then_branch" };
-    let branch = site.graph(name).ok_or(NotMine)?;
+    let branch = cx.graph(name).ok_or(NotMine)?;
     mine_if(branch.inputs.is_empty() && branch.is_movable())?;
-    b.splice(branch.clone());
-    let outputs = branch.outputs.iter().map(|&output| b.value(output));
+    cx.b.splice(branch.clone());
+    let outputs = branch.outputs.iter().map(|&output| cx.b.value(output));
     Ok(Patch::new(outputs, format!("became its {name}")))
 }

@@ -1,11 +1,9 @@
 use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::{AttributeValue, Function, Node};
-use trtmend_ir::infer::Site;
 use trtmend_ir::target::{Feature, is_standard_operator};
 
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,15 +17,17 @@ The engine is the same, since TensorRT's parser expands functions too.
 From trt10.7, a call with a `plugin_version` or `plugin_namespace` attribute stays: your own plugin
 takes its place if it is loaded. The function is then fixed where it stands.",
     },
+    phase: Phase::Inline,
     repairs: &[],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let function = context.functions.iter().find(|it| it.is_called_by(site)).ok_or(NotMine)?;
-    mine_if(context.options.mapping(site).is_none() && !stands_for_a_plugin(site, context))?;
-    if site.inputs.len() > function.body.inputs.len()
-        || site.outputs.len() > function.body.outputs.len()
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let function = cx.functions.iter().find(|it| it.is_called_by(cx)).ok_or(NotMine)?;
+    mine_if(cx.options.mapping(cx).is_none() && !stands_for_a_plugin(cx, cx))?;
+    if cx.inputs.len() > function.body.inputs.len()
+        || cx.outputs.len() > function.body.outputs.len()
     {
         return Err(declined(
             "it has more inputs or outputs than its function",
@@ -37,23 +37,23 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let mut body = b.copy(&function.body);
     let parameters = std::mem::take(&mut body.inputs);
     let argument = |value| match parameters.iter().position(|&parameter| parameter == value) {
-        Some(position) => site.input(position),
+        Some(position) => cx.input(position),
         None => Some(value),
     };
     body.walk_mut(&mut |node| {
         node.inputs.iter_mut().for_each(|input| *input = input.and_then(argument));
     });
-    body.nodes.iter_mut().for_each(|node| bind_attributes(node, site, function, b));
-    let outputs = body.outputs.iter().take(site.outputs.len()).map(|&it| argument(it)).collect();
+    body.nodes.iter_mut().for_each(|node| bind_attributes(node, cx, function, b));
+    let outputs = body.outputs.iter().take(cx.outputs.len()).map(|&it| argument(it)).collect();
     b.splice(body);
     Ok(Patch::of_values(outputs, "was inlined"))
 }
 
-fn stands_for_a_plugin(call: &Node, context: &Context) -> bool {
+fn stands_for_a_plugin(call: &Node, cx: &Context) -> bool {
     call.names_a_plugin()
-        && context.options.target.has(Feature::PluginBeforeFunction)
+        && cx.options.target.has(Feature::PluginBeforeFunction)
         && !is_standard_operator(&call.op)
-        && context.functions.iter().filter(|function| function.name == call.op).count() == 1
+        && cx.functions.iter().filter(|function| function.name == call.op).count() == 1
 }
 
 /// Replaces each reference with the call's value or else the default; with neither, it is omitted.

@@ -1,6 +1,11 @@
 //! Nodes that need not run at all.
 
-pub mod constant;
-pub mod decided_if;
-pub mod function_call;
-pub mod no_effect;
+mod constant;
+mod decided_if;
+mod function_call;
+mod no_effect;
+
+use crate::engine::Rule;
+
+pub static RULES: &[&Rule] =
+    &[&function_call::RULE, &constant::RULE, &no_effect::RULE, &decided_if::RULE];

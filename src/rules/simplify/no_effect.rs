@@ -1,9 +1,7 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::Dim;
 
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -15,20 +13,21 @@ PyTorch exports `repeat` as Shape, ConstantOfShape, Expand and Tile, where the f
 give the input enough axes. An Expand or Tile that repeats nothing is removed, or becomes an
 Unsqueeze if it adds axes. What computed its shape is then dead code.",
     },
+    phase: Phase::Simplify,
     repairs: &[],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
-    let op = site.standard_op();
+fn apply(cx: &Context) -> Outcome {
+    let op = cx.standard_op();
     mine_if(matches!(op, "Expand" | "Tile"))?;
     let (input, counts) =
-        b.input(0).zip(site.operand(1).and_then(|it| it.integers())).ok_or(NotMine)?;
+        cx.b.input(0).zip(cx.operand(1).and_then(|it| it.integers())).ok_or(NotMine)?;
     if op == "Tile" {
         mine_if(counts.iter().all(|count| count.is(1)))?;
         return Ok(Patch::new([input], "was removed"));
     }
-    let shape = site.shape(0).ok_or(NotMine)?;
+    let shape = cx.shape(0).ok_or(NotMine)?;
     let mut lengths = shape.iter().rev();
     let is_kept = |count: &Dim| lengths.next() == Some(count) || count.is(1);
     mine_if(counts.iter().rev().all(is_kept))?;

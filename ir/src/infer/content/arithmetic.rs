@@ -6,21 +6,21 @@ use std::cmp::Ordering;
 use super::Array;
 use crate::graph::Element;
 use crate::infer::Scalar::{self, Float, Int};
-use crate::infer::{Dim, Site, shape};
+use crate::infer::{Dim, InferredNode, shape};
 
-pub fn evaluate(site: &Site, element: Element, dims: &[i64]) -> Option<Vec<Scalar>> {
-    let op = site.standard_op();
+pub fn evaluate(node: &InferredNode, element: Element, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let op = node.standard_op();
     match op {
         "Cast" | "CastLike" => {
-            site.operand(0)?.scalars()?.into_iter().map(|it| cast(it, element)).collect()
+            node.operand(0)?.scalars()?.into_iter().map(|it| cast(it, element)).collect()
         }
         "Neg" | "Abs" | "Not" | "Floor" | "Ceil" | "Sqrt" | "Reciprocal" => {
-            site.operand(0)?.scalars()?.into_iter().map(|it| unary(op, it)).collect()
+            node.operand(0)?.scalars()?.into_iter().map(|it| unary(op, it)).collect()
         }
         "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Min" | "Max" | "And" | "Or" | "Xor" | "Equal"
         | "Less" | "Greater" | "LessOrEqual" | "GreaterOrEqual" => {
-            let op = if op == "Mod" && site.flag("fmod") { "Remainder" } else { op };
-            let operands = site.operands().map(Array::of).collect::<Option<Vec<_>>>()?;
+            let op = if op == "Mod" && node.flag("fmod") { "Remainder" } else { op };
+            let operands = node.operands().map(Array::of).collect::<Option<Vec<_>>>()?;
             Array::generate(dims, |position| {
                 let mut scalars = operands.iter().map(|operand| operand.broadcast_at(position));
                 let first = scalars.next()??;
@@ -28,7 +28,7 @@ pub fn evaluate(site: &Site, element: Element, dims: &[i64]) -> Option<Vec<Scala
             })
         }
         "Where" => {
-            let [condition, then, otherwise] = [0, 1, 2].map(|it| Array::of(site.operand(it)?));
+            let [condition, then, otherwise] = [0, 1, 2].map(|it| Array::of(node.operand(it)?));
             let (condition, then, otherwise) = (condition?, then?, otherwise?);
             Array::generate(dims, |position| {
                 match condition.broadcast_at(position)?.into_int()?.known() {
@@ -39,13 +39,13 @@ pub fn evaluate(site: &Site, element: Element, dims: &[i64]) -> Option<Vec<Scala
             })
         }
         "ReduceProd" | "ReduceSum" if element.is_index() => {
-            (shape::reduced_axes(site)?.len() == site.rank(0)?).then_some(())?;
+            (shape::reduced_axes(node)?.len() == node.rank(0)?).then_some(())?;
             let (op, neutral) = if op == "ReduceProd" { ("Mul", 1) } else { ("Add", 0) };
-            let mut scalars = site.operand(0)?.scalars()?.into_iter();
+            let mut scalars = node.operand(0)?.scalars()?.into_iter();
             Some(vec![scalars.try_fold(Int(neutral.into()), |total, it| binary(op, total, it))?])
         }
         "Range" => {
-            let (start, delta) = (site.operand(0)?.int()?, site.operand(2)?.int()?);
+            let (start, delta) = (node.operand(0)?.int()?, node.operand(2)?.int()?);
             let at = |index: i64| Some(Int(start.checked_add(index.checked_mul(delta)?)?.into()));
             Array::generate(dims, |position| at(position[0]))
         }

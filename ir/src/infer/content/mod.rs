@@ -10,24 +10,24 @@ mod movement;
 use array::Array;
 
 use super::fact::MOST_SYMBOLIC;
-use super::{Content, Dim, Fact, Scalar, Site, shape};
+use super::{Content, Dim, Fact, InferredNode, Scalar, shape};
 use crate::graph::Tensor;
 
 /// The contents of the output at `position`, whose type and shape are in `result`.
-pub fn evaluate(site: &Site, position: usize, result: &Fact) -> Option<Content> {
-    let reads_only_shapes = matches!(site.standard_op(), "Shape" | "Size");
-    if !reads_only_shapes && site.operands().all(|it| it.content.is_none()) {
+pub fn evaluate(node: &InferredNode, position: usize, result: &Fact) -> Option<Content> {
+    let reads_only_shapes = matches!(node.standard_op(), "Shape" | "Size");
+    if !reads_only_shapes && node.operands().all(|it| it.content.is_none()) {
         return None;
     }
     let (element, dims) = (result.element?, result.dims()?);
     Tensor::volume(&dims).filter(|&count| count <= Tensor::SMALL)?;
-    let scalars = match site.standard_op() {
+    let scalars = match node.standard_op() {
         "Shape" => {
-            site.shape(0)?[shape::shape_range(site)?].iter().cloned().map(Scalar::Int).collect()
+            node.shape(0)?[shape::shape_range(node)?].iter().cloned().map(Scalar::Int).collect()
         }
-        "Size" => vec![Scalar::Int(Dim::product(site.shape(0)?))],
-        _ => movement::evaluate(site, position, &dims)
-            .or_else(|| arithmetic::evaluate(site, element, &dims))?,
+        "Size" => vec![Scalar::Int(Dim::product(node.shape(0)?))],
+        _ => movement::evaluate(node, position, &dims)
+            .or_else(|| arithmetic::evaluate(node, element, &dims))?,
     };
     if let Some(numbers) = scalars.iter().map(Scalar::number).collect::<Option<Vec<_>>>() {
         return Tensor::new(element, &dims, numbers).map(Content::Computed);

@@ -1,14 +1,14 @@
 //! Operators whose every output element is one of their input elements.
 
 use super::Array;
-use crate::infer::{Cut, Fact, Scalar, Site, axis_from_front, shape};
+use crate::infer::{Cut, Fact, InferredNode, Scalar, axis_from_front, shape};
 
-pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>> {
-    let operand = |position| Array::of(site.operand(position)?);
-    match site.standard_op() {
-        op if shape::RESHAPES.contains(&op) => site.operand(0)?.scalars(),
+pub fn evaluate(node: &InferredNode, output: usize, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let operand = |position| Array::of(node.operand(position)?);
+    match node.standard_op() {
+        op if shape::RESHAPES.contains(&op) => node.operand(0)?.scalars(),
         "ConstantOfShape" => {
-            let value = Fact::stored(&site.filler()).scalars()?.pop()?;
+            let value = Fact::stored(&node.filler()).scalars()?.pop()?;
             Array::generate(dims, |_| Some(value.clone()))
         }
         "Expand" => {
@@ -20,7 +20,7 @@ pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>>
             Some(())
         }),
         "Transpose" => {
-            let permutation = shape::permutation(site)?;
+            let permutation = shape::permutation(node)?;
             pick(&operand(0)?, dims, |position, _| {
                 permutation
                     .iter()
@@ -30,7 +30,7 @@ pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>>
             })
         }
         "Slice" => {
-            let (input, cuts) = (operand(0)?, Cut::all(site)?);
+            let (input, cuts) = (operand(0)?, Cut::all(node)?);
             let run = |cut: &Cut| Some((cut.axis, cut.run(input.dims[cut.axis])?));
             let runs = cuts.iter().map(run).collect::<Option<Vec<_>>>()?;
             pick(&input, dims, |position, _| {
@@ -41,7 +41,7 @@ pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>>
             })
         }
         "Split" => {
-            let (axis, lengths) = (site.axis(0)?, shape::split_lengths(site)?);
+            let (axis, lengths) = (node.axis(0)?, shape::split_lengths(node)?);
             let start =
                 lengths[..output].iter().try_fold(0i64, |sum, it| sum.checked_add(it.known()?))?;
             pick(&operand(0)?, dims, |position, _| {
@@ -50,7 +50,7 @@ pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>>
             })
         }
         "Gather" => {
-            let (axis, indices) = (site.axis(0)?, operand(1)?);
+            let (axis, indices) = (node.axis(0)?, operand(1)?);
             pick(&operand(0)?, dims, |position, input_dims| {
                 let index_axes = axis..axis + indices.dims.len();
                 let index = indices.at(&position[index_axes.clone()])?.into_int()?.known()?;
@@ -59,8 +59,8 @@ pub fn evaluate(site: &Site, output: usize, dims: &[i64]) -> Option<Vec<Scalar>>
                 Some(())
             })
         }
-        "Concat" => concat(site, dims),
-        "OneHot" => one_hot(site, dims),
+        "Concat" => concat(node, dims),
+        "OneHot" => one_hot(node, dims),
         _ => None,
     }
 }
@@ -77,9 +77,9 @@ fn pick(
     })
 }
 
-fn concat(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
+fn concat(node: &InferredNode, dims: &[i64]) -> Option<Vec<Scalar>> {
     let (axis, parts) =
-        (site.axis(0)?, site.operands().map(Array::of).collect::<Option<Vec<_>>>()?);
+        (node.axis(0)?, node.operands().map(Array::of).collect::<Option<Vec<_>>>()?);
     Array::generate(dims, |position| {
         for part in &parts {
             if position[axis] < part.dims[axis] {
@@ -92,9 +92,9 @@ fn concat(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
 }
 
 /// TensorFlow's converters spell the counts of a repeat this way.
-fn one_hot(site: &Site, dims: &[i64]) -> Option<Vec<Scalar>> {
-    let (indices, off_on) = (Array::of(site.operand(0)?)?, Array::of(site.operand(2)?)?);
-    let axis = axis_from_front(site.int("axis").unwrap_or(-1), dims.len())?;
+fn one_hot(node: &InferredNode, dims: &[i64]) -> Option<Vec<Scalar>> {
+    let (indices, off_on) = (Array::of(node.operand(0)?)?, Array::of(node.operand(2)?)?);
+    let axis = axis_from_front(node.int("axis").unwrap_or(-1), dims.len())?;
     Array::generate(dims, |position| {
         let class = position.remove(axis);
         // What a negative index means depends on the opset.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Shape, as_length};
 use crate::graph::Element;
-use crate::infer::{Dim, Site, axes_from_front};
+use crate::infer::{Dim, InferredNode, axes_from_front};
 
 pub fn broadcast(left: &[Dim], right: &[Dim]) -> Shape {
     let (long, short) = if left.len() >= right.len() { (left, right) } else { (right, left) };
@@ -26,20 +26,20 @@ fn broadcast_axis(a: &Dim, b: &Dim) -> Option<Dim> {
 }
 
 /// The positions of the inputs that ONNX wants in one type, where exporters are known to mix them.
-pub fn operands_of_one_type(site: &Site) -> Range<usize> {
-    match site.standard_op() {
+pub fn operands_of_one_type(node: &InferredNode) -> Range<usize> {
+    match node.standard_op() {
         "Add" | "Concat" | "Div" | "Equal" | "Greater" | "GreaterOrEqual" | "Less"
         | "LessOrEqual" | "Max" | "Min" | "Mod" | "Mul" | "Range" | "Sub" | "Sum" => {
-            0..site.inputs.len()
+            0..node.inputs.len()
         }
-        "Where" => 1..site.inputs.len(),
+        "Where" => 1..node.inputs.len(),
         _ => 0..0,
     }
 }
 
 /// The type of those inputs: the widest, if they are all index types or all floats.
-pub fn common_element(site: &Site) -> Option<Element> {
-    let mut elements = operands_of_one_type(site).filter_map(|position| site.element(position));
+pub fn common_element(node: &InferredNode) -> Option<Element> {
+    let mut elements = operands_of_one_type(node).filter_map(|position| node.element(position));
     let first = elements.next()?;
     elements.try_fold(first, |a, b| {
         let are_alike = a == b || a.is_index() && b.is_index() || a.is_float() && b.is_float();
@@ -47,12 +47,12 @@ pub fn common_element(site: &Site) -> Option<Element> {
     })
 }
 
-pub fn elementwise(site: &Site) -> Shape {
-    site.operands().try_fold(Vec::new(), |shape, it| broadcast(&shape, it.shape.as_ref()?))
+pub fn elementwise(node: &InferredNode) -> Shape {
+    node.operands().try_fold(Vec::new(), |shape, it| broadcast(&shape, it.shape.as_ref()?))
 }
 
-pub fn matmul(site: &Site) -> Shape {
-    let (left, right) = (site.shape(0)?, site.shape(1)?);
+pub fn matmul(node: &InferredNode) -> Shape {
+    let (left, right) = (node.shape(0)?, node.shape(1)?);
     let (left_batch, rows) = match left {
         [batch @ .., rows, _] => (batch, Some(rows)),
         _ => (&[][..], None),
@@ -66,34 +66,34 @@ pub fn matmul(site: &Site) -> Shape {
     Some(shape)
 }
 
-pub fn gemm(site: &Site) -> Shape {
+pub fn gemm(node: &InferredNode) -> Shape {
     // From opset 29 the inputs need not be matrices.
-    if site.opset >= 29 && (site.rank(0), site.rank(1)) != (Some(2), Some(2)) {
+    if node.opset >= 29 && (node.rank(0), node.rank(1)) != (Some(2), Some(2)) {
         return None;
     }
     let length = |input, axis: bool| {
-        let dim = site.shape(input).and_then(|shape| shape.get(usize::from(axis)));
+        let dim = node.shape(input).and_then(|shape| shape.get(usize::from(axis)));
         dim.cloned().unwrap_or_else(Dim::some_length)
     };
-    Some(vec![length(0, site.flag("transA")), length(1, !site.flag("transB"))])
+    Some(vec![length(0, node.flag("transA")), length(1, !node.flag("transB"))])
 }
 
-pub fn attention(site: &Site) -> Shape {
-    let ((_, leading), width) = (site.shape(0)?.split_last()?, site.shape(2)?.last()?);
+pub fn attention(node: &InferredNode) -> Shape {
+    let ((_, leading), width) = (node.shape(0)?.split_last()?, node.shape(2)?.last()?);
     let width = match leading.len() {
-        2 => &width.divide_length(site.int("kv_num_heads")?) * &site.int("q_num_heads")?.into(),
+        2 => &width.divide_length(node.int("kv_num_heads")?) * &node.int("q_num_heads")?.into(),
         _ => width.clone(),
     };
     Some([leading, &[width]].concat())
 }
 
-pub fn einsum(site: &Site) -> Shape {
-    let equation = site.text("equation")?.replace(' ', "");
+pub fn einsum(node: &InferredNode) -> Shape {
+    let equation = node.text("equation")?.replace(' ', "");
     let (terms, result) = equation.split_once("->")?;
     let (mut lengths, mut batch) = (HashMap::new(), Vec::new());
     for (position, term) in terms.split(',').enumerate() {
         let (before, after) = term.split_once("...").unwrap_or((term, ""));
-        let (head, rest) = site.shape(position)?.split_at_checked(before.len())?;
+        let (head, rest) = node.shape(position)?.split_at_checked(before.len())?;
         let (middle, tail) = rest.split_at(rest.len().checked_sub(after.len())?);
         batch = broadcast(&batch, middle)?;
         for (letter, dim) in before.bytes().chain(after.bytes()).zip(head.iter().chain(tail)) {
@@ -109,33 +109,33 @@ pub fn einsum(site: &Site) -> Shape {
     }
 }
 
-pub fn reduced_axes(site: &Site) -> Option<Vec<usize>> {
-    let (axes, rank) = (site.list("axes", 1).or([])?, site.rank(0)?);
-    if axes.is_empty() && !site.flag("noop_with_empty_axes") {
+pub fn reduced_axes(node: &InferredNode) -> Option<Vec<usize>> {
+    let (axes, rank) = (node.list("axes", 1).or([])?, node.rank(0)?);
+    if axes.is_empty() && !node.flag("noop_with_empty_axes") {
         return Some((0..rank).collect());
     }
     axes_from_front(&axes, rank)
 }
 
-pub fn reduce(site: &Site) -> Shape {
-    collapse(site, &reduced_axes(site)?)
+pub fn reduce(node: &InferredNode) -> Shape {
+    collapse(node, &reduced_axes(node)?)
 }
 
-pub fn arg_extreme(site: &Site) -> Shape {
-    collapse(site, &[site.axis(0)?])
+pub fn arg_extreme(node: &InferredNode) -> Shape {
+    collapse(node, &[node.axis(0)?])
 }
 
-fn collapse(site: &Site, axes: &[usize]) -> Shape {
-    let collapsed = (site.int("keepdims") != Some(0)).then_some(Dim::from(1));
+fn collapse(node: &InferredNode, axes: &[usize]) -> Shape {
+    let collapsed = (node.int("keepdims") != Some(0)).then_some(Dim::from(1));
     let length = |(axis, dim): (usize, &Dim)| {
         if axes.contains(&axis) { collapsed.clone() } else { Some(dim.clone()) }
     };
-    Some(site.shape(0)?.iter().enumerate().filter_map(length).collect())
+    Some(node.shape(0)?.iter().enumerate().filter_map(length).collect())
 }
 
-pub fn range(site: &Site) -> Shape {
+pub fn range(node: &InferredNode) -> Shape {
     let count = || {
-        let operand = |position| site.operand(position)?.integers()?.pop();
+        let operand = |position| node.operand(position)?.integers()?.pop();
         let (start, limit, delta) = (operand(0)?, operand(1)?, operand(2)?.known()?);
         let span = if delta > 0 { &limit - &start } else { &start - &limit };
         match span.known() {

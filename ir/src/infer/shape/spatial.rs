@@ -2,7 +2,7 @@
 
 use super::layout::given_shape;
 use super::{Shape, unknown_shape};
-use crate::infer::{Dim, Site, axes_from_front};
+use crate::infer::{Dim, InferredNode, axes_from_front};
 
 /// How a kernel moves along one axis.
 struct Window {
@@ -15,18 +15,18 @@ struct Window {
 }
 
 impl Window {
-    fn along(site: &Site, axis: usize) -> Option<Self> {
-        let entry = |name, position: usize, default| match site.ints(name) {
+    fn along(node: &InferredNode, axis: usize) -> Option<Self> {
+        let entry = |name, position: usize, default| match node.ints(name) {
             Some(values) => values.get(position).copied(),
             None => Some(default),
         };
-        let taps = match site.ints("kernel_shape") {
+        let taps = match node.ints("kernel_shape") {
             Some(kernel) => (*kernel.get(axis)?).into(),
-            None => site.shape(1)?.get(2 + axis)?.clone(),
+            None => node.shape(1)?.get(2 + axis)?.clone(),
         };
         let gaps = &(&taps - &1.into()) * &entry("dilations", axis, 1)?.into();
-        let pads = [entry("pads", axis, 0)?, entry("pads", site.rank(0)? - 2 + axis, 0)?];
-        let auto_pad = site.text("auto_pad").unwrap_or_default();
+        let pads = [entry("pads", axis, 0)?, entry("pads", node.rank(0)? - 2 + axis, 0)?];
+        let auto_pad = node.text("auto_pad").unwrap_or_default();
         Some(Self {
             extent: &gaps + &1.into(),
             stride: entry("strides", axis, 1).filter(|&stride| stride > 0)?,
@@ -60,69 +60,69 @@ impl Window {
 
 /// (batch, `channels`, `length` of each spatial axis).
 fn each_spatial_axis(
-    site: &Site,
+    node: &InferredNode,
     channels: Option<Dim>,
     length: impl Fn(usize, &Dim) -> Option<Dim>,
 ) -> Shape {
-    let [batch, _, spatial @ ..] = site.shape(0)? else { return None };
+    let [batch, _, spatial @ ..] = node.shape(0)? else { return None };
     let lengths = spatial.iter().enumerate().map(|(axis, dim)| length(axis, dim));
     let dims = [Some(batch.clone()), channels].into_iter().chain(lengths);
     Some(dims.map(|dim| dim.unwrap_or_else(Dim::some_length)).collect())
 }
 
-fn axis_of(site: &Site, input: usize, axis: usize) -> Option<Dim> {
-    site.shape(input)?.get(axis).cloned()
+fn axis_of(node: &InferredNode, input: usize, axis: usize) -> Option<Dim> {
+    node.shape(input)?.get(axis).cloned()
 }
 
-pub fn convolution(site: &Site) -> Shape {
-    if site.shape(0).is_none() {
-        let mut shape = unknown_shape(site.rank(1)?);
-        *shape.get_mut(1)? = axis_of(site, 1, 0)?;
+pub fn convolution(node: &InferredNode) -> Shape {
+    if node.shape(0).is_none() {
+        let mut shape = unknown_shape(node.rank(1)?);
+        *shape.get_mut(1)? = axis_of(node, 1, 0)?;
         return Some(shape);
     }
-    let length = |axis, length: &Dim| Window::along(site, axis)?.positions(length, false);
-    each_spatial_axis(site, axis_of(site, 1, 0), length)
+    let length = |axis, length: &Dim| Window::along(node, axis)?.positions(length, false);
+    each_spatial_axis(node, axis_of(node, 1, 0), length)
 }
 
-pub fn transposed_convolution(site: &Site) -> Shape {
-    let channels = axis_of(site, 1, 1).map(|it| &it * &site.int("group").unwrap_or(1).into());
-    each_spatial_axis(site, channels, |axis, length| {
-        let window = Window::along(site, axis)?;
-        if window.pads_to_same || site.attribute("output_shape").is_some() {
+pub fn transposed_convolution(node: &InferredNode) -> Shape {
+    let channels = axis_of(node, 1, 1).map(|it| &it * &node.int("group").unwrap_or(1).into());
+    each_spatial_axis(node, channels, |axis, length| {
+        let window = Window::along(node, axis)?;
+        if window.pads_to_same || node.attribute("output_shape").is_some() {
             return None;
         }
-        let extra = site.ints("output_padding").map_or(Some(&0), |extra| extra.get(axis))?;
+        let extra = node.ints("output_padding").map_or(Some(&0), |extra| extra.get(axis))?;
         let covered = &(&(length - &1.into()) * &window.stride.into()) + &window.extent;
         Some(&(&covered + &(*extra).into()) - &window.padding)
     })
 }
 
-pub fn pool(site: &Site) -> Shape {
+pub fn pool(node: &InferredNode) -> Shape {
     let length = |axis, length: &Dim| {
         // ONNX Runtime pads a dilated pooling window as if it had no gaps.
-        let is_dilated = site.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1));
-        let window = Window::along(site, axis).filter(|it| !(it.pads_to_same && is_dilated))?;
-        window.positions(length, site.flag("ceil_mode"))
+        let is_dilated = node.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1));
+        let window = Window::along(node, axis).filter(|it| !(it.pads_to_same && is_dilated))?;
+        window.positions(length, node.flag("ceil_mode"))
     };
-    each_spatial_axis(site, axis_of(site, 0, 1), length)
+    each_spatial_axis(node, axis_of(node, 0, 1), length)
 }
 
-pub fn global_pool(site: &Site) -> Shape {
-    each_spatial_axis(site, axis_of(site, 0, 1), |_, _| Some(1.into()))
+pub fn global_pool(node: &InferredNode) -> Shape {
+    each_spatial_axis(node, axis_of(node, 0, 1), |_, _| Some(1.into()))
 }
 
-pub fn resize(site: &Site) -> Shape {
-    let mut shape = site.shape(0)?.to_vec();
+pub fn resize(node: &InferredNode) -> Shape {
+    let mut shape = node.shape(0)?.to_vec();
     let all_axes: Vec<_> = (0..shape.len() as i64).collect();
-    let axes = axes_from_front(site.ints("axes").unwrap_or(&all_axes), shape.len())?;
-    let scales = match site.floats("scales") {
+    let axes = axes_from_front(node.ints("axes").unwrap_or(&all_axes), shape.len())?;
+    let scales = match node.floats("scales") {
         Some(scales) => Some(scales.iter().map(|&scale| scale.into()).collect()),
-        None => site.operand(if site.opset < 11 { 1 } else { 2 }).and_then(|it| it.floats()),
+        None => node.operand(if node.opset < 11 { 1 } else { 2 }).and_then(|it| it.floats()),
     };
-    let is_cropped = site.text("coordinate_transformation_mode") == Some("tf_crop_and_resize");
+    let is_cropped = node.text("coordinate_transformation_mode") == Some("tf_crop_and_resize");
     let scales = scales.filter(|scales: &Vec<f64>| scales.len() == axes.len() && !is_cropped);
-    let is_stretched = site.text("keep_aspect_ratio_policy").is_none_or(|it| it == "stretch");
-    let sizes = given_shape(site, 3).filter(|sizes| sizes.len() == axes.len() && is_stretched);
+    let is_stretched = node.text("keep_aspect_ratio_policy").is_none_or(|it| it == "stretch");
+    let sizes = given_shape(node, 3).filter(|sizes| sizes.len() == axes.len() && is_stretched);
     for (position, &axis) in axes.iter().enumerate() {
         let size = sizes.as_ref().map(|sizes| sizes[position].clone());
         let scaled = || scale(&shape[axis], scales.as_ref()?[position]);
@@ -140,54 +140,54 @@ fn scale(length: &Dim, scale: f64) -> Option<Dim> {
     (single == double).then(|| single.into())
 }
 
-pub fn grid_sample(site: &Site) -> Shape {
-    each_spatial_axis(site, axis_of(site, 0, 1), |axis, _| axis_of(site, 1, 1 + axis))
+pub fn grid_sample(node: &InferredNode) -> Shape {
+    each_spatial_axis(node, axis_of(node, 0, 1), |axis, _| axis_of(node, 1, 1 + axis))
 }
 
-pub fn affine_grid(site: &Site) -> Shape {
-    let [batch, _, spatial @ ..] = &given_shape(site, 1)?[..] else { return None };
+pub fn affine_grid(node: &InferredNode) -> Shape {
+    let [batch, _, spatial @ ..] = &given_shape(node, 1)?[..] else { return None };
     Some([std::slice::from_ref(batch), spatial, &[(spatial.len() as i64).into()]].concat())
 }
 
-pub fn roi_align(site: &Site) -> Shape {
-    let size = |name| site.int(name).unwrap_or(1).into();
+pub fn roi_align(node: &InferredNode) -> Shape {
+    let size = |name| node.int(name).unwrap_or(1).into();
     Some(vec![
-        axis_of(site, 1, 0)?,
-        axis_of(site, 0, 1)?,
+        axis_of(node, 1, 0)?,
+        axis_of(node, 0, 1)?,
         size("output_height"),
         size("output_width"),
     ])
 }
 
-pub fn depth_to_space(site: &Site) -> Shape {
-    let block = site.int("blocksize")?;
-    let channels = axis_of(site, 0, 1)?.divide_length(block).divide_length(block);
-    each_spatial_axis(site, Some(channels), |_, length| Some(length * &block.into()))
+pub fn depth_to_space(node: &InferredNode) -> Shape {
+    let block = node.int("blocksize")?;
+    let channels = axis_of(node, 0, 1)?.divide_length(block).divide_length(block);
+    each_spatial_axis(node, Some(channels), |_, length| Some(length * &block.into()))
 }
 
-pub fn space_to_depth(site: &Site) -> Shape {
-    let block = site.int("blocksize")?;
-    let channels = Dim::product([&axis_of(site, 0, 1)?, &block.into(), &block.into()]);
-    each_spatial_axis(site, Some(channels), |_, length| Some(length.divide_length(block)))
+pub fn space_to_depth(node: &InferredNode) -> Shape {
+    let block = node.int("blocksize")?;
+    let channels = Dim::product([&axis_of(node, 0, 1)?, &block.into(), &block.into()]);
+    each_spatial_axis(node, Some(channels), |_, length| Some(length.divide_length(block)))
 }
 
-pub fn short_time_transform(site: &Site) -> Shape {
-    let size = || site.operand(3).map_or_else(|| axis_of(site, 2, 0)?.known(), |it| it.int());
+pub fn short_time_transform(node: &InferredNode) -> Shape {
+    let size = || node.operand(3).map_or_else(|| axis_of(node, 2, 0)?.known(), |it| it.int());
     let frames = || {
-        let step = site.operand(1)?.int()?;
-        Some((&(&axis_of(site, 0, 1)? - &size()?.into()) + &step.into()).divide_length(step))
+        let step = node.operand(1)?.int()?;
+        Some((&(&axis_of(node, 0, 1)? - &size()?.into()) + &step.into()).divide_length(step))
     };
-    let bins = size().map(|size| if site.int("onesided") == Some(0) { size } else { size / 2 + 1 });
-    let dims = [axis_of(site, 0, 0), frames(), bins.map(Dim::from), Some(2.into())];
+    let bins = size().map(|size| if node.int("onesided") == Some(0) { size } else { size / 2 + 1 });
+    let dims = [axis_of(node, 0, 0), frames(), bins.map(Dim::from), Some(2.into())];
     Some(dims.map(|dim| dim.unwrap_or_else(Dim::some_length)).into())
 }
 
 /// The sequence, the last hidden state and the last cell state.
-pub fn recurrent(site: &Site) -> [Shape; 3] {
-    let length = |input, axis| axis_of(site, input, axis).unwrap_or_else(Dim::some_length);
+pub fn recurrent(node: &InferredNode) -> [Shape; 3] {
+    let length = |input, axis| axis_of(node, input, axis).unwrap_or_else(Dim::some_length);
     let (first, second, directions, hidden) =
         (length(0, 0), length(0, 1), length(2, 0), length(2, 2));
-    let (sequence, state) = if site.flag("layout") {
+    let (sequence, state) = if node.flag("layout") {
         (
             vec![first.clone(), second, directions.clone(), hidden.clone()],
             vec![first, directions, hidden],

@@ -3,23 +3,23 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Attribute;
 
-use crate::rules::formulas::{Call, channels_first, formulas, malformed, rank_of};
+use crate::engine::{Context, NoPatch, Outcome, channels_first, malformed, rank_of};
+use crate::rules::formulas::formulas;
 use crate::rules::lower::definitions::elementwise::{gelu, swish};
 use crate::rules::lower::definitions::normalization::standardized_groups;
-use crate::rules::{NoPatch, Outcome};
 
 formulas! {
     name: "onnxruntime-operator",
     grade: ChangesRounding,
     why: "Only ONNX Runtime knows this operator.",
     doc: "What its optimizer fused is taken apart again, and TensorRT fuses it in its own way.",
-    "com.microsoft::BiasAdd" => |call| call.becomes(|[x, bias, skip]| x + bias + skip), "Add";
-    "com.microsoft::BiasGelu" | "com.microsoft::Gelu" => |call| biased_gelu(call, false),
+    "com.microsoft::BiasAdd" => |cx| cx.becomes(|[x, bias, skip]| x + bias + skip), "Add";
+    "com.microsoft::BiasGelu" | "com.microsoft::Gelu" => |cx| biased_gelu(cx, false),
         "Add and Erf";
     "com.microsoft::BiasSplitGelu" => split_gelu, "one half times the Gelu of the other";
     "com.microsoft::CDist" => distances, "sums of squared differences";
     "com.microsoft::ExpandDims" => expand_dims, "Unsqueeze";
-    "com.microsoft::FastGelu" => |call| biased_gelu(call, true), "Add and Tanh";
+    "com.microsoft::FastGelu" => |cx| biased_gelu(cx, true), "Add and Tanh";
     "com.microsoft::FusedConv" => convolution, "Conv, Add and the activation";
     "com.microsoft::FusedGemm" => gemm, "Gemm and the activation";
     "com.microsoft::FusedMatMul" | "com.microsoft::TransposeMatMul" => matmul,
@@ -31,9 +31,9 @@ formulas! {
     "com.microsoft::QuickGelu" => quick_gelu, "`x * Sigmoid(alpha * x)`";
 }
 
-fn namesake(call: &Call) -> Outcome {
-    let mut inputs: Vec<_> = (0..3).map_while(|position| call.b.input(position)).collect();
-    match (&*call.op, &mut inputs[..]) {
+fn namesake(cx: &Context) -> Outcome {
+    let mut inputs: Vec<_> = (0..3).map_while(|position| cx.b.input(position)).collect();
+    match (&*cx.op, &mut inputs[..]) {
         ("GatherND", [_, indices]) => *indices = indices.long(),
         ("Range", [start, _]) => {
             let step = start.literal(1.0);
@@ -41,63 +41,63 @@ fn namesake(call: &Call) -> Outcome {
         }
         _ => {}
     }
-    call.gives([call.as_standard(&call.op, &inputs, |_| true)])
+    cx.gives([cx.as_standard(&cx.op, &inputs, |_| true)])
 }
 
-fn biased_gelu(call: &Call, is_approximate: bool) -> Outcome {
-    call.gives([gelu(call.required(0)?.plus(call.b.input(1)), is_approximate)])
+fn biased_gelu(cx: &Context, is_approximate: bool) -> Outcome {
+    cx.gives([gelu(cx.required(0)?.plus(cx.b.input(1)), is_approximate)])
 }
 
-fn quick_gelu(call: &Call) -> Outcome {
-    call.maps(|x| swish(x, call.float("alpha").unwrap_or(1.702)))
+fn quick_gelu(cx: &Context) -> Outcome {
+    cx.maps(|x| swish(x, cx.float("alpha").unwrap_or(1.702)))
 }
 
-fn split_gelu(call: &Call) -> Outcome {
-    let [x, bias] = call.leading()?;
+fn split_gelu(cx: &Context) -> Outcome {
+    let [x, bias] = cx.leading()?;
     let (sum, half) = (x + bias, bias.length(0) / 2);
-    call.gives([sum.before(-1, half) * gelu(sum.onwards(-1, half), false)])
+    cx.gives([sum.before(-1, half) * gelu(sum.onwards(-1, half), false)])
 }
 
-fn distances(call: &Call) -> Outcome {
-    let [rows, columns] = call.leading()?;
-    let metric = call.text("metric").unwrap_or("sqeuclidean");
-    call.lacks(!metric.ends_with("euclidean") || metric == "seuclidean", "this metric")?;
+fn distances(cx: &Context) -> Outcome {
+    let [rows, columns] = cx.leading()?;
+    let metric = cx.text("metric").unwrap_or("sqeuclidean");
+    cx.lacks(!metric.ends_with("euclidean") || metric == "seuclidean", "this metric")?;
     let gaps = rows.unsqueeze(&[1]) - columns;
     let squares = (gaps * gaps).sum(2);
-    call.gives([if metric == "euclidean" { squares.unary("Sqrt") } else { squares }])
+    cx.gives([if metric == "euclidean" { squares.unary("Sqrt") } else { squares }])
 }
 
-fn expand_dims(call: &Call) -> Outcome {
-    let axis = call.constant(1, "axis")?.ok_or_else(|| malformed("it has no axis"))?;
-    call.gives([call.required(0)?.unsqueeze(&[axis])])
+fn expand_dims(cx: &Context) -> Outcome {
+    let axis = cx.constant(1, "axis")?.ok_or_else(|| malformed("it has no axis"))?;
+    cx.gives([cx.required(0)?.unsqueeze(&[axis])])
 }
 
 fn is_not_activation(name: &str) -> bool {
     !name.starts_with("activation")
 }
 
-fn convolution(call: &Call) -> Outcome {
-    let inputs: Vec<_> = call.leading::<2>()?.into_iter().chain(call.b.input(2)).collect();
-    let sum = call.as_standard("Conv", &inputs, is_not_activation).plus(call.b.input(3));
-    call.gives([activated(call, sum, call.floats("activation_params").unwrap_or_default())?])
+fn convolution(cx: &Context) -> Outcome {
+    let inputs: Vec<_> = cx.leading::<2>()?.into_iter().chain(cx.b.input(2)).collect();
+    let sum = cx.as_standard("Conv", &inputs, is_not_activation).plus(cx.b.input(3));
+    cx.gives([activated(cx, sum, cx.floats("activation_params").unwrap_or_default())?])
 }
 
-fn gemm(call: &Call) -> Outcome {
-    call.b.require_opset(11);
-    let inputs: Vec<_> = call.leading::<2>()?.into_iter().chain(call.b.input(2)).collect();
+fn gemm(cx: &Context) -> Outcome {
+    cx.b.require_opset(11);
+    let inputs: Vec<_> = cx.leading::<2>()?.into_iter().chain(cx.b.input(2)).collect();
     let names = ["activation_alpha", "activation_beta"];
-    let settings: Vec<_> = names.iter().map_while(|name| call.float(name)).collect();
-    call.gives([activated(call, call.as_standard("Gemm", &inputs, is_not_activation), &settings)?])
+    let settings: Vec<_> = names.iter().map_while(|name| cx.float(name)).collect();
+    cx.gives([activated(cx, cx.as_standard("Gemm", &inputs, is_not_activation), &settings)?])
 }
 
-fn activated<'b>(call: &Call<'b>, x: Expr<'b>, settings: &[f32]) -> Result<Expr<'b>, NoPatch> {
-    Ok(match (call.text("activation").unwrap_or_default(), settings) {
+fn activated<'b>(cx: &Context<'b>, x: Expr<'b>, settings: &[f32]) -> Result<Expr<'b>, NoPatch> {
+    Ok(match (cx.text("activation").unwrap_or_default(), settings) {
         ("", _) => x,
         (op @ ("Relu" | "Sigmoid" | "Softplus" | "Softsign" | "Tanh"), _) => x.unary(op),
         ("Clip", &[least, most]) => x.clamp(x.literal(least.into()), x.literal(most.into())),
         (op @ ("Elu" | "HardSigmoid" | "LeakyRelu" | "ThresholdedRelu"), _) => {
             let names = if op == "HardSigmoid" { &["alpha", "beta"][..] } else { &["alpha"] };
-            call.b.op(
+            cx.b.op(
                 op,
                 &[x],
                 names.iter().zip(settings).map(|(name, &it)| Attribute::new(name, it)),
@@ -107,11 +107,11 @@ fn activated<'b>(call: &Call<'b>, x: Expr<'b>, settings: &[f32]) -> Result<Expr<
     })
 }
 
-fn matmul(call: &Call) -> Outcome {
+fn matmul(cx: &Context) -> Outcome {
     let operand = |position, letter: &str| {
-        let mut x = call.required(position)?;
+        let mut x = cx.required(position)?;
         let [is_rotated, is_transposed] =
-            ["transBatch", "trans"].map(|it| call.flag(&format!("{it}{letter}")));
+            ["transBatch", "trans"].map(|it| cx.flag(&format!("{it}{letter}")));
         if (is_rotated || is_transposed)
             && let rank @ 2.. = rank_of(x)?
         {
@@ -121,24 +121,24 @@ fn matmul(call: &Call) -> Outcome {
         Ok(x)
     };
     let product = operand(0, "A")?.matmul(operand(1, "B")?);
-    let alpha = call.float("alpha").filter(|&alpha| alpha != 1.0);
-    call.gives([alpha.map_or(product, |alpha| product * product.literal(alpha.into()))])
+    let alpha = cx.float("alpha").filter(|&alpha| alpha != 1.0);
+    cx.gives([alpha.map_or(product, |alpha| product * product.literal(alpha.into()))])
 }
 
-fn group_norm(call: &Call) -> Outcome {
-    let ([x, scale, bias], groups) = (call.leading()?, call.count("groups")?);
+fn group_norm(cx: &Context) -> Outcome {
+    let ([x, scale, bias], groups) = (cx.leading()?, cx.count("groups")?);
     let [scale, bias] = [scale, bias].map(|it| it.cast_like(x).spread(1, 4));
     let normalize =
-        |x| standardized_groups(x, groups, call.float("epsilon").unwrap_or(1e-5)) * scale + bias;
-    let output = channels_first(x, call.int("channels_last") != Some(0), normalize)?;
-    call.gives([if call.flag("activation") { swish(output, 1.0) } else { output }])
+        |x| standardized_groups(x, groups, cx.float("epsilon").unwrap_or(1e-5)) * scale + bias;
+    let output = channels_first(x, cx.int("channels_last") != Some(0), normalize)?;
+    cx.gives([if cx.flag("activation") { swish(output, 1.0) } else { output }])
 }
 
-fn channels_last_convolution(call: &Call) -> Outcome {
-    let [x, weight] = call.leading()?;
+fn channels_last_convolution(cx: &Context) -> Outcome {
+    let [x, weight] = cx.leading()?;
     let weight = weight.transpose(&[0, 3, 1, 2]);
-    call.gives([channels_first(x, true, |x| {
-        let inputs: Vec<_> = [x, weight].into_iter().chain(call.b.input(2)).collect();
-        call.as_standard("Conv", &inputs, |_| true)
+    cx.gives([channels_first(x, true, |x| {
+        let inputs: Vec<_> = [x, weight].into_iter().chain(cx.b.input(2)).collect();
+        cx.as_standard("Conv", &inputs, |_| true)
     })?])
 }

@@ -5,9 +5,6 @@ mod fused;
 mod openmmlab;
 mod transformer;
 
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family = Family {
-    rules: &[&aten::RULE, &fused::RULE, &openmmlab::RULE, &transformer::RULE],
-    unrepaired: &[],
-};
+pub static RULES: &[&Rule] = &[&aten::RULE, &fused::RULE, &openmmlab::RULE, &transformer::RULE];

@@ -4,8 +4,8 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Node};
 use trtmend_ir::infer::FAR;
 
-use crate::rules::Outcome;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::engine::{Context, Outcome, malformed, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "openmmlab-operator",
@@ -15,53 +15,53 @@ formulas! {
     "mmcv::MMCVCornerPool" => corner_pool, "a running maximum";
     "mmcv::MMCVRoiAlign" | "mmdeploy::MMCVRoiAlign" => roi_align, "RoiAlign, if it averages";
     "mmdeploy::GatherTopk" => gather_top_k, "GatherND";
-    "mmdeploy::Mark" => |call| call.becomes(|[x]| x), "nothing";
+    "mmdeploy::Mark" => |cx| cx.becomes(|[x]| x), "nothing";
     "mmdeploy::TRTBicubicInterpolate" => bicubic, "Resize";
     "mmdeploy::TRTInstanceNormalization" | "mmcv::MMCVInstanceNormalization" => instance_norm,
         "InstanceNormalization";
 }
 
-fn corner_pool(call: &Call) -> Outcome {
-    let input = call.required(0)?;
+fn corner_pool(cx: &Context) -> Outcome {
+    let input = cx.required(0)?;
     // Top, bottom, left and right.
-    let mode = call
+    let mode = cx
         .int("mode")
         .filter(|mode| (0..4).contains(mode))
         .ok_or_else(|| malformed("its mode is not 0 to 3"))?;
     let axis = 2 + mode / 2;
     let flip = |x| if mode % 2 == 0 { Expr::reversed(x, axis) } else { x };
-    call.gives([flip(flip(input).running(axis as usize, 4, |a, b| a.max(b)))])
+    cx.gives([flip(flip(input).running(axis as usize, 4, |a, b| a.max(b)))])
 }
 
-fn roi_align(call: &Call) -> Outcome {
-    let ([features, rois], b) = (call.leading()?, call.b);
+fn roi_align(cx: &Context) -> Outcome {
+    let ([features, rois], b) = (cx.leading()?, cx.b);
     // ONNX takes the largest of a sample's four weighted corners, and mmcv the largest sample.
-    call.lacks(call.text("mode").is_some_and(|mode| mode != "avg"), "maximum pooling")?;
+    cx.lacks(cx.text("mode").is_some_and(|mode| mode != "avg"), "maximum pooling")?;
     b.require_opset(16);
-    let coordinates = if call.flag("aligned") { "half_pixel" } else { "output_half_pixel" };
+    let coordinates = if cx.flag("aligned") { "half_pixel" } else { "output_half_pixel" };
     let shared = ["output_height", "output_width", "sampling_ratio", "spatial_scale"];
-    let attributes = call.attributes.iter().filter(|it| shared.contains(&&*it.name)).cloned();
+    let attributes = cx.attributes.iter().filter(|it| shared.contains(&&*it.name)).cloned();
     let attributes =
         attributes.chain([Attribute::new("coordinate_transformation_mode", coordinates)]);
     let inputs = [features, rois.part(1, 1, FAR), rois.gather(1, b.scalar(0)).long()];
-    call.gives([b.op("RoiAlign", &inputs, attributes)])
+    cx.gives([b.op("RoiAlign", &inputs, attributes)])
 }
 
-fn gather_top_k(call: &Call) -> Outcome {
-    let [data, indices] = call.leading()?;
+fn gather_top_k(cx: &Context) -> Outcome {
+    let [data, indices] = cx.leading()?;
     let batch_axes = rank_of(indices)?.saturating_sub(1) as i64;
-    call.b.require_opset(12);
+    cx.b.require_opset(12);
     let inputs = [data, indices.long().unsqueeze(&[-1])];
-    call.gives([call.b.op("GatherND", &inputs, [Attribute::new("batch_dims", batch_axes)])])
+    cx.gives([cx.b.op("GatherND", &inputs, [Attribute::new("batch_dims", batch_axes)])])
 }
 
-fn bicubic(call: &Call) -> Outcome {
-    let (input, b) = (call.required(0)?, call.b);
-    let Some(&[height, width]) = call.floats("scale_factor") else {
+fn bicubic(cx: &Context) -> Outcome {
+    let (input, b) = (cx.required(0)?, cx.b);
+    let Some(&[height, width]) = cx.floats("scale_factor") else {
         return Err(malformed("it needs two scale factors"));
     };
     let sizes = (input.shape().float() * b.floats(&[1.0, 1.0, height, width])).long();
-    let coordinates = if call.flag("align_corners") { "align_corners" } else { "half_pixel" };
+    let coordinates = if cx.flag("align_corners") { "align_corners" } else { "half_pixel" };
     let settings = [("mode", "cubic"), ("coordinate_transformation_mode", coordinates)];
     b.require_opset(11);
     let inputs = [input, b.floats(&[]), b.floats(&[]), sizes];
@@ -73,10 +73,10 @@ fn bicubic(call: &Call) -> Outcome {
         attributes: settings.map(|(name, text)| Attribute::new(name, text)).into(),
         ..Default::default()
     };
-    call.gives(b.node(node, 1))
+    cx.gives(b.node(node, 1))
 }
 
-fn instance_norm(call: &Call) -> Outcome {
-    let epsilon = call.float("epsilon").map(|it| Attribute::new("epsilon", it));
-    call.gives([call.b.op("InstanceNormalization", &call.leading::<3>()?, epsilon)])
+fn instance_norm(cx: &Context) -> Outcome {
+    let epsilon = cx.float("epsilon").map(|it| Attribute::new("epsilon", it));
+    cx.gives([cx.b.op("InstanceNormalization", &cx.leading::<3>()?, epsilon)])
 }

@@ -3,15 +3,14 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::rules::formulas::formulas;
 use crate::rules::lower::definitions::attention::{
     lead, merge_heads, rotated, scores, split_heads,
 };
 use crate::rules::lower::definitions::normalization::{
     inverse_root_mean_square, layer_norm, statistics,
 };
-use crate::rules::{NoPatch, Outcome};
 
 formulas! {
     name: "onnxruntime-transformer",
@@ -28,63 +27,55 @@ formulas! {
         "Add, and the mean of the squares";
 }
 
-const MORE_THAN_PLAIN_HEADS: Fault = Fault::rejected(
+const MORE_THAN_PLAIN_HEADS: Restriction = Restriction::rejected(
     &["com.microsoft::MultiHeadAttention"],
-    |site, _| {
-        let has_extras = (3..site.inputs.len()).any(|it| it != 5 && site.input(it).is_some());
-        has_extras
-            || site.outputs.len() > 1
-            || site.rank(1) != Some(3)
-            || site.input(0) == site.input(1)
+    |cx| {
+        let has_extras = (3..cx.inputs.len()).any(|it| it != 5 && cx.input(it).is_some());
+        has_extras || cx.outputs.len() > 1 || cx.rank(1) != Some(3) || cx.input(0) == cx.input(1)
     },
     "the target's MultiHeadAttention takes three 3-D inputs and a bias on the scores, and no more",
     "Export it as MatMul and Softmax.",
 );
 
-fn epsilon(call: &Call) -> f32 {
-    call.float("epsilon").unwrap_or(1e-12)
+fn epsilon(cx: &Context) -> f32 {
+    cx.float("epsilon").unwrap_or(1e-12)
 }
 
-fn skip_layer_norm(call: &Call) -> Outcome {
-    let [x, skip, scale] = call.leading()?;
-    let sum = (x + skip).plus(call.b.input(4));
-    let [mean, inverse] = statistics(sum, &[-1], epsilon(call));
-    call.gives([
-        layer_norm(call, sum, (scale, call.b.input(3)), 1, epsilon(call)),
-        mean,
-        inverse,
-        sum,
-    ])
+fn skip_layer_norm(cx: &Context) -> Outcome {
+    let [x, skip, scale] = cx.leading()?;
+    let sum = (x + skip).plus(cx.b.input(4));
+    let [mean, inverse] = statistics(sum, &[-1], epsilon(cx));
+    cx.gives([layer_norm(cx, sum, (scale, cx.b.input(3)), 1, epsilon(cx)), mean, inverse, sum])
 }
 
-fn skip_rms_norm(call: &Call) -> Outcome {
-    let [x, skip, scale] = call.leading()?;
-    let sum = (x + skip).plus(call.b.input(3));
-    let inverse = inverse_root_mean_square(sum.widened(), &[-1], epsilon(call));
+fn skip_rms_norm(cx: &Context) -> Outcome {
+    let [x, skip, scale] = cx.leading()?;
+    let sum = (x + skip).plus(cx.b.input(3));
+    let inverse = inverse_root_mean_square(sum.widened(), &[-1], epsilon(cx));
     let no_mean = inverse.literal(0.0).expand(inverse.shape());
-    call.gives([(sum.widened() * inverse).cast_like(x) * scale, no_mean, inverse, sum])
+    cx.gives([(sum.widened() * inverse).cast_like(x) * scale, no_mean, inverse, sum])
 }
 
-fn embed(call: &Call) -> Outcome {
-    let (b, ids) = (call.b, call.required(0)?);
+fn embed(cx: &Context) -> Outcome {
+    let (b, ids) = (cx.b, cx.required(0)?);
     let positions = b.input(8).unwrap_or_else(|| ids.length(1).range());
     let segments = b.input(4).zip(b.input(1)).map(|(table, ids)| table.gather(0, ids));
     let sum =
-        (call.required(2)?.gather(0, ids) + call.required(3)?.gather(0, positions)).plus(segments);
-    let output = layer_norm(call, sum, (call.required(5)?, b.input(6)), 1, epsilon(call));
+        (cx.required(2)?.gather(0, ids) + cx.required(3)?.gather(0, positions)).plus(segments);
+    let output = layer_norm(cx, sum, (cx.required(5)?, b.input(6)), 1, epsilon(cx));
     let lengths = b.input(7).map_or_else(
         || b.scalar(0).expand(ids.length(0)),
         |mask| mask.long().equal(1).long().sum(1),
     );
-    call.gives([output, lengths.cast(Element::Int32), sum])
+    cx.gives([output, lengths.cast(Element::Int32), sum])
 }
 
-fn attention(call: &Call) -> Outcome {
-    let ([x, weights], b, heads) = (call.leading()?, call.b, call.count("num_heads")?);
-    call.lacks(call.flag("do_rotary"), "`do_rotary`")?;
-    call.lacks(call.flag("past_present_share_buffer"), "a shared cache buffer")?;
+fn attention(cx: &Context) -> Outcome {
+    let ([x, weights], b, heads) = (cx.leading()?, cx.b, cx.count("num_heads")?);
+    cx.lacks(cx.flag("do_rotary"), "`do_rotary`")?;
+    cx.lacks(cx.flag("past_present_share_buffer"), "a shared cache buffer")?;
     let packed = x.matmul(weights).plus(b.input(2));
-    let widths = match call.ints("qkv_hidden_sizes") {
+    let widths = match cx.ints("qkv_hidden_sizes") {
         Some(&[query, key, value]) => [query, key, value].map(|width| b.ints(&[width])),
         Some(_) => return Err(malformed("it needs three `qkv_hidden_sizes`")),
         None => [weights.length(1) / 3; 3],
@@ -96,15 +87,15 @@ fn attention(call: &Call) -> Outcome {
         split_heads(packed.slice(2, first, start), heads)
     });
     let past = [0, 1].map(|half| Some(b.input(4)?.gather(0, b.scalar(half))));
-    let [output, key, value] = attend(call, projections, past, b.input(3))?;
-    call.gives([output, b.stack(0, &[key, value])])
+    let [output, key, value] = attend(cx, projections, past, b.input(3))?;
+    cx.gives([output, b.stack(0, &[key, value])])
 }
 
-fn multi_head_attention(call: &Call) -> Outcome {
-    let (b, heads) = (call.b, call.count("num_heads")?);
-    call.lacks(call.input(2).is_none(), "packed inputs")?;
-    call.lacks(call.input(8).or(call.input(9)).is_some(), "a shared cache buffer")?;
-    let mut projections = call.leading::<3>()?;
+fn multi_head_attention(cx: &Context) -> Outcome {
+    let (b, heads) = (cx.b, cx.count("num_heads")?);
+    cx.lacks(cx.input(2).is_none(), "packed inputs")?;
+    cx.lacks(cx.input(8).or(cx.input(9)).is_some(), "a shared cache buffer")?;
+    let mut projections = cx.leading::<3>()?;
     let mut start = b.ints(&[0]);
     for x in &mut projections {
         if rank_of(*x)? == 3 {
@@ -113,27 +104,27 @@ fn multi_head_attention(call: &Call) -> Outcome {
             *x = split_heads(x.plus(b.input(3).map(|bias| bias.slice(0, first, start))), heads);
         }
     }
-    call.lacks(call.needs(3), "its fourth output")?;
-    call.gives(attend(call, projections, [b.input(6), b.input(7)], b.input(4))?)
+    cx.lacks(cx.needs(3), "its fourth output")?;
+    cx.gives(attend(cx, projections, [b.input(6), b.input(7)], b.input(4))?)
 }
 
 /// The output, and the keys and values with their past.
 fn attend<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     [query, key, value]: [Expr<'b>; 3],
     [past_key, past_value]: [Option<Expr<'b>>; 2],
     mask: Option<Expr<'b>>,
 ) -> Result<[Expr<'b>; 3], NoPatch> {
-    let b = call.b;
+    let b = cx.b;
     let cached = |x, past: Option<_>| past.map_or(x, |past| b.join(2, &[past, x]));
     let (key, value) = (cached(key, past_key), cached(value, past_value));
     let mut scores =
-        scores(query, key, call.float("scale").filter(|&scale| scale != 0.0)).plus(b.input(5));
+        scores(query, key, cx.float("scale").filter(|&scale| scale != 0.0)).plus(b.input(5));
     if let Some(mask) = mask {
-        let filler = scores.literal(call.float("mask_filter_value").unwrap_or(-10000.0).into());
-        scores = scores + b.select(is_seen(call, mask.long(), key)?, scores.literal(0.0), filler);
+        let filler = scores.literal(cx.float("mask_filter_value").unwrap_or(-10000.0).into());
+        scores = scores + b.select(is_seen(cx, mask.long(), key)?, scores.literal(0.0), filler);
     }
-    if call.flag("unidirectional") {
+    if cx.flag("unidirectional") {
         let is_later =
             lead(scores, past_key.map_or_else(|| b.scalar(0), |past| past.length(2))).greater(0);
         // A single query sees every key.
@@ -143,9 +134,9 @@ fn attend<'b>(
     Ok([merge_heads(scores.softmax("Softmax").matmul(value)), key, value])
 }
 
-fn is_seen<'b>(call: &Call, mask: Expr<'b>, key: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+fn is_seen<'b>(cx: &Context, mask: Expr<'b>, key: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
     let (b, rank) = (mask.builder, rank_of(mask)?);
-    call.lacks(!(1..=3).contains(&rank), "a mask of this rank")?;
+    cx.lacks(!(1..=3).contains(&rank), "a mask of this rank")?;
     if rank > 1 {
         return Ok(mask.greater(0).unsqueeze(&[1, 2][..4 - rank]));
     }
@@ -157,12 +148,12 @@ fn is_seen<'b>(call: &Call, mask: Expr<'b>, key: Expr<'b>) -> Result<Expr<'b>, N
     Ok(positions.less(ends).and(positions.at_least(starts)))
 }
 
-fn rotary_embedding(call: &Call) -> Outcome {
-    let [input, ids, cos, sin] = call.leading()?;
-    call.lacks(call.flag("is_packed_batching"), "packed batches")?;
-    call.lacks(call.float("scale").is_some_and(|scale| scale != 1.0), "a scale")?;
+fn rotary_embedding(cx: &Context) -> Outcome {
+    let [input, ids, cos, sin] = cx.leading()?;
+    cx.lacks(cx.flag("is_packed_batching"), "packed batches")?;
+    cx.lacks(cx.float("scale").is_some_and(|scale| scale != 1.0), "a scale")?;
     let is_packed = rank_of(input)? == 3;
-    let heads = call
+    let heads = cx
         .count("num_heads")
         .or_else(|missing| (input.length(2) / (cos.length(1) * 2)).fact().int().ok_or(missing));
     let ids = match rank_of(ids)? {
@@ -170,5 +161,5 @@ fn rotary_embedding(call: &Call) -> Outcome {
         _ => (input.length(if is_packed { 1 } else { 2 }).range() + ids).unsqueeze(&[0]),
     };
     let heads = if is_packed { Some(heads?) } else { None };
-    call.gives([rotated(call, input, heads, [cos, sin].map(|cache| cache.gather(0, ids)))])
+    cx.gives([rotated(cx, input, heads, [cos, sin].map(|cache| cache.gather(0, ids)))])
 }

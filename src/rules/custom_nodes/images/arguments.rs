@@ -1,21 +1,21 @@
 //! Reads the sizes that PyTorch extensions export as attributes.
 
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ops::LARGEST_INT;
 
-use crate::rules::{NoPatch, declined};
+use crate::engine::{NoPatch, declined};
 
 /// An attribute that is one size.
-pub fn integer(site: &Site, name: &str) -> Result<i64, NoPatch> {
-    match sizes(site, name)[..] {
+pub fn integer(node: &InferredNode, name: &str) -> Result<i64, NoPatch> {
+    match sizes(node, name)[..] {
         [value] => Ok(value),
         _ => Err(unreadable(name, "one integer")),
     }
 }
 
 /// An attribute that gives the height's and the width's size, or one for both.
-pub fn pair(site: &Site, name: &str) -> Result<[i64; 2], NoPatch> {
-    match sizes(site, name)[..] {
+pub fn pair(node: &InferredNode, name: &str) -> Result<[i64; 2], NoPatch> {
+    match sizes(node, name)[..] {
         [both] => Ok([both; 2]),
         [height, width] => Ok([height, width]),
         _ => Err(unreadable(name, "one or two integers")),
@@ -23,8 +23,8 @@ pub fn pair(site: &Site, name: &str) -> Result<[i64; 2], NoPatch> {
 }
 
 /// The attribute's integers. There are none unless all are small enough to compute with.
-pub fn sizes(site: &Site, name: &str) -> Vec<i64> {
-    let values = site.int(name).map(|it| vec![it]).or_else(|| Some(site.ints(name)?.to_vec()));
+pub fn sizes(node: &InferredNode, name: &str) -> Vec<i64> {
+    let values = node.int(name).map(|it| vec![it]).or_else(|| Some(node.ints(name)?.to_vec()));
     values.filter(|values| values.iter().all(|&it| is_size(it))).unwrap_or_default()
 }
 

@@ -1,15 +1,13 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ops::Value;
 use trtmend_ops::images::correlation::{
     DILATION, DILATION_PATCH, FLATTEN_PATCH, KERNEL_SIZE, NORMALIZE, PADDING, PATCH_SIZE, STRIDE,
 };
 
 use super::arguments::{integer, pair};
+use crate::engine::{About, Context, Grade, NoPatch, Outcome, Phase, Rule, declined, mine_if};
 use crate::operators::images::correlation::IMPLEMENTATION;
-use crate::report::Grade;
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
-use crate::rules::{About, Context, NoPatch, Outcome, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -30,6 +28,7 @@ FlowNet2's `kernel_size` must be odd, and its `corr_multiply`, if given, 1. Its 
 in its PyTorch extension, and hold zeros where that reads outside its buffer. An even `patch_size` is
 centred as in the sampler's CUDA code, from which its CPU code differs if `dilation_patch` exceeds 1.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
@@ -39,32 +38,32 @@ const NAMES: &[&str] =
 
 type Settings = Vec<(&'static str, Value)>;
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(is_claimed(site, context, &IMPLEMENTATION, NAMES.contains(&site.op.as_str())))?;
-    let has = |name| site.attribute(name).is_some();
-    let (settings, library) = if site.inputs.len() != 2 {
-        return Err(unknown_convention(format!("it has {} inputs, not 2", site.inputs.len())));
+fn apply(cx: &Context) -> Outcome {
+    mine_if(is_claimed(cx, &IMPLEMENTATION, NAMES.contains(&cx.op.as_str())))?;
+    let has = |name| cx.attribute(name).is_some();
+    let (settings, library) = if cx.inputs.len() != 2 {
+        return Err(unknown_convention(format!("it has {} inputs, not 2", cx.inputs.len())));
     } else if has("stride2") {
-        (flownet(site)?, "FlowNet2's PyTorch extension")
+        (flownet(cx)?, "FlowNet2's PyTorch extension")
     } else if has(PATCH_SIZE.name) {
-        let patch = pair(site, PATCH_SIZE.name)?;
-        (sampler(site, PATCH_SIZE.name, patch)?, "spatial-correlation-sampler on CUDA")
+        let patch = pair(cx, PATCH_SIZE.name)?;
+        (sampler(cx, PATCH_SIZE.name, patch)?, "spatial-correlation-sampler on CUDA")
     } else if has("max_displacement") && has(DILATION_PATCH.name) {
-        let patch = pair(site, "max_displacement")?.map(|steps| 2 * steps + 1);
-        (sampler(site, "max_displacement", patch)?, "mmcv")
+        let patch = pair(cx, "max_displacement")?.map(|steps| 2 * steps + 1);
+        (sampler(cx, "max_displacement", patch)?, "mmcv")
     } else {
         return Err(unknown_convention("its attributes do not tell whose it is".to_owned()));
     };
-    let meaning = format!("{} is to give the results of {library}.", site.qualified_op());
-    Ok(replace(&IMPLEMENTATION, settings, site, b, context)?.assuming(Some(meaning)))
+    let meaning = format!("{} is to give the results of {library}.", cx.qualified_op());
+    Ok(replace(&IMPLEMENTATION, settings, cx)?.assuming(Some(meaning)))
 }
 
-fn flownet(site: &Site) -> Result<Settings, NoPatch> {
+fn flownet(node: &InferredNode) -> Result<Settings, NoPatch> {
     let names = ["pad_size", "kernel_size", "max_displacement", "stride1", "stride2"];
-    refuse_other_attributes(site, &[&names[..], &["corr_multiply"]].concat())?;
-    let [pad, kernel, reach, stride, step] = names.map(|name| integer(site, name));
+    refuse_other_attributes(node, &[&names[..], &["corr_multiply"]].concat())?;
+    let [pad, kernel, reach, stride, step] = names.map(|name| integer(node, name));
     let (pad, kernel, reach, stride, step) = (pad?, kernel?, reach?, stride?, step?);
-    if site.attribute("corr_multiply").is_some() && site.int("corr_multiply") != Some(1) {
+    if node.attribute("corr_multiply").is_some() && node.int("corr_multiply") != Some(1) {
         return Err(declined(
             "its `corr_multiply` is not 1, which some libraries ignore and others take to subtract",
             "If the features are multiplied, export it as 1.",
@@ -91,10 +90,10 @@ fn flownet(site: &Site) -> Result<Settings, NoPatch> {
 }
 
 /// The two libraries that differ only in how they give the patch's size.
-fn sampler(site: &Site, patch_name: &str, patch: [i64; 2]) -> Result<Settings, NoPatch> {
+fn sampler(node: &InferredNode, patch_name: &str, patch: [i64; 2]) -> Result<Settings, NoPatch> {
     let names = [&KERNEL_SIZE, &STRIDE, &PADDING, &DILATION, &DILATION_PATCH].map(|it| it.name);
-    refuse_other_attributes(site, &[&names[..], &[patch_name]].concat())?;
-    let given = names.into_iter().map(|name| Ok((name, pair(site, name)?[..].into())));
+    refuse_other_attributes(node, &[&names[..], &[patch_name]].concat())?;
+    let given = names.into_iter().map(|name| Ok((name, pair(node, name)?[..].into())));
     given.chain([Ok((PATCH_SIZE.name, patch[..].into()))]).collect()
 }
 

@@ -1,14 +1,13 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::{Feature, Target};
 use trtmend_ops::Attribute;
 use trtmend_ops::images::grid_sampler::OPERATOR;
 
-use crate::checks::Fault;
+use crate::engine::{
+    About, Context, Grade, NoPatch, Outcome, Phase, Restriction, Rule, declined, mine_if,
+};
 use crate::operators::images::grid_sampler::{IMPLEMENTATION, RENAMING_OPSET};
-use crate::report::Grade;
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
-use crate::rules::{About, Context, NoPatch, Outcome, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -28,20 +27,21 @@ The layer serves 4-D inputs from trt8.5, except bicubic from opset 20 on, which 
 both ONNX and TensorRT understand. With nearest and reflection, a position outside the input and
 exactly between two pixels may pick the other one in ONNX Runtime's GridSample than in PyTorch.",
     },
-    repairs: &[],
+    phase: Phase::Translate,
+    repairs: &[RENAMED_MODE, OTHER_RANK],
     apply,
 };
 
-pub const RENAMED_MODE: Fault = Fault::wrong(
+const RENAMED_MODE: Restriction = Restriction::wrong(
     &["GridSample"],
-    |site, _| has_renamed_mode(site),
+    |cx| has_renamed_mode(cx),
     "TensorRT runs the modes `linear` and `cubic` as `nearest`",
     "Export at opset 16 to 19.",
 );
 
-pub const OTHER_RANK: Fault = Fault::rejected(
+const OTHER_RANK: Restriction = Restriction::rejected(
     &["GridSample"],
-    |site, it| lacks_grid_sample_rank(site, it.options.target),
+    |cx| lacks_grid_sample_rank(cx, cx.options.target),
     "TensorRT's GridSample does not take inputs of this rank",
     "Sample a 4-D input.",
 );
@@ -49,54 +49,51 @@ pub const OTHER_RANK: Fault = Fault::rejected(
 const MEANING: &str = "`grid_sampler` is to give PyTorch's results, from which the plugins that \
                        some of these nodes were exported for differ.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let is_onnx_form = match site.domain.as_str() {
-        "" => is_faulty_grid_sample(site, context.options.target),
-        domain => domain == "com.microsoft" && site.op == "GridSample",
+fn apply(cx: &Context) -> Outcome {
+    let is_onnx_form = match cx.domain.as_str() {
+        "" => is_faulty_grid_sample(cx, cx.options.target),
+        domain => domain == "com.microsoft" && cx.op == "GridSample",
     };
-    let op = if site.op == "ATen" { site.text("operator").unwrap_or_default() } else { &site.op };
+    let op = if cx.op == "ATen" { cx.text("operator").unwrap_or_default() } else { &cx.op };
     let is_torch_form = matches!(op, "grid_sampler" | "grid_sampler_2d" | "grid_sampler_3d")
-        && matches!(
-            &*site.domain,
-            "" | "torch" | "aten" | "org.pytorch.aten" | "mmcv" | "mmdeploy"
-        );
-    mine_if(is_claimed(site, context, &IMPLEMENTATION, is_onnx_form || is_torch_form))?;
-    refuse_other_attributes(
-        site,
-        &["interpolation_mode", "mode", "padding_mode", "align_corners"],
-    )?;
-    if site.inputs.len() > 2 + OPERATOR.attributes.len() {
+        && matches!(&*cx.domain, "" | "torch" | "aten" | "org.pytorch.aten" | "mmcv" | "mmdeploy");
+    mine_if(is_claimed(cx, &IMPLEMENTATION, is_onnx_form || is_torch_form))?;
+    refuse_other_attributes(cx, &["interpolation_mode", "mode", "padding_mode", "align_corners"])?;
+    if cx.inputs.len() > 2 + OPERATOR.attributes.len() {
         return Err(declined(
             "it has more than five inputs",
             "Export the arguments of `aten::grid_sampler`.",
         ));
     }
 
-    let has_defaults = is_onnx_form || context.options.mapping(site).is_some();
+    let has_defaults = is_onnx_form || cx.options.mapping(cx).is_some();
     let mut attributes = Vec::new();
     for (position, attribute) in (2..).zip(OPERATOR.attributes) {
-        match setting(site, attribute, position)? {
+        match setting(cx, attribute, position)? {
             Some(value) => attributes.push((attribute.name, value.into())),
             None if has_defaults => {}
             None => return Err(unsettled(attribute, "is not given")),
         }
     }
-    Ok(replace(&IMPLEMENTATION, attributes, site, b, context)?
-        .assuming(is_torch_form.then_some(MEANING)))
+    Ok(replace(&IMPLEMENTATION, attributes, cx)?.assuming(is_torch_form.then_some(MEANING)))
 }
 
 /// One of the three settings, from the input at `position` or from an attribute.
-fn setting(site: &Site, attribute: &Attribute, position: usize) -> Result<Option<i64>, NoPatch> {
+fn setting(
+    node: &InferredNode,
+    attribute: &Attribute,
+    position: usize,
+) -> Result<Option<i64>, NoPatch> {
     let spellings = [attribute.name, attribute.name.trim_start_matches("interpolation_")];
     let mut values = Vec::new();
-    for name in spellings.into_iter().filter(|name| site.attribute(name).is_some()) {
+    for name in spellings.into_iter().filter(|name| node.attribute(name).is_some()) {
         // Opset 20 calls `bilinear` and `bicubic` `linear` and `cubic`.
         let choice =
             |word| attribute.kind.choice(word).or(attribute.kind.choice(&format!("bi{word}")));
-        let value = site.int(name).or_else(|| choice(site.text(name)?));
+        let value = node.int(name).or_else(|| choice(node.text(name)?));
         values.push(value.ok_or_else(|| unsettled(attribute, "has an unknown value"))?);
     }
-    if let Some(input) = site.operand(position) {
+    if let Some(input) = node.operand(position) {
         values.push(input.int().ok_or_else(|| unsettled(attribute, "is not a constant integer"))?);
     }
     values.dedup();
@@ -116,18 +113,18 @@ fn unsettled(attribute: &Attribute, problem: &str) -> NoPatch {
 }
 
 /// Whether this is a standard GridSample that the target rejects or gets wrong.
-fn is_faulty_grid_sample(site: &Site, target: Target) -> bool {
-    site.standard_op() == "GridSample"
-        && (!target.imports("", &site.op)
-            || has_renamed_mode(site)
-            || lacks_grid_sample_rank(site, target))
+fn is_faulty_grid_sample(node: &InferredNode, target: Target) -> bool {
+    node.standard_op() == "GridSample"
+        && (!target.imports("", &node.op)
+            || has_renamed_mode(node)
+            || lacks_grid_sample_rank(node, target))
 }
 
-fn has_renamed_mode(site: &Site) -> bool {
-    site.opset >= RENAMING_OPSET && matches!(site.text("mode"), Some("linear" | "cubic"))
+fn has_renamed_mode(node: &InferredNode) -> bool {
+    node.opset >= RENAMING_OPSET && matches!(node.text("mode"), Some("linear" | "cubic"))
 }
 
-fn lacks_grid_sample_rank(site: &Site, target: Target) -> bool {
-    let rank = site.rank(0).or(site.rank(1)).unwrap_or(4);
+fn lacks_grid_sample_rank(node: &InferredNode, target: Target) -> bool {
+    let rank = node.rank(0).or(node.rank(1)).unwrap_or(4);
     !(rank == 4 || rank == 5 && target.has(Feature::VolumeGridSample))
 }

@@ -1,16 +1,13 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::ValueId;
-use trtmend_ir::infer::Site;
 use trtmend_ops::points::ball_query::{MIN_RADIUS, RADIUS, SAMPLES};
 
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 use crate::operators::points::ball_query::IMPLEMENTATION;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
 use crate::rules::custom_nodes::{call, is_foreign, refuse_other_attributes, spellings};
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -25,6 +22,7 @@ Those libraries take the points first in Python and the queries first in C++, an
 orders. The queries are taken to be the input that is computed from the other, or else the one with
 fewer rows. If neither shows, the node is declined with the `--map` for each order.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
@@ -35,25 +33,25 @@ const CONVENTIONS: [(&str, &str); 2] = [("radius", "nsample"), ("max_radius", "s
 /// How many values are searched for one input among the other's sources.
 const MOST_SOURCES: usize = 256;
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(matches!(site.op.as_str(), "BallQuery" | "ball_query") && is_foreign(site, context))?;
-    mine_if(context.options.mapping(site).is_none())?;
-    mine_if(!spellings().iter().any(|it| it.matches(site)))?;
+fn apply(cx: &Context) -> Outcome {
+    mine_if(matches!(cx.op.as_str(), "BallQuery" | "ball_query") && is_foreign(cx))?;
+    mine_if(cx.options.mapping(cx).is_none())?;
+    mine_if(!spellings().iter().any(|it| it.matches(cx)))?;
     let (radius, samples) =
-        CONVENTIONS.into_iter().find(|it| site.attribute(it.1).is_some()).ok_or(NotMine)?;
-    let (&[Some(first), Some(second)], 1) = (&site.inputs[..], site.outputs.len()) else {
+        CONVENTIONS.into_iter().find(|it| cx.attribute(it.1).is_some()).ok_or(NotMine)?;
+    let (&[Some(first), Some(second)], 1) = (&cx.inputs[..], cx.outputs.len()) else {
         return Err(NotMine);
     };
-    refuse_other_attributes(site, &[radius, samples, MIN_RADIUS.name])?;
+    refuse_other_attributes(cx, &[radius, samples, MIN_RADIUS.name])?;
 
-    let rows = |position| site.shape(position)?.get(1)?.known();
+    let rows = |position| cx.shape(position)?.get(1)?.known();
     let (points, queries, ordinal) = match rows(0).zip(rows(1)) {
-        _ if comes_from(second, first, context) => (first, second, "second"),
-        _ if comes_from(first, second, context) => (second, first, "first"),
+        _ if comes_from(second, first, cx) => (first, second, "second"),
+        _ if comes_from(first, second, cx) => (second, first, "first"),
         Some((more, fewer)) if more > fewer => (first, second, "second"),
         Some((fewer, more)) if more > fewer => (second, first, "first"),
         _ => {
-            let op = site.qualified_op();
+            let op = cx.qualified_op();
             return Err(declined(
                 "nothing shows which of its inputs holds the queries",
                 format!(
@@ -67,24 +65,24 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         [(RADIUS.name, radius), (SAMPLES.name, samples), (MIN_RADIUS.name, MIN_RADIUS.name)];
     let attributes = names
         .into_iter()
-        .filter_map(|(ours, theirs)| Some((ours, site.attribute(theirs)?.to_contract()?)));
-    let inputs = [b.value(points), b.value(queries)];
-    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, b, context)?;
+        .filter_map(|(ours, theirs)| Some((ours, cx.attribute(theirs)?.to_contract()?)));
+    let inputs = [cx.b.value(points), cx.b.value(queries)];
+    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
     let meaning = format!(
         "{} has its queries {ordinal}, and pads with the first hit, as PointNet++ does.",
-        site.qualified_op()
+        cx.qualified_op()
     );
     Ok(Patch::new(outputs, what).assuming(Some(meaning)))
 }
 
-fn comes_from(value: ValueId, source: ValueId, context: &Context) -> bool {
+fn comes_from(value: ValueId, source: ValueId, cx: &Context) -> bool {
     let (mut queue, mut seen) = (VecDeque::from([value]), FxHashSet::default());
     while let Some(value) = queue.pop_front().filter(|_| seen.len() < MOST_SOURCES) {
         if value == source {
             return true;
         }
         // A tensor does not come from one that only lends its shape.
-        let producer = context.placed.producer(value).filter(|it| it.standard_op() != "Shape");
+        let producer = cx.producer(value).filter(|it| it.standard_op() != "Shape");
         let inputs = producer.into_iter().flat_map(|node| node.inputs.iter().flatten());
         queue.extend(inputs.filter(|&&input| seen.insert(input)));
     }

@@ -3,7 +3,7 @@
 mod ball_query;
 mod three_interpolate;
 
-use crate::rules::Rule;
+use crate::engine::Rule;
 
 pub static RULES: &[&Rule] = &[&ball_query::RULE, &three_interpolate::RULE];
 

@@ -1,10 +1,6 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
-
+use crate::engine::{About, Context, Grade, Outcome, Phase, Rule, declined, mine_if};
 use crate::operators::points::three_interpolate::IMPLEMENTATION;
-use crate::report::Grade;
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
-use crate::rules::{About, Context, Outcome, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -18,24 +14,25 @@ operator. Its inputs must be features, indices and weights, in that order.
 A fourth input is dropped if it is a constant, as when PyTorch exports an unused argument of the
 autograd Function. One that depends on the data is declined.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
 
 const MEANING: &str = "ThreeInterpolate is PointNet++'s: features (B, C, N), indices, weights.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let by_name = matches!(site.op.as_str(), "ThreeInterpolate" | "three_interpolate");
-    mine_if(is_claimed(site, context, &IMPLEMENTATION, by_name))?;
-    refuse_other_attributes(site, &[])?;
-    if site.inputs.len() > 4 || site.operand(3).is_some_and(|stray| stray.constant().is_none()) {
+fn apply(cx: &Context) -> Outcome {
+    let by_name = matches!(cx.op.as_str(), "ThreeInterpolate" | "three_interpolate");
+    mine_if(is_claimed(cx, &IMPLEMENTATION, by_name))?;
+    refuse_other_attributes(cx, &[])?;
+    if cx.inputs.len() > 4 || cx.operand(3).is_some_and(|stray| stray.constant().is_none()) {
         return Err(declined(
             "after features, indices and weights it has inputs other than one constant",
             "If they do not affect the result, leave them out of the export.",
         ));
     }
-    let mut patch = replace(&IMPLEMENTATION, [], site, b, context)?;
-    if site.input(3).is_some() {
+    let mut patch = replace(&IMPLEMENTATION, [], cx)?;
+    if cx.input(3).is_some() {
         patch.what += "; its constant fourth input was dropped";
     }
     Ok(patch.assuming(Some(MEANING)))

@@ -3,7 +3,7 @@
 mod pillar_scatter;
 mod voxelization;
 
-use crate::rules::Rule;
+use crate::engine::Rule;
 
 pub static RULES: &[&Rule] = &[&pillar_scatter::RULE, &voxelization::RULE];
 

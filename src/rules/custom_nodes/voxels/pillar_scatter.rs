@@ -1,11 +1,10 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
 use trtmend_ops::voxels::create_voxel_grid::{CHANNELS_FIRST, GRID_SHAPE};
 
+use crate::engine::{
+    About, Context, Grade, NoPatch, Outcome, Patch, Phase, Rule, declined, mine_if,
+};
 use crate::operators::voxels::create_voxel_grid::IMPLEMENTATION;
-use crate::report::Grade;
 use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
-use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -20,6 +19,7 @@ It has NVIDIA's signature: features (B, P, C), coordinates (B, P, 4) as frame, z
 give (B, C, H, W), where `dense_shape` is H, W. Rows from the count on are ignored, as are the frame
 and z. Features (P, C) and coordinates (P, 4) are a batch of one.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
@@ -27,17 +27,18 @@ and z. Features (P, C) and coordinates (P, 4) are a batch of one.",
 const NAMES: &[&str] = &["PillarScatter", "PillarScatterPlugin", "PPScatterPlugin"];
 const DENSE_SHAPE: &str = "dense_shape";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let by_name = NAMES.contains(&site.op.as_str());
-    mine_if(is_claimed(site, context, &IMPLEMENTATION, by_name))?;
-    mine_if(site.attribute(GRID_SHAPE.name).is_none())?;
-    mine_if(by_name || site.attribute(DENSE_SHAPE).is_some())?;
-    refuse_other_attributes(site, &[DENSE_SHAPE])?;
-    let Some(grid_shape @ [_, _]) = site.ints(DENSE_SHAPE) else {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let by_name = NAMES.contains(&cx.op.as_str());
+    mine_if(is_claimed(cx, &IMPLEMENTATION, by_name))?;
+    mine_if(cx.attribute(GRID_SHAPE.name).is_none())?;
+    mine_if(by_name || cx.attribute(DENSE_SHAPE).is_some())?;
+    refuse_other_attributes(cx, &[DENSE_SHAPE])?;
+    let Some(grid_shape @ [_, _]) = cx.ints(DENSE_SHAPE) else {
         return Err(misfit("its `dense_shape` is not two integers"));
     };
     let (Some(features), Some(coords), Some(count), 3, 1) =
-        (b.input(0), b.input(1), b.input(2), site.inputs.len(), site.outputs.len())
+        (b.input(0), b.input(1), b.input(2), cx.inputs.len(), cx.outputs.len())
     else {
         return Err(misfit("it does not have three inputs and one output"));
     };
@@ -52,11 +53,11 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     let is_used = coords.length(1).range().less(count).expand(coords.shape().part(0, 0, 2));
     let inputs = [features, coords.part(2, 2, 4), is_used, is_used];
     let attributes = [(GRID_SHAPE.name, grid_shape.into()), (CHANNELS_FIRST.name, 1.into())];
-    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, b, context)?;
+    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
     let meaning = format!(
         "{} is NVIDIA's pillar scatter: coordinates are frame, z, y, x, and each item of the batch \
          fills its own grid.",
-        site.qualified_op()
+        cx.qualified_op()
     );
     Ok(Patch::new(outputs, what).assuming(Some(meaning)))
 }

@@ -1,12 +1,11 @@
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::Site;
 use trtmend_ops::voxels::voxelize::{MAX_NUM_POINTS, MAX_VOXELS, POINT_CLOUD_RANGE, VOXEL_SIZE};
 
+use crate::engine::{
+    About, Context, Grade, NoPatch, Outcome, Patch, Phase, Rule, declined, mine_if,
+};
 use crate::operators::voxels::voxelize::IMPLEMENTATION;
-use crate::report::Grade;
 use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
-use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -21,38 +20,39 @@ Voxelize operator. Its attributes are named as in mmcv's module or in its Functi
 With mmcv's three outputs (voxels, coordinates, points in each), they are cut to the voxels in use,
 which needs TensorRT 8.5. With a fourth for that count, they keep their fixed size.",
     },
+    phase: Phase::Translate,
     repairs: &[],
     apply,
 };
 
 const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(is_claimed(site, context, &IMPLEMENTATION, NAMES.contains(&site.op.as_str())))?;
-    let spelled = |ours, theirs| if site.attribute(theirs).is_some() { theirs } else { ours };
+fn apply(cx: &Context) -> Outcome {
+    mine_if(is_claimed(cx, &IMPLEMENTATION, NAMES.contains(&cx.op.as_str())))?;
+    let spelled = |ours, theirs| if cx.attribute(theirs).is_some() { theirs } else { ours };
     let names = [
         (VOXEL_SIZE.name, VOXEL_SIZE.name),
         (POINT_CLOUD_RANGE.name, spelled(POINT_CLOUD_RANGE.name, "coors_range")),
         (MAX_NUM_POINTS.name, spelled(MAX_NUM_POINTS.name, "max_points")),
         (MAX_VOXELS.name, MAX_VOXELS.name),
     ];
-    refuse_other_attributes(site, &[&names.map(|it| it.1)[..], &["deterministic"]].concat())?;
+    refuse_other_attributes(cx, &[&names.map(|it| it.1)[..], &["deterministic"]].concat())?;
     let attributes = names
         .into_iter()
-        .filter_map(|(ours, theirs)| Some((ours, site.attribute(theirs)?.to_contract()?)));
+        .filter_map(|(ours, theirs)| Some((ours, cx.attribute(theirs)?.to_contract()?)));
     // A second input might be a count of points, as in NVIDIA's plugin.
-    if site.inputs.len() > 1 && site.element(1) != Some(Element::Bool) {
+    if cx.inputs.len() > 1 && cx.element(1) != Some(Element::Bool) {
         return Err(misfit("its second input is not a bool mask"));
     }
-    if site.result(1).is_some_and(|coords| coords.rank() == Some(1)) {
+    if cx.result(1).is_some_and(|coords| coords.rank() == Some(1)) {
         return Err(misfit("its second output is declared as a vector, not as coordinates"));
     }
-    let inputs: Vec<_> = (0..site.inputs.len()).map_while(|position| b.input(position)).collect();
-    let (mut outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, b, context)?;
-    match (site.outputs.len(), site.rank(0)) {
+    let inputs: Vec<_> = (0..cx.inputs.len()).map_while(|position| cx.b.input(position)).collect();
+    let (mut outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
+    match (cx.outputs.len(), cx.rank(0)) {
         (4, _) => {}
         (3, Some(2)) => {
-            context.need_data_dependent_shapes()?;
+            cx.need_data_dependent_shapes()?;
             let count = outputs[3].long();
             outputs = outputs[..3].iter().map(|it| it.before(0, count)).collect();
         }
@@ -60,7 +60,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     }
     let meaning = format!(
         "{} is mmcv's hard voxelization: voxels, coordinates as z, y, x, then points in each.",
-        site.qualified_op()
+        cx.qualified_op()
     );
     Ok(Patch::new(outputs, what).assuming(Some(meaning)))
 }

@@ -1,10 +1,5 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
-
 use super::RECURRENT;
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -13,9 +8,10 @@ pub static RULE: Rule = Rule {
         why: "TensorRT ignores `layout`, and takes a batch-first sequence as time-first.",
         doc: "An RNN, GRU or LSTM with `layout` 1 gets `layout` 0, and Transposes around it.",
     },
-    repairs: &[Fault::wrong(
+    phase: Phase::Lower,
+    repairs: &[Restriction::wrong(
         RECURRENT,
-        |site, _| site.flag("layout"),
+        |cx| cx.flag("layout"),
         "TensorRT takes a batch-first sequence as time-first",
         "Transpose the input and the outputs, and use `layout` 0.",
     )],
@@ -25,7 +21,8 @@ pub static RULE: Rule = Rule {
 /// The sequence, and the initial hidden and cell states.
 const BATCHED_INPUTS: [usize; 3] = [0, 5, 6];
 
-fn apply(_: &Site, b: &Builder, _: &Context) -> Outcome {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
     let swapped =
         BATCHED_INPUTS.map(|position| Some((position, b.input(position)?.moved(0, 1, 3).id)));
     let outputs = b.edited(|node| {

@@ -1,13 +1,10 @@
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::ValueId;
-use trtmend_ir::infer::{Fact, RESHAPES, Site};
+use trtmend_ir::infer::{Fact, RESHAPES};
 use trtmend_ir::target::Feature;
 
 use super::Branches;
-use crate::checks::{Fault, Surroundings};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,44 +16,43 @@ PyTorch exports `squeeze` of a dynamic axis as an If on whether its length is 1,
 differ in rank. If `--min-shapes` and `--max-shapes` settle such a comparison of lengths, the If
 becomes the branch that runs. If they do not, the blocker asks for them.",
     },
+    phase: Phase::Lower,
     repairs: &[
-        Fault::rejected(
+        Restriction::rejected(
             &["If"],
-            |site, it| {
-                outputs_differ(site, it, |a, b| a.rank().zip(b.rank()).is_some_and(|(a, b)| a != b))
-            },
+            |cx| outputs_differ(cx, |a, b| a.rank().zip(b.rank()).is_some_and(|(a, b)| a != b)),
             "its branches give results of different ranks",
             "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
         ),
-        Fault::rejected(
+        Restriction::rejected(
             &["If"],
-            |site, it| outputs_differ(site, it, Fact::contradicts),
+            |cx| outputs_differ(cx, Fact::contradicts),
             "its branches give results of different lengths",
             "Pad them to one length, or build with trt9.0 or later.",
         )
         .unless(Feature::BranchLengths),
-        Fault::missing(&["If"]),
+        Restriction::missing(&["If"]),
     ],
     apply,
 };
 
 const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";
 
-fn outputs_differ(site: &Site, scope: &Surroundings, differ: fn(&Fact, &Fact) -> bool) -> bool {
-    let is_decided = site.operand(0).is_some_and(|condition| {
+fn outputs_differ(cx: &Context, differ: fn(&Fact, &Fact) -> bool) -> bool {
+    let is_decided = cx.operand(0).is_some_and(|condition| {
         condition.is_stored()
-            || condition.int().is_some() && scope.options.target.has(Feature::DecidedIf)
+            || condition.int().is_some() && cx.options.target.has(Feature::DecidedIf)
     });
-    let Some((then, otherwise)) = site.graph("then_branch").zip(site.graph("else_branch")) else {
+    let Some((then, otherwise)) = cx.graph("then_branch").zip(cx.graph("else_branch")) else {
         return false;
     };
     let mut pairs = then.outputs.iter().zip(&otherwise.outputs);
-    !is_decided && pairs.any(|(&a, &b)| differ(scope.facts.get(a), scope.facts.get(b)))
+    !is_decided && pairs.any(|(&a, &b)| differ(&cx.fact(a), &cx.fact(b)))
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let branches = Branches::of(site, b)?;
-    let holds = verdict(branches.condition.id, b, context).ok_or(NotMine)?.ok_or_else(|| {
+fn apply(cx: &Context) -> Outcome {
+    let branches = Branches::of(cx, cx.b)?;
+    let holds = verdict(branches.condition.id, cx).ok_or(NotMine)?.ok_or_else(|| {
         declined(
             "which branch runs depends on a dynamic length",
             "Give --min-shapes and --max-shapes that settle it. For `squeeze`, the least length must be 2.",
@@ -67,10 +63,10 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
 }
 
 /// If `condition` compares lengths: what it gives within the bounds, if that is always the same.
-fn verdict(mut condition: ValueId, b: &Builder, context: &Context) -> Option<Option<bool>> {
+fn verdict(mut condition: ValueId, cx: &Context) -> Option<Option<bool>> {
     let mut is_negated = false;
     let comparison = loop {
-        let node = context.placed.producer(condition)?;
+        let node = cx.producer(condition)?;
         match node.standard_op() {
             "Not" => is_negated = !is_negated,
             op if op == "Cast" || RESHAPES.contains(&op) => {}
@@ -79,7 +75,7 @@ fn verdict(mut condition: ValueId, b: &Builder, context: &Context) -> Option<Opt
         condition = node.input(0)?;
     };
     let length = |position| {
-        let fact = b.fact(comparison.input(position)?);
+        let fact = cx.b.fact(comparison.input(position)?);
         fact.content.as_ref()?;
         fact.integers().filter(|it| it.len() == 1)?.pop()
     };

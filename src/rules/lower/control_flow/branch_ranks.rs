@@ -1,12 +1,10 @@
 use rustc_hash::FxHashMap;
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, ValueId};
-use trtmend_ir::infer::Site;
 
 use super::Branches;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,6 +15,7 @@ pub static RULE: Rule = Rule {
 If a later node, such as a Reshape, has one rank whichever branch ran, then it and the nodes on the
 way to it move into both branches. At most 64 nodes move.",
     },
+    phase: Phase::Lower,
     repairs: &[],
     apply,
 };
@@ -34,15 +33,15 @@ struct Way<'a> {
 
 impl<'a> Way<'a> {
     /// Adds the nodes before `node` whose ranks are open; `None` unless they go back to one If.
-    fn trace(&mut self, node: &'a Node, b: &Builder, context: &'a Context) -> Option<()> {
+    fn trace(&mut self, node: &'a Node, cx: &Context<'a>) -> Option<()> {
         self.visits += 1;
         (self.visits <= MOST_MOVED && !node.has_subgraphs()).then_some(())?;
-        for value in node.inputs.iter().flatten().filter(|&&value| b.fact(value).is_declared) {
-            let producer = context.placed.producer(*value)?;
+        for value in node.inputs.iter().flatten().filter(|&&value| cx.b.fact(value).is_declared) {
+            let producer = cx.producer(*value)?;
             if producer.standard_op() == "If" {
                 std::ptr::eq(*self.fork.get_or_insert(producer), producer).then_some(())?;
             } else if !self.nodes.iter().any(|&it| std::ptr::eq(it, producer)) {
-                self.trace(producer, b, context)?;
+                self.trace(producer, cx)?;
             }
         }
         self.nodes.push(node);
@@ -50,10 +49,11 @@ impl<'a> Way<'a> {
     }
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.operands().any(|it| it.is_declared) && site.results().all(|it| !it.is_declared))?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.operands().any(|it| it.is_declared) && cx.results().all(|it| !it.is_declared))?;
     let mut way = Way::default();
-    way.trace(site.node, b, context).ok_or(NotMine)?;
+    way.trace(cx.node, cx).ok_or(NotMine)?;
     let fork = way.fork.ok_or(NotMine)?;
 
     let (mut all_inferred, mut facts) = (true, Vec::new());
@@ -70,12 +70,12 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
             renewed.extend(node.defined().zip(outputs.into_iter().flatten()));
             all_inferred &= node.defined().all(|old| !b.fact(renewed[&old]).is_declared);
         }
-        let results: Vec<Expr> = site.defined().map(|old| b.value(renewed[&old])).collect();
+        let results: Vec<Expr> = cx.defined().map(|old| b.value(renewed[&old])).collect();
         facts.push(results.iter().map(|result| result.fact()).collect::<Vec<_>>());
         results
     });
     // TensorRT builds both branches, so the moved nodes must suit both.
     mine_if(all_inferred && facts[0].iter().zip(&facts[1]).all(|(a, b)| !a.contradicts(b)))?;
-    mine_if(site.defined().count() == site.outputs.len())?;
+    mine_if(cx.defined().count() == cx.outputs.len())?;
     Ok(Patch::new(outputs, "moved into both branches of the If before it"))
 }

@@ -3,8 +3,8 @@
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Element, Graph, Node};
 
-use crate::rules::NoPatch::{self, NotMine};
-use crate::rules::mine_if;
+use crate::engine::NoPatch::{self, NotMine};
+use crate::engine::mine_if;
 
 pub struct Branches<'b> {
     pub condition: Expr<'b>,

@@ -1,14 +1,14 @@
 use rustc_hash::FxHashSet;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Graph, ValueId, source};
-use trtmend_ir::infer::{Site, axis_from_front};
+use trtmend_ir::infer::axis_from_front;
 
 use super::Repetition;
 use super::sequence::{elements, is_sequence};
-use crate::checks::{Fault, Surroundings};
-use crate::report::Grade;
+use crate::engine::{
+    About, Context, Grade, NoPatch, Outcome, Patch, Phase, Restriction, Rule, declined,
+};
 use crate::rules::lower::layout::sizes;
-use crate::rules::{About, Context, NoPatch, Outcome, Patch, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,20 +19,21 @@ pub static RULE: Rule = Rule {
 A list or a tensor that the body only appends to becomes a scan output. Any other such Loop is
 unrolled, if its trip count is a constant of at most 256 and that makes at most 100,000 nodes.",
     },
+    phase: Phase::Lower,
     repairs: &[
-        Fault::rejected(
+        Restriction::rejected(
             &["Loop"],
-            |site, it| site.inputs.iter().flatten().any(|&value| is_sequence(value, it.producer)),
+            |cx| cx.inputs.iter().flatten().any(|&value| is_sequence(value, |it| cx.producer(it))),
             "it carries a sequence",
             WRITE_INTO,
         ),
-        Fault::rejected(
+        Restriction::rejected(
             &["Loop"],
-            |site, _| site.graph("body").is_some_and(has_varying_size),
+            |cx| cx.graph("body").is_some_and(has_varying_size),
             "a size inside it changes from one iteration to the next",
             "Work on tensors of one size, with a mask.",
         ),
-        Fault::rejected(
+        Restriction::rejected(
             &["Loop"],
             changes_shape,
             "a carried value changes its shape from one iteration to the next",
@@ -48,11 +49,12 @@ const SAME_SHAPE: &str =
 const MOST_TRIPS: i64 = 256;
 const MOST_NODES: usize = 100_000;
 
-fn changes_shape(site: &Site, scope: &Surroundings) -> bool {
-    let Some(body) = site.graph("body") else { return false };
-    let shape = |value: &ValueId| scope.facts.get(*value).shape.as_deref().unwrap_or_default();
+fn changes_shape(cx: &Context) -> bool {
+    let Some(body) = cx.graph("body") else { return false };
+    let shape = |value: &ValueId| cx.fact(*value).shape.unwrap_or_default();
     body.inputs.iter().skip(2).zip(body.outputs.iter().skip(1)).any(|(carried, next)| {
-        let mut growths = shape(carried).iter().zip(shape(next)).map(|(a, b)| b - a);
+        let (carried, next) = (shape(carried), shape(next));
+        let mut growths = carried.iter().zip(&*next).map(|(a, b)| b - a);
         growths.any(|growth| !growth.is(0) && (growth.known().is_some() || growth.is_at_least(0)))
     })
 }
@@ -99,8 +101,9 @@ fn append(body: &Graph, position: usize, b: &Builder) -> Option<Append> {
     }
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let it = Repetition::of(site, b)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let it = Repetition::of(cx, b)?;
     let appends: Vec<_> =
         (0..it.initial.len()).map(|position| append(&it.body, position, b)).collect();
     let is_static = |append: &Append| b.fact(append.piece).dims().is_some();
@@ -115,7 +118,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         }
         _ if appends.iter().any(Option::is_some) => {
             let patch = Patch::new(
-                collecting(it, &appends, context)?,
+                collecting(it, &appends, cx)?,
                 "now collects what it appended as a scan output",
             );
             Ok(patch.assuming(Some(SAME_SHAPE)))
@@ -142,7 +145,7 @@ fn unrolled<'b>(it: &Repetition<'b>, trips: i64) -> Vec<Expr<'b>> {
 fn collecting<'b>(
     mut it: Repetition<'b>,
     appends: &[Option<Append>],
-    context: &Context,
+    cx: &Context,
 ) -> Result<Vec<Expr<'b>>, NoPatch> {
     let (b, initial) = (it.b, it.initial.clone());
     let appended =
@@ -160,7 +163,7 @@ fn collecting<'b>(
         b.iterate(it.trips, it.starts, &it.initial, |trip, carried| it.step(trip, carried));
     let stacks = results.split_off(results.len() - appended().count());
     for ((position, append), pieces) in appended().zip(stacks.into_iter().rev()) {
-        results.insert(position, joined(initial[position], pieces, append.axis, context)?);
+        results.insert(position, joined(initial[position], pieces, append.axis, cx)?);
     }
     Ok(results)
 }
@@ -170,11 +173,11 @@ fn joined<'b>(
     first: Expr<'b>,
     pieces: Expr<'b>,
     axis: Option<usize>,
-    context: &Context,
+    cx: &Context,
 ) -> Result<Expr<'b>, NoPatch> {
     let b = first.builder;
     let Some((axis, rank)) = axis.zip(pieces.fact().rank()) else {
-        let earlier = elements(first, context)?.into_iter().map(|element| element.unsqueeze(&[0]));
+        let earlier = elements(first, cx)?.into_iter().map(|element| element.unsqueeze(&[0]));
         let all = b.concat(&earlier.chain([pieces]).collect::<Vec<_>>());
         return Ok(b.op("SplitToSequence", &[all], [Attribute::new("keepdims", 0)]));
     };

@@ -1,9 +1,7 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{Cut, Site};
+use trtmend_ir::infer::Cut;
 
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -14,15 +12,17 @@ pub static RULE: Rule = Rule {
 A Slice such as `x[i : i + 2]`, where `i` follows from the iteration number, becomes a Gather. That is
 the same as long as it does not run past the end of the axis, which the report states.",
     },
+    phase: Phase::Lower,
     repairs: &[],
     apply,
 };
 
 const INSIDE: &str = "A slice that moves with a Loop's iterations stays inside its axis.";
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Slice")?;
-    let Some([cut]) = Cut::all(site).and_then(|cuts| <[Cut; 1]>::try_from(cuts).ok()) else {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.standard_op() == "Slice")?;
+    let Some([cut]) = Cut::all(cx).and_then(|cuts| <[Cut; 1]>::try_from(cuts).ok()) else {
         return Err(NotMine);
     };
     mine_if(cut.start.depends_on_trip() && cut.start.is_at_least(0) && cut.step > 0)?;

@@ -1,11 +1,9 @@
-use trtmend_ir::builder::{Builder, Expr, Trip};
+use trtmend_ir::builder::{Expr, Trip};
 use trtmend_ir::graph::{Graph, source};
-use trtmend_ir::infer::{FAR, Site};
+use trtmend_ir::infer::{FAR, InferredNode};
 
 use super::repetition::{Repetition, always_continues};
-use crate::checks::{Fault, Surroundings};
-use crate::report::Grade;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -18,18 +16,19 @@ pub static RULE: Rule = Rule {
 - Otherwise it runs twice: once to count its trips, and then for exactly that many. That is declined
   if its body draws random numbers.",
     },
+    phase: Phase::Lower,
     repairs: &[
-        Fault::wrong(
+        Restriction::wrong(
             &["Loop"],
             may_stop_early,
             "TensorRT gives a scan output a fixed length, even if the loop stops early",
             "Loop a fixed number of times, and return how many results count.",
         ),
-        Fault::rejected(
+        Restriction::rejected(
             &["Loop"],
-            |site, _| {
-                let is_given = [is_counted(site), site.input(1).is_some()];
-                site.graph("body").is_some_and(|body| {
+            |cx| {
+                let is_given = [is_counted(cx), cx.input(1).is_some()];
+                cx.graph("body").is_some_and(|body| {
                     body.inputs
                         .iter()
                         .zip(is_given)
@@ -44,30 +43,31 @@ pub static RULE: Rule = Rule {
 };
 
 /// TensorRT's parser takes a constant count of 2^31 - 1 or more as none.
-fn is_counted(site: &Site) -> bool {
-    site.operand(0).is_some_and(|trips| trips.int().is_none_or(|count| count < FAR))
+fn is_counted(node: &InferredNode) -> bool {
+    node.operand(0).is_some_and(|trips| trips.int().is_none_or(|count| count < FAR))
 }
 
 fn collects(body: &Graph) -> bool {
     body.outputs.len() >= body.inputs.len()
 }
 
-fn may_stop_early(site: &Site, scope: &Surroundings) -> bool {
-    let Some(body) = site.graph("body") else { return false };
-    let starts = site.operand(1).is_none_or(|condition| condition.int() == Some(1));
-    collects(body) && !(starts && always_continues(body, |value| scope.facts.get(value).clone()))
+fn may_stop_early(cx: &Context) -> bool {
+    let Some(body) = cx.graph("body") else { return false };
+    let starts = cx.operand(1).is_none_or(|condition| condition.int() == Some(1));
+    collects(body) && !(starts && always_continues(body, |value| cx.fact(value)))
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let it = Repetition::of(site, b)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let it = Repetition::of(cx, b)?;
     let is_endless = always_continues(&it.body, |value| b.fact(value));
-    if it.starts.is_none() && !(is_endless && is_counted(site)) {
+    if it.starts.is_none() && !(is_endless && is_counted(cx)) {
         return Err(declined(
             "it has no condition, and runtimes disagree about whether its body's can end it",
             "Give the Loop a condition that is true.",
         ));
     }
-    let limit = it.trips.filter(|_| is_counted(site)).map(Expr::item);
+    let limit = it.trips.filter(|_| is_counted(cx)).map(Expr::item);
     let (trips, what) = if let Some(limit) = limit.filter(|_| is_endless) {
         (
             it.starts.map_or(limit, |starts| limit * starts.item().long()),
@@ -78,7 +78,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     } else if !collects(&it.body) {
         return Ok(Patch::new(with_counter(&it), "now carries its iteration number"));
     } else {
-        context.need_data_dependent_shapes()?;
+        cx.need_data_dependent_shapes()?;
         let mut is_random = false;
         it.body.walk(&mut |node| {
             is_random |=

@@ -4,8 +4,8 @@ use trtmend_ir::builder::{Builder, Expr, Trip};
 use trtmend_ir::graph::{Element, Graph, Node, ValueId, source};
 use trtmend_ir::infer::{FAR, Fact};
 
-use crate::rules::NoPatch::{self, NotMine};
-use crate::rules::mine_if;
+use crate::engine::NoPatch::{self, NotMine};
+use crate::engine::mine_if;
 
 pub struct Repetition<'b> {
     pub b: &'b Builder<'b>,

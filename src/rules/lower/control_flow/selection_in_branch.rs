@@ -1,11 +1,9 @@
-use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::Site;
+use trtmend_ir::builder::Expr;
 
 use super::Branches;
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::formulas::rank_of;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::{
+    About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, mine_if, rank_of,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -16,15 +14,16 @@ pub static RULE: Rule = Rule {
 Both branches run, and the condition picks one's results. torchvision's detectors have such an If
 around NonMaxSuppression. The report states that neither branch may fail where it used not to run.",
     },
-    repairs: &[Fault::rejected(
+    phase: Phase::Lower,
+    repairs: &[Restriction::rejected(
         &["If"],
-        |site, it| {
+        |cx| {
             let mut selects = false;
-            site.walk(&mut |node| {
+            cx.walk(&mut |node| {
                 selects |=
                     matches!(&*node.op, "Compress" | "NonMaxSuppression" | "NonZero" | "Unique")
             });
-            selects && !it.options.target.imports("", "NonZero")
+            selects && !cx.options.target.imports("", "NonZero")
         },
         "a length inside it depends on the data",
         "Select outside the If.",
@@ -34,9 +33,10 @@ around NonMaxSuppression. The report states that neither branch may fail where i
 
 const HARMLESS: &str = "Both branches of an If around a selection can run on any input.";
 
-fn apply<'b>(site: &'b Site, b: &'b Builder, context: &Context) -> Outcome {
-    context.need_data_dependent_shapes()?;
-    let branches = Branches::of(site, b)?;
+fn apply<'b>(cx: &Context<'b>) -> Outcome {
+    let b = cx.b;
+    cx.need_data_dependent_shapes()?;
+    let branches = Branches::of(cx.node, b)?;
     let holds = branches.condition.item();
     let pick = |(then, otherwise): (Expr<'b>, Expr<'b>)| {
         let rank = rank_of(then)?;

@@ -5,9 +5,9 @@ use trtmend_ir::graph::Element;
 
 use super::selection::places_of;
 use super::suppression::{Candidates, spans};
+use crate::engine::{Context, NoPatch, Outcome, malformed, mine_if, rank_of};
 use crate::operators::Route;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
-use crate::rules::{NoPatch, Outcome, mine_if};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "suppression",
@@ -24,16 +24,16 @@ allowed; unlike that plugin, the Loop considers every candidate, however many th
     "mmdeploy::TRTBatchedNMS" => batched, "that Loop over each class's `topk` best";
 }
 
-fn standard(call: &Call) -> Outcome {
-    call.context.need_data_dependent_shapes()?;
-    let ([boxes, scores], b) = (call.leading()?, call.b);
+fn standard(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let ([boxes, scores], b) = (cx.leading()?, cx.b);
     let (classes, count) = (scores.length(1), scores.length(2));
     let groups = scores.length(0) * classes;
     let scores = scores.float().shaped(&[groups, count]);
     let boxes = boxes.gather(0, groups.range() / classes);
     let is_live = b.input(4).map_or_else(|| b.truth(true), |least| scores.greater(least.item()));
     let candidates = Candidates {
-        spans: spans(boxes, call.flag("center_point_box")),
+        spans: spans(boxes, cx.flag("center_point_box")),
         scores,
         is_live,
         labels: None,
@@ -43,24 +43,24 @@ fn standard(call: &Call) -> Outcome {
     let picks = candidates.pick(slots, |overlap| overlap.greater(threshold)).ravel();
     let group = picks.length(0).range() / slots.max(1);
     let rows = b.stack(1, &[group / classes, group.remainder(classes), picks]);
-    call.gives([rows.gather(0, places_of(picks.greater(-1)))])
+    cx.gives([rows.gather(0, places_of(picks.greater(-1)))])
 }
 
-fn mmcv(call: &Call) -> Outcome {
-    call.context.need_data_dependent_shapes()?;
-    let [boxes, scores] = call.leading()?;
-    call.lacks(rank_of(boxes)? != 2 || call.inputs.len() > 2, "a batch of boxes")?;
-    let offset = call.int("offset").unwrap_or(0) as f32;
+fn mmcv(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let [boxes, scores] = cx.leading()?;
+    cx.lacks(rank_of(boxes)? != 2 || cx.inputs.len() > 2, "a batch of boxes")?;
+    let offset = cx.int("offset").unwrap_or(0) as f32;
     let spans = spans(boxes, false).map(|[least, most]| [least, most + offset]);
-    let (scores, is_live) = (scores.float().unsqueeze(&[0]), call.b.truth(true));
-    let threshold = setting(call, "iou_threshold")?;
+    let (scores, is_live) = (scores.float().unsqueeze(&[0]), cx.b.truth(true));
+    let threshold = setting(cx, "iou_threshold")?;
     let picks = Candidates { spans, scores, is_live, labels: None }
         .pick(boxes.length(0), |it| it.at_least(threshold));
-    call.gives([picks.ravel().gather(0, places_of(picks.ravel().greater(-1)))])
+    cx.gives([picks.ravel().gather(0, places_of(picks.ravel().greater(-1)))])
 }
 
-fn setting(call: &Call, name: &str) -> Result<f32, NoPatch> {
-    call.float(name).ok_or_else(|| malformed(&format!("it has no `{name}`")))
+fn setting(cx: &Context, name: &str) -> Result<f32, NoPatch> {
+    cx.float(name).ok_or_else(|| malformed(&format!("it has no `{name}`")))
 }
 
 /// The picks of each image, as (batch, slots). Where there is none, the box and the score are 0.
@@ -76,21 +76,21 @@ struct Detections<'b> {
 
 /// Suppresses among (batch, anchors, classes) `scores`, of which those that `is_live` take part.
 fn detect<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     [boxes, scores, is_live]: [Expr<'b>; 3],
     [background, slots]: [i64; 2],
     overlaps: impl Fn(Expr<'b>) -> Expr<'b>,
 ) -> Result<Detections<'b>, NoPatch> {
-    let (b, classes) = (call.b, scores.length(2));
+    let (b, classes) = (cx.b, scores.length(2));
     let boxes = if rank_of(boxes)? == 3 { boxes.unsqueeze(&[2]) } else { boxes };
-    let spans = spans(boxes, call.flag("box_coding"))
+    let spans = spans(boxes, cx.flag("box_coding"))
         .map(|span| span.map(|it| it.expand(scores.shape()).flatten(1)));
     let labels = (scores.length(1) * classes).range().remainder(classes);
     let candidates = Candidates {
         spans,
         scores: scores.flatten(1),
         is_live: is_live.flatten(1).and(!labels.equal(background)),
-        labels: (!call.flag("class_agnostic")).then_some(labels),
+        labels: (!cx.flag("class_agnostic")).then_some(labels),
     };
     let picks = candidates.pick(b.ints(&[slots]), overlaps);
     let (exists, picks) = (picks.greater(-1), picks.max(0));
@@ -105,21 +105,21 @@ fn detect<'b>(
     })
 }
 
-fn efficient(call: &Call) -> Outcome {
-    mine_if(Route::of(call.context.options) == Route::StandardOperators)?;
-    call.lacks(call.input(2).is_some(), "anchors")?;
-    let [boxes, given] = call.leading()?;
+fn efficient(cx: &Context) -> Outcome {
+    mine_if(Route::of(cx.options) == Route::StandardOperators)?;
+    cx.lacks(cx.input(2).is_some(), "anchors")?;
+    let [boxes, given] = cx.leading()?;
     let scores = given.float().shaped(&given.lengths(3));
-    let scores = if call.flag("score_activation") { scores.unary("Sigmoid") } else { scores };
+    let scores = if cx.flag("score_activation") { scores.unary("Sigmoid") } else { scores };
     let (is_live, threshold) =
-        (scores.at_least(setting(call, "score_threshold")?), setting(call, "iou_threshold")?);
+        (scores.at_least(setting(cx, "score_threshold")?), setting(cx, "iou_threshold")?);
     let background =
-        call.int("background_class").or_else(|| call.ints("background_class")?.first().copied());
-    let limits = [background.unwrap_or(-1), call.count("max_output_boxes")?];
+        cx.int("background_class").or_else(|| cx.ints("background_class")?.first().copied());
+    let limits = [background.unwrap_or(-1), cx.count("max_output_boxes")?];
     let found =
-        detect(call, [boxes, scores, is_live], limits, |overlap| overlap.at_least(threshold))?;
+        detect(cx, [boxes, scores, is_live], limits, |overlap| overlap.at_least(threshold))?;
     let count = found.exists.cast(Element::Int32).reduce("ReduceSum", &[1], true);
-    call.gives([
+    cx.gives([
         count,
         found.boxes.cast_like(boxes),
         found.scores.cast_like(given),
@@ -127,25 +127,24 @@ fn efficient(call: &Call) -> Outcome {
     ])
 }
 
-fn batched(call: &Call) -> Outcome {
-    let ([boxes, given], b) = (call.leading()?, call.b);
+fn batched(cx: &Context) -> Outcome {
+    let ([boxes, given], b) = (cx.leading()?, cx.b);
     let scores = given.float().shaped(&given.lengths(3));
-    let mut is_live = scores.greater(setting(call, "score_threshold")?);
-    let most = call.count("topk")?;
+    let mut is_live = scores.greater(setting(cx, "score_threshold")?);
+    let most = cx.count("topk")?;
     if scores.length(1).fact().int().is_none_or(|anchors| anchors > most) {
         // With `most` more that cannot win, K is a constant.
         let padded = (-scores).padded((1, 3), [b.ints(&[0]), b.ints(&[most])], f64::INFINITY);
         let [best, _] = padded.least(1, b.ints(&[most]));
         is_live = is_live.and(scores.at_least(-best.part(1, most - 1, most)));
     }
-    let threshold = setting(call, "iou_threshold")?;
-    let limits = [call.int("background_label_id").unwrap_or(-1), call.count("keep_topk")?];
-    let found =
-        detect(call, [boxes, scores, is_live], limits, |overlap| overlap.greater(threshold))?;
-    let corners = if call.flag("clip_boxes") { found.boxes.clamp(0.0, 1.0) } else { found.boxes };
+    let threshold = setting(cx, "iou_threshold")?;
+    let limits = [cx.int("background_label_id").unwrap_or(-1), cx.count("keep_topk")?];
+    let found = detect(cx, [boxes, scores, is_live], limits, |overlap| overlap.greater(threshold))?;
+    let corners = if cx.flag("clip_boxes") { found.boxes.clamp(0.0, 1.0) } else { found.boxes };
     let or_none = |it| b.select(found.exists, it, -1).cast(Element::Int32);
     // Boxes that each class has for itself are numbered class by class.
     let index = found.anchors + found.labels.min(boxes.length(2) - 1) * scores.length(1);
     let detections = b.join(2, &[corners, found.scores.unsqueeze(&[2])]).cast_like(boxes);
-    call.gives([detections, or_none(found.labels), or_none(index)])
+    cx.gives([detections, or_none(found.labels), or_none(index)])
 }

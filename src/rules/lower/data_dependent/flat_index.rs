@@ -1,9 +1,9 @@
 //! The indices of gathers and scatters, as rows of the data flattened to a matrix.
 
 use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 
-use crate::rules::{NoPatch, declined};
+use crate::engine::{NoPatch, declined};
 
 /// Indices into the first `depth` axes of a tensor.
 #[derive(Clone, Copy)]
@@ -16,17 +16,17 @@ pub struct Rows<'b> {
 
 impl<'b> Rows<'b> {
     /// As GatherND and ScatterND take `indices`: each vector along the last axis is one place.
-    pub fn of_tuples(site: &Site, b: &'b Builder) -> Result<Self, NoPatch> {
-        let (data, indices) = data_and_indices(site, b)?;
-        let last = site.shape(1).and_then(|shape| shape.last()?.known());
-        let Some((columns, rank)) = last.zip(site.rank(1)) else {
+    pub fn of_tuples(node: &InferredNode, b: &'b Builder) -> Result<Self, NoPatch> {
+        let (data, indices) = data_and_indices(node, b)?;
+        let last = node.shape(1).and_then(|shape| shape.last()?.known());
+        let Some((columns, rank)) = last.zip(node.rank(1)) else {
             return Err(declined(
                 "the length of its indices' last axis is not known",
                 "Reshape the indices, with a constant for that length.",
             ));
         };
-        let batch_axes = site.int("batch_dims").unwrap_or(0).clamp(0, rank as i64 - 1) as usize;
-        if site.rank(0).is_some_and(|axes| columns > axes as i64 - batch_axes as i64) {
+        let batch_axes = node.int("batch_dims").unwrap_or(0).clamp(0, rank as i64 - 1) as usize;
+        if node.rank(0).is_some_and(|axes| columns > axes as i64 - batch_axes as i64) {
             return Err(unknown_input());
         }
         let shape = indices.shape().part(0, 0, -1);
@@ -64,9 +64,12 @@ impl<'b> Rows<'b> {
     }
 }
 
-pub fn data_and_indices<'b>(site: &Site, b: &'b Builder) -> Result<(Expr<'b>, Expr<'b>), NoPatch> {
+pub fn data_and_indices<'b>(
+    node: &InferredNode,
+    b: &'b Builder,
+) -> Result<(Expr<'b>, Expr<'b>), NoPatch> {
     let (data, indices) = b.input(0).zip(b.input(1)).ok_or(NoPatch::NotMine)?;
-    site.rank(0).and(site.element(0)).ok_or_else(unknown_input)?;
+    node.rank(0).and(node.element(0)).ok_or_else(unknown_input)?;
     Ok((data, indices.long()))
 }
 

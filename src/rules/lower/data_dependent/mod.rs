@@ -8,9 +8,6 @@ mod suppression;
 
 pub use flat_index::Rows;
 
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family = Family {
-    rules: &[&scatter_reduction::RULE, &selection::RULE, &detection::RULE],
-    unrepaired: &[],
-};
+pub static RULES: &[&Rule] = &[&scatter_reduction::RULE, &selection::RULE, &detection::RULE];

@@ -1,16 +1,13 @@
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::Site;
 use trtmend_ir::target::Feature;
 use trtmend_ops::voxels::scatter_reduce::REDUCTION;
 
 use super::flat_index::{Rows, data_and_indices, unknown_input};
-use crate::checks::{Fault, Surroundings};
+use crate::engine::NoPatch::{self, NotMine};
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
 use crate::operators::voxels::scatter_reduce::{IMPLEMENTATION, reduce_into};
-use crate::report::Grade;
-use crate::rules::NoPatch::{self, NotMine};
 use crate::rules::custom_nodes::call;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -25,9 +22,10 @@ An update whose index is out of range, which ONNX leaves undefined, is dropped.
 Indices that were expanded over the last axes, as in `scatter_add_(0, index.expand_as(x), x)`, are
 read once for each row.",
     },
+    phase: Phase::Lower,
     repairs: &[
-        Fault::rejected(&["ScatterND"], reduces, "TensorRT's ScatterND has no `reduction`", REMEDY),
-        Fault::rejected(
+        Restriction::rejected(&["ScatterND"], reduces, "TensorRT's ScatterND has no `reduction`", REMEDY),
+        Restriction::rejected(
             &["ScatterElements"],
             reduces,
             "the target's ScatterElements has no `reduction`",
@@ -40,31 +38,31 @@ read once for each row.",
 
 const REMEDY: &str = "Use trtmend's ScatterReduce.";
 
-fn reduces(site: &Site, _: &Surroundings) -> bool {
-    site.reduction().is_some()
+fn reduces(cx: &Context) -> bool {
+    cx.reduction().is_some()
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let word = site.reduction().ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let word = cx.reduction().ok_or(NotMine)?;
     let reduction = REDUCTION.kind.choice(word).ok_or_else(|| {
         declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, max or min.")
     })?;
-    let (data, _) = data_and_indices(site, b)?;
+    let (data, _) = data_and_indices(cx, b)?;
     let updates = b.input(2).ok_or(NotMine)?;
-    let (rows, update_axes) = match site.standard_op() {
-        "ScatterND" => (Rows::of_tuples(site, b)?, site.rank(1).ok_or_else(unknown_input)? - 1),
+    let (rows, update_axes) = match cx.standard_op() {
+        "ScatterND" => (Rows::of_tuples(cx, b)?, cx.rank(1).ok_or_else(unknown_input)? - 1),
         _ => {
-            let rows = element_rows(site, b, context)?;
+            let rows = element_rows(cx)?;
             (rows, rows.depth)
         }
     };
     let (matrix, updates) = (data.flatten(rows.depth as i64), updates.flatten(update_axes as i64));
     let indices = b.select(rows.is_inside, rows.row, matrix.length(0).squeeze(&[0])).ravel();
 
-    let (output, what) = if matches!(site.element(0), Some(Element::Float | Element::Float16)) {
+    let (output, what) = if matches!(cx.element(0), Some(Element::Float | Element::Float16)) {
         let attributes = [(REDUCTION.name, reduction.into())];
-        let (outputs, what) =
-            call(&IMPLEMENTATION, &[matrix, indices, updates], attributes, b, context)?;
+        let (outputs, what) = call(&IMPLEMENTATION, &[matrix, indices, updates], attributes, cx)?;
         (outputs[0], what)
     } else {
         let output =
@@ -74,29 +72,24 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
     Ok(Patch::new([output.reshape(data.shape()).cast_like(data)], what))
 }
 
-fn element_rows<'b>(site: &Site, b: &'b Builder, context: &Context) -> Result<Rows<'b>, NoPatch> {
-    let (data, indices) = data_and_indices(site, b)?;
-    let (axis, rank) = site.axis(0).zip(site.rank(0)).ok_or_else(unknown_input)?;
-    Ok(match same_along_rows(site, b, context, axis) {
+fn element_rows<'b>(cx: &Context<'b>) -> Result<Rows<'b>, NoPatch> {
+    let (data, indices) = data_and_indices(cx, cx.b)?;
+    let (axis, rank) = cx.axis(0).zip(cx.rank(0)).ok_or_else(unknown_input)?;
+    Ok(match same_along_rows(cx, axis) {
         Some(indices) => Rows::of_elements(data, indices, axis, axis + 1),
         None => Rows::of_elements(data, indices, axis, rank),
     })
 }
 
 /// The indices without the axes after `axis`, if they span the data there and were only expanded.
-fn same_along_rows<'b>(
-    site: &Site,
-    b: &'b Builder,
-    context: &Context,
-    axis: usize,
-) -> Option<Expr<'b>> {
-    let expansion = context.placed.made_by(site.input(1)?, "Expand")?;
-    let source = b.value(expansion.input(0)?);
-    let (data, source_shape) = (site.shape(0)?, source.fact().shape?);
+fn same_along_rows<'b>(cx: &Context<'b>, axis: usize) -> Option<Expr<'b>> {
+    let expansion = cx.made_by(cx.input(1)?, "Expand")?;
+    let source = cx.b.value(expansion.input(0)?);
+    let (data, source_shape) = (cx.shape(0)?, source.fact().shape?);
     let (kept, dropped) = source_shape.split_at_checked(axis + 1)?;
     let fits = source_shape.len() == data.len()
         && dropped.iter().all(|it| it.is(1))
-        && site.shape(1)?.get(kept.len()..)? == &data[kept.len()..];
+        && cx.shape(1)?.get(kept.len()..)? == &data[kept.len()..];
     let leading = |it: Expr<'b>| it.shape().part(0, 0, kept.len() as i64);
-    fits.then(|| Some(source.reshape(leading(source)).expand(leading(b.input(1)?))))?
+    fits.then(|| Some(source.reshape(leading(source)).expand(leading(cx.b.input(1)?))))?
 }

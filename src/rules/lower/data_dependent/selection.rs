@@ -2,13 +2,11 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::Site;
 use trtmend_ir::target::{Feature, LARGEST_TOP_K};
 
-use crate::checks::{Fault, Surroundings};
+use crate::engine::{Context, Outcome, Restriction, axis_of, malformed};
 use crate::operators::voxels::sort::{order_of_rows, without_nan};
-use crate::rules::Outcome;
-use crate::rules::formulas::{Call, axis_of, formulas, malformed};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "selection",
@@ -24,24 +22,24 @@ Sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their ord
     "Unique" => unique, "a sort, and the places where it changes";
 }
 
-const LONG_TOP_K: Fault = Fault::rejected(
+const LONG_TOP_K: Restriction = Restriction::rejected(
     &["TopK"],
     may_take_too_many,
     "TensorRT's TopK stops at K = 3840",
     "Take fewer elements, or sort outside the engine.",
 );
 
-const COMPUTED_K: Fault = Fault::rejected(
+const COMPUTED_K: Restriction = Restriction::rejected(
     &["TopK"],
-    |site, _| site.operand(1).is_some_and(|k| k.constant().is_none()),
+    |cx| cx.operand(1).is_some_and(|k| k.constant().is_none()),
     "the target's TopK needs a constant K",
     "Make K a constant.",
 )
 .unless(Feature::ComputedTopK);
 
-fn may_take_too_many(site: &Site, _: &Surroundings) -> bool {
-    let stated = || Some(site.operand(1)?.integers()?.first()?.stated_range().1);
-    site.int("k").or_else(stated).is_some_and(|most| most > LARGEST_TOP_K && most < i64::MAX)
+fn may_take_too_many(cx: &Context) -> bool {
+    let stated = || Some(cx.operand(1)?.integers()?.first()?.stated_range().1);
+    cx.int("k").or_else(stated).is_some_and(|most| most > LARGEST_TOP_K && most < i64::MAX)
 }
 
 /// Where a bool vector is true.
@@ -49,17 +47,17 @@ pub fn places_of(mask: Expr) -> Expr {
     mask.unary("NonZero").squeeze(&[0])
 }
 
-fn compress(call: &Call) -> Outcome {
-    call.context.need_data_dependent_shapes()?;
-    let [data, mask] = call.leading()?;
-    let (data, axis) = call.int("axis").map_or_else(|| (data.ravel(), 0), |axis| (data, axis));
-    call.gives([data.gather(axis, places_of(mask))])
+fn compress(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let [data, mask] = cx.leading()?;
+    let (data, axis) = cx.int("axis").map_or_else(|| (data.ravel(), 0), |axis| (data, axis));
+    cx.gives([data.gather(axis, places_of(mask))])
 }
 
-fn non_zero(call: &Call) -> Outcome {
-    call.context.need_data_dependent_shapes()?;
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    call.lacks(rank == 0, "a scalar, about which runtimes disagree")?;
+fn non_zero(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    cx.lacks(rank == 0, "a scalar, about which runtimes disagree")?;
     let flat = input.ravel();
     let is_kept = match flat.fact().element {
         Some(Element::Bool) => flat,
@@ -78,21 +76,18 @@ fn non_zero(call: &Call) -> Outcome {
         |axis| if axis == 0 { index(0) } else { index(axis).remainder(lengths[axis].max(1)) };
     let indices = b.stack(0, &(0..rank).map(index).collect::<Vec<_>>());
     let count = b.concat(&[b.ints(&[0]), ranks]).gather(0, size);
-    call.gives([indices.before(1, count)])
+    cx.gives([indices.before(1, count)])
 }
 
-fn top_k(call: &Call) -> Outcome {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let axis = axis_of(call.int("axis").unwrap_or(-1), rank)?;
-    let k = call
-        .int("k")
-        .map(|k| b.ints(&[k]))
-        .or(b.input(1))
-        .ok_or_else(|| malformed("it has no K"))?;
+fn top_k(cx: &Context) -> Outcome {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let axis = axis_of(cx.int("axis").unwrap_or(-1), rank)?;
+    let k =
+        cx.int("k").map(|k| b.ints(&[k])).or(b.input(1)).ok_or_else(|| malformed("it has no K"))?;
     let rows = input.moved(axis, rank - 1, rank);
     let (values, length) = (rows.widened().ravel(), rows.length(rank - 1));
     let mut keys = without_nan(b, values.unsqueeze(&[1]));
-    if call.int("largest") != Some(0) {
+    if cx.int("largest") != Some(0) {
         // The least integer has no negative.
         let is_float = values.fact().element.is_some_and(Element::is_float);
         keys = keys.literal(if is_float { 0.0 } else { -1.0 }) - keys;
@@ -101,16 +96,14 @@ fn top_k(call: &Call) -> Outcome {
     let order = order_of_rows(b, b.join(1, &[row, keys])).reshape(rows.shape());
     let order = order.before(rank as i64 - 1, k);
     let results = [rows.ravel().gather(0, order), order.remainder(length.max(1))];
-    call.gives(results.map(|result| result.moved(rank - 1, axis, rank)))
+    cx.gives(results.map(|result| result.moved(rank - 1, axis, rank)))
 }
 
-fn unique(call: &Call) -> Outcome {
-    call.context.need_data_dependent_shapes()?;
-    let (input, b) = (call.required(0)?, call.b);
-    let (data, axis, rank) = match call.int("axis") {
-        Some(axis) => {
-            call.ranked().and_then(|(_, rank)| Ok((input, axis_of(axis, rank)?, rank)))?
-        }
+fn unique(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let (input, b) = (cx.required(0)?, cx.b);
+    let (data, axis, rank) = match cx.int("axis") {
+        Some(axis) => cx.ranked().and_then(|(_, rank)| Ok((input, axis_of(axis, rank)?, rank)))?,
         None => (input.ravel(), 0, 1),
     };
     let keys = without_nan(b, data.widened().moved(axis, 0, rank).flatten(1));
@@ -124,12 +117,12 @@ fn unique(call: &Call) -> Outcome {
     let run = starts_run.running_count(0).long() - 1;
     let starts = size.expand(size + 2).place(b.select(starts_run, run, size + 1), positions);
     let counts = unsorted(starts.gather(0, run + 1) - starts.gather(0, run));
-    let (firsts, inverse) = if call.int("sorted") == Some(0) {
+    let (firsts, inverse) = if cx.int("sorted") == Some(0) {
         let first = unsorted(order.gather(0, starts.gather(0, run)));
         let is_first = first.equal(positions);
         (places_of(is_first), is_first.running_count(0).long().gather(0, first) - 1)
     } else {
         (order.gather(0, places_of(starts_run)), unsorted(run))
     };
-    call.gives([data.gather(axis as i64, firsts), firsts, inverse, counts.gather(0, firsts)])
+    cx.gives([data.gather(axis as i64, firsts), firsts, inverse, counts.gather(0, firsts)])
 }

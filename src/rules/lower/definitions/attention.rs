@@ -2,11 +2,10 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::{Dim, InferredNode};
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas, rank_of};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "attention",
@@ -21,15 +20,15 @@ output. TensorRT may still fuse what the other forms become.",
     "RotaryEmbedding" => rotary_embedding, "products with the cosines and sines";
 }
 
-const NO_KERNEL: Fault = Fault::rejected(
+const NO_KERNEL: Restriction = Restriction::rejected(
     &["Attention"],
-    |site, _| !has_fused_kernel(site),
+    |cx| !has_fused_kernel(cx),
     "TensorRT has no kernel for this form of Attention",
     "Export it as MatMul and Softmax.",
 );
 
-fn has_fused_kernel(site: &Site) -> bool {
-    let (Some(query), Some(key), Some(value)) = (site.shape(0), site.shape(1), site.shape(2))
+fn has_fused_kernel(node: &InferredNode) -> bool {
+    let (Some(query), Some(key), Some(value)) = (node.shape(0), node.shape(1), node.shape(2))
     else {
         return false;
     };
@@ -37,24 +36,24 @@ fn has_fused_kernel(site: &Site) -> bool {
     else {
         return false;
     };
-    let (is_causal, mask) = (site.flag("is_causal"), site.shape(3).and_then(<[Dim]>::last));
+    let (is_causal, mask) = (node.flag("is_causal"), node.shape(3).and_then(<[Dim]>::last));
     let is_packed = query.len() == 3;
-    let heads = if is_packed { site.int("q_num_heads").unwrap_or(1) } else { 1 };
-    let fits_kernel = matches!(site.element(0), Some(Element::Float16 | Element::Bfloat16))
+    let heads = if is_packed { node.int("q_num_heads").unwrap_or(1) } else { 1 };
+    let fits_kernel = matches!(node.element(0), Some(Element::Float16 | Element::Bfloat16))
         && width.divide_length(heads).known().is_some_and(|size| (16..=256).contains(&size));
-    let is_plain = is_packed && width == key_width && !is_causal && site.input(3).is_none();
-    let has_extras = site.outputs.len() > 1
-        || site.inputs.iter().skip(4).any(Option::is_some)
-        || site.float("softcap").is_some_and(|cap| cap != 0.0)
-        || site.attribute("softmax_precision").is_some()
-        || WINDOWS.iter().any(|name| site.int(name) >= Some(0))
-        || is_causal && (site.input(3).is_some() || tokens != keys)
+    let is_plain = is_packed && width == key_width && !is_causal && node.input(3).is_none();
+    let has_extras = node.outputs.len() > 1
+        || node.inputs.iter().skip(4).any(Option::is_some)
+        || node.float("softcap").is_some_and(|cap| cap != 0.0)
+        || node.attribute("softmax_precision").is_some()
+        || WINDOWS.iter().any(|name| node.int(name) >= Some(0))
+        || is_causal && (node.input(3).is_some() || tokens != keys)
         || mask.is_some_and(|mask| (mask - keys).known().is_some_and(|gap| gap != 0));
     // TensorRT-RTX crashes if the query is also the key.
     (fits_kernel || is_plain)
         && !has_extras
         && value.last() == Some(key_width)
-        && site.input(0) != site.input(1)
+        && node.input(0) != node.input(1)
 }
 
 const WINDOWS: [&str; 2] = ["left_window_size", "right_window_size"];
@@ -95,27 +94,27 @@ pub fn lead<'b>(scores: Expr<'b>, earlier: Expr<'b>) -> Expr<'b> {
     scores.length(3).range() - (scores.positions(2, 4) + earlier)
 }
 
-fn attention(call: &Call) -> Outcome {
-    let ([query, key, value], b) = (call.leading()?, call.b);
+fn attention(cx: &Context) -> Outcome {
+    let ([query, key, value], b) = (cx.leading()?, cx.b);
     let is_packed = rank_of(query)? == 3;
     let heads =
-        |x, name| Ok::<_, NoPatch>(if is_packed { split_heads(x, call.count(name)?) } else { x });
+        |x, name| Ok::<_, NoPatch>(if is_packed { split_heads(x, cx.count(name)?) } else { x });
     let cached = |x, position| b.input(position).map_or(x, |past| b.join(2, &[past, x]));
     let query = heads(query, "q_num_heads")?;
     let key = cached(heads(key, "kv_num_heads")?, 4);
     let value = cached(heads(value, "kv_num_heads")?, 5);
 
-    let raw = scores(query, key, call.float("scale"));
-    let cap = call.float("softcap").filter(|&cap| cap > 0.0).map(|cap| raw.literal(cap.into()));
+    let raw = scores(query, key, cx.float("scale"));
+    let cap = cx.float("softcap").filter(|&cap| cap > 0.0).map(|cap| raw.literal(cap.into()));
     let capped = cap.map_or(raw, |cap| (raw / cap).unary("Tanh") * cap);
-    let bias = bias(call, raw);
+    let bias = bias(cx, raw);
     let biased = capped.plus(bias);
-    let precision = call.int("softmax_precision").and_then(Element::from_code);
+    let precision = cx.int("softmax_precision").and_then(Element::from_code);
     let mut weights =
         precision.map_or(biased, |it| biased.cast(it)).softmax("Softmax").cast_like(raw);
     // Only these can hide every key from a query.
-    if let Some(bias) = bias
-        .filter(|_| call.input(3).or(call.input(6)).is_some() || call.int(WINDOWS[0]) >= Some(0))
+    if let Some(bias) =
+        bias.filter(|_| cx.input(3).or(cx.input(6)).is_some() || cx.int(WINDOWS[0]) >= Some(0))
     {
         let sees_nothing =
             bias.reduce("ReduceMax", &[-1], true).equal(raw.literal(f64::NEG_INFINITY));
@@ -123,18 +122,18 @@ fn attention(call: &Call) -> Outcome {
     }
     let output =
         weights.cast_like(value).matmul(repeat_heads(value, query.length(1))).cast_like(query);
-    let shown = match call.int("qk_matmul_output_mode") {
+    let shown = match cx.int("qk_matmul_output_mode") {
         Some(1) => capped,
         Some(2) => biased,
         Some(3) => weights,
         _ => raw,
     };
-    call.gives([if is_packed { merge_heads(output) } else { output }, key, value, shown])
+    cx.gives([if is_packed { merge_heads(output) } else { output }, key, value, shown])
 }
 
 /// What the mask, the causal order, the windows and the padding add to the scores.
-fn bias<'b>(call: &Call<'b>, scores: Expr<'b>) -> Option<Expr<'b>> {
-    let (b, keys) = (call.b, scores.length(3));
+fn bias<'b>(cx: &Context<'b>, scores: Expr<'b>) -> Option<Expr<'b>> {
+    let (b, keys) = (cx.b, scores.length(3));
     let hide_unless =
         |is_seen| b.select(is_seen, scores.literal(0.0), scores.literal(f64::NEG_INFINITY));
     let mask = b.input(3).map(|mask| {
@@ -144,7 +143,7 @@ fn bias<'b>(call: &Call<'b>, scores: Expr<'b>) -> Option<Expr<'b>> {
             mask.cast_like(scores)
         };
         // From opset 24 a short mask hides the keys that it does not reach.
-        match mask.fact().rank().filter(|&rank| rank > 0 && call.opset >= 24) {
+        match mask.fact().rank().filter(|&rank| rank > 0 && cx.opset >= 24) {
             Some(rank) => mask.padded(
                 (rank - 1, rank),
                 [b.ints(&[0]), keys - mask.length(rank - 1)],
@@ -156,9 +155,9 @@ fn bias<'b>(call: &Call<'b>, scores: Expr<'b>) -> Option<Expr<'b>> {
     let counts = b.input(6).map(|counts| counts.spread(0, 4));
     let earlier = b.input(4).map(|past| past.length(2)).or(counts.map(|it| it - scores.length(2)));
     let lead = lead(scores, earlier.unwrap_or_else(|| b.scalar(0)));
-    let [left, right] = WINDOWS.map(|name| call.int(name).filter(|&size| size >= 0));
+    let [left, right] = WINDOWS.map(|name| cx.int(name).filter(|&size| size >= 0));
     let limits = [
-        (if call.flag("is_causal") { Some(0) } else { right }).map(|most| lead.at_most(most)),
+        (if cx.flag("is_causal") { Some(0) } else { right }).map(|most| lead.at_most(most)),
         left.map(|size| lead.at_least(-size)),
         counts.map(|counts| keys.range().less(counts)),
     ];
@@ -166,25 +165,25 @@ fn bias<'b>(call: &Call<'b>, scores: Expr<'b>) -> Option<Expr<'b>> {
     mask.map(|mask| mask.plus(order)).or(order)
 }
 
-fn rotary_embedding(call: &Call) -> Outcome {
-    let [input, cos, sin] = call.leading()?;
-    let heads = if rank_of(input)? == 3 { Some(call.count("num_heads")?) } else { None };
-    let angles = [cos, sin].map(|cache| call.b.input(3).map_or(cache, |ids| cache.gather(0, ids)));
-    call.gives([rotated(call, input, heads, angles)])
+fn rotary_embedding(cx: &Context) -> Outcome {
+    let [input, cos, sin] = cx.leading()?;
+    let heads = if rank_of(input)? == 3 { Some(cx.count("num_heads")?) } else { None };
+    let angles = [cos, sin].map(|cache| cx.b.input(3).map_or(cache, |ids| cache.gather(0, ids)));
+    cx.gives([rotated(cx, input, heads, angles)])
 }
 
 /// Turns pairs of each head's first elements. `cos` and `sin` are (batch, tokens, pairs).
 pub fn rotated<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     input: Expr<'b>,
     packed_heads: Option<i64>,
     [cos, sin]: [Expr<'b>; 2],
 ) -> Expr<'b> {
-    let (b, x) = (call.b, packed_heads.map_or(input, |heads| split_heads(input, heads)));
-    let width = call.count("rotary_embedding_dim").map_or_else(|_| x.length(3), |it| b.ints(&[it]));
+    let (b, x) = (cx.b, packed_heads.map_or(input, |heads| split_heads(input, heads)));
+    let width = cx.count("rotary_embedding_dim").map_or_else(|_| x.length(3), |it| b.ints(&[it]));
     let (zero, pairs) = (b.ints(&[0]), width / 2);
     let [cos, sin] = [cos, sin].map(|it| it.slice(2, zero, pairs).unsqueeze(&[1]));
-    let is_interleaved = call.flag("interleaved");
+    let is_interleaved = cx.flag("interleaved");
     let [first, second] = match is_interleaved {
         true => [0, 1].map(|start| x.strided(3, b.ints(&[start]), width, 2)),
         false => [x.slice(3, zero, pairs), x.slice(3, pairs, width)],

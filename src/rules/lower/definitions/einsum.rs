@@ -3,9 +3,8 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "einsum",
@@ -16,11 +15,11 @@ formulas! {
     "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
 }
 
-const INTEGERS_OR_CAPITALS: Fault = Fault::rejected(
+const INTEGERS_OR_CAPITALS: Restriction = Restriction::rejected(
     &["Einsum"],
-    |site, _| {
-        site.element(0).is_some_and(Element::is_index)
-            || site.text("equation").is_some_and(|it| it.contains(char::is_uppercase))
+    |cx| {
+        cx.element(0).is_some_and(Element::is_index)
+            || cx.text("equation").is_some_and(|it| it.contains(char::is_uppercase))
     },
     "TensorRT's Einsum takes only floats and small letters",
     "Use MatMul instead.",
@@ -41,14 +40,14 @@ fn labels(term: &str, ellipsis: usize) -> Vec<u8> {
     }
 }
 
-fn einsum(call: &Call) -> Outcome {
-    let equation = call.text("equation").unwrap_or_default().replace(' ', "");
+fn einsum(cx: &Context) -> Outcome {
+    let equation = cx.text("equation").unwrap_or_default().replace(' ', "");
     let (terms, result) =
         equation.split_once("->").map_or((&*equation, None), |(a, b)| (a, Some(b)));
     let factor = |(position, term): (usize, &str)| {
-        let value = call.required(position)?;
+        let value = cx.required(position)?;
         let labels = labels(term, (rank_of(value)? + 3).saturating_sub(term.len()));
-        call.lacks((1..labels.len()).any(|it| labels[..it].contains(&labels[it])), "a diagonal")?;
+        cx.lacks((1..labels.len()).any(|it| labels[..it].contains(&labels[it])), "a diagonal")?;
         if labels.len() == rank_of(value)? {
             Ok(Factor { value, labels })
         } else {
@@ -82,7 +81,7 @@ fn einsum(call: &Call) -> Outcome {
     let first = Factor { value: factors[0].value, labels: factors[0].labels.clone() };
     let product =
         (1..factors.len()).fold(first, |left, it| left.times(&factors[it], &needed_after(it)));
-    call.gives([product.arranged(&result)])
+    cx.gives([product.arranged(&result)])
 }
 
 impl<'b> Factor<'b> {

@@ -5,9 +5,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::checks::Fault;
-use crate::rules::Outcome;
-use crate::rules::formulas::{Call, formulas};
+use crate::engine::{Context, Outcome, Restriction};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "missing-function",
@@ -17,26 +16,26 @@ formulas! {
     also: [FLOORED_FLOAT_MOD],
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
-    "Expm1" => |call| call.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
+    "Expm1" => |cx| cx.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
     "GeGLU" | "Gelu" => gated_gelu, "Erf or Tanh";
-    "GreaterOrEqual" => |call| or_equal(call, "Greater"), "Greater, Equal and Or";
-    "HardSwish" => |call| call.maps(hard_swish), "`x * HardSigmoid(x)`";
+    "GreaterOrEqual" => |cx| or_equal(cx, "Greater"), "Greater, Equal and Or";
+    "HardSwish" => |cx| cx.maps(hard_swish), "`x * HardSigmoid(x)`";
     "IsInf" => is_inf, "comparisons with the infinities";
-    "IsNaN" => |call| call.becomes(|[x]| !x.equal(x)), "`x != x`";
-    "LessOrEqual" => |call| or_equal(call, "Less"), "Less, Equal and Or";
-    "Log1p" => |call| call.maps(log1p), "Log, or a series near 0";
-    "Mish" => |call| call.maps(mish), "`x * Tanh(Softplus(x))`";
+    "IsNaN" => |cx| cx.becomes(|[x]| !x.equal(x)), "`x != x`";
+    "LessOrEqual" => |cx| or_equal(cx, "Less"), "Less, Equal and Or";
+    "Log1p" => |cx| cx.maps(log1p), "Log, or a series near 0";
+    "Mish" => |cx| cx.maps(mish), "`x * Tanh(Softplus(x))`";
     "Mod" => modulo, "`x - y * (x / y)`, rounded as `fmod` says";
-    "Round" => |call| call.maps(round), "Floor, with halves going to the even neighbour";
+    "Round" => |cx| cx.maps(round), "Floor, with halves going to the even neighbour";
     "Shrink" => shrink, "Where";
-    "Sign" => |call| call.maps(sign), "Where";
+    "Sign" => |cx| cx.maps(sign), "Where";
     "SwiGLU" | "Swish" => gated_swish, "`x * Sigmoid(alpha * x)`";
-    "Xor" => |call| call.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
+    "Xor" => |cx| cx.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
 }
 
-const FLOORED_FLOAT_MOD: Fault = Fault::rejected(
+const FLOORED_FLOAT_MOD: Restriction = Restriction::rejected(
     &["Mod"],
-    |site, _| !site.flag("fmod") && site.element(0).is_some_and(Element::is_float),
+    |cx| !cx.flag("fmod") && cx.element(0).is_some_and(Element::is_float),
     "TensorRT's Mod takes floats only with `fmod`",
     "Write it as `x - y * floor(x / y)`.",
 );
@@ -54,16 +53,16 @@ pub fn swish(x: Expr, alpha: f32) -> Expr {
 }
 
 /// `activation` of the first input, times the second if there is one.
-fn gated<'b>(call: &Call<'b>, activation: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
-    call.maps(|x| call.b.input(1).into_iter().fold(activation(x), |gate, it| gate * it.widened()))
+fn gated<'b>(cx: &Context<'b>, activation: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Outcome {
+    cx.maps(|x| cx.b.input(1).into_iter().fold(activation(x), |gate, it| gate * it.widened()))
 }
 
-fn gated_gelu(call: &Call) -> Outcome {
-    gated(call, |x| gelu(x, call.text("approximate") == Some("tanh")))
+fn gated_gelu(cx: &Context) -> Outcome {
+    gated(cx, |x| gelu(x, cx.text("approximate") == Some("tanh")))
 }
 
-fn gated_swish(call: &Call) -> Outcome {
-    gated(call, |x| swish(x, call.float("alpha").unwrap_or(1.0)))
+fn gated_swish(cx: &Context) -> Outcome {
+    gated(cx, |x| swish(x, cx.float("alpha").unwrap_or(1.0)))
 }
 
 fn mish(x: Expr) -> Expr {
@@ -97,39 +96,39 @@ fn sign(x: Expr) -> Expr {
     b.select(x.greater(zero), x.literal(1.0), b.select(x.less(zero), x.literal(-1.0), x))
 }
 
-fn cast_like(call: &Call) -> Outcome {
-    let [input, like] = call.leading()?;
-    call.lacks(like.fact().element.is_none(), "a type that is not known")?;
-    call.gives([input.cast_like(like)])
+fn cast_like(cx: &Context) -> Outcome {
+    let [input, like] = cx.leading()?;
+    cx.lacks(like.fact().element.is_none(), "a type that is not known")?;
+    cx.gives([input.cast_like(like)])
 }
 
-fn celu(call: &Call) -> Outcome {
-    let alpha = call.float("alpha").unwrap_or(1.0).into();
-    call.maps(|x| {
+fn celu(cx: &Context) -> Outcome {
+    let alpha = cx.float("alpha").unwrap_or(1.0).into();
+    cx.maps(|x| {
         let curve = ((x / x.literal(alpha)).unary("Exp") - x.literal(1.0)) * x.literal(alpha);
         x.max(x.literal(0.0)) + curve.min(x.literal(0.0))
     })
 }
 
-fn or_equal(call: &Call, op: &str) -> Outcome {
-    let [x, y] = call.leading()?;
-    call.gives([x.binary(op, y).or(x.equal(y))])
+fn or_equal(cx: &Context, op: &str) -> Outcome {
+    let [x, y] = cx.leading()?;
+    cx.gives([x.binary(op, y).or(x.equal(y))])
 }
 
-fn is_inf(call: &Call) -> Outcome {
-    let x = call.required(0)?.widened();
+fn is_inf(cx: &Context) -> Outcome {
+    let x = cx.required(0)?.widened();
     // Nothing equals NaN.
     let is = |name, infinity| {
-        x.equal(x.literal(if call.int(name) == Some(0) { f64::NAN } else { infinity }))
+        x.equal(x.literal(if cx.int(name) == Some(0) { f64::NAN } else { infinity }))
     };
-    call.gives([is("detect_positive", f64::INFINITY).or(is("detect_negative", f64::NEG_INFINITY))])
+    cx.gives([is("detect_positive", f64::INFINITY).or(is("detect_negative", f64::NEG_INFINITY))])
 }
 
-fn modulo(call: &Call) -> Outcome {
-    let y = call.required(1)?.widened();
-    call.lacks(y.fact().element.is_none(), "a type that is not known")?;
-    call.maps(|x| {
-        let (b, zero, quotient) = (call.b, x.literal(0.0), x / y);
+fn modulo(cx: &Context) -> Outcome {
+    let y = cx.required(1)?.widened();
+    cx.lacks(y.fact().element.is_none(), "a type that is not known")?;
+    cx.maps(|x| {
+        let (b, zero, quotient) = (cx.b, x.literal(0.0), x / y);
         let whole = match x.fact().element.is_some_and(Element::is_float) {
             true => b.select(quotient.less(zero), quotient.unary("Ceil"), quotient.floor()),
             false => quotient,
@@ -137,16 +136,16 @@ fn modulo(call: &Call) -> Outcome {
         let rest = x - whole * y;
         let has_other_sign =
             rest.less(zero).and(y.greater(zero)).or(rest.greater(zero).and(y.less(zero)));
-        if call.flag("fmod") { rest } else { b.select(has_other_sign, rest + y, rest) }
+        if cx.flag("fmod") { rest } else { b.select(has_other_sign, rest + y, rest) }
     })
 }
 
-fn shrink(call: &Call) -> Outcome {
-    let (input, b) = (call.required(0)?, call.b);
+fn shrink(cx: &Context) -> Outcome {
+    let (input, b) = (cx.required(0)?, cx.b);
     let x = if input.fact().element.is_some_and(Element::is_float) { input } else { input.float() };
     let [bound, bias] = [("lambd", 0.5), ("bias", 0.0)]
-        .map(|(name, default)| x.literal(call.float(name).unwrap_or(default).into()));
+        .map(|(name, default)| x.literal(cx.float(name).unwrap_or(default).into()));
     let shrunk =
         b.select(x.less(-bound), x + bias, b.select(x.greater(bound), x - bias, x.literal(0.0)));
-    call.gives([shrunk.cast_like(input)])
+    cx.gives([shrunk.cast_like(input)])
 }

@@ -2,12 +2,11 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::{FAR, Site, axes_from_front};
+use trtmend_ir::infer::{FAR, axes_from_front};
 use trtmend_ir::target::Feature;
 
-use crate::checks::{Fault, Surroundings};
-use crate::rules::Outcome;
-use crate::rules::formulas::{Call, axis_of, formulas, malformed, rank_of};
+use crate::engine::{Context, Outcome, Restriction, axis_of, malformed, rank_of};
+use crate::rules::formulas::formulas;
 use crate::rules::lower::data_dependent::Rows;
 
 formulas! {
@@ -38,43 +37,41 @@ formulas! {
     "Trilu" => trilu, "Where";
 }
 
-const DYNAMIC_EYE: Fault = Fault::rejected(
+const DYNAMIC_EYE: Restriction = Restriction::rejected(
     &["EyeLike"],
-    |site, _| site.operand(0).and_then(|it| it.dims()).is_none(),
+    |cx| cx.operand(0).and_then(|it| it.dims()).is_none(),
     "TensorRT's EyeLike needs a static shape",
     "Compare two ranges instead.",
 );
 
-const COMPUTED_DEPTH: Fault = Fault::rejected(
+const COMPUTED_DEPTH: Restriction = Restriction::rejected(
     &["OneHot"],
-    |site, _| site.operand(1).is_some_and(|depth| depth.constant().is_none()),
+    |cx| cx.operand(1).is_some_and(|depth| depth.constant().is_none()),
     "TensorRT's OneHot needs a constant depth",
     "Compare the indices with a range instead.",
 );
 
-const DYNAMIC_HARDMAX: Fault = Fault::rejected(
+const DYNAMIC_HARDMAX: Restriction = Restriction::rejected(
     &["Hardmax"],
-    |site, _| {
-        site.rank(0) == Some(1)
-            || site
+    |cx| {
+        cx.rank(0) == Some(1)
+            || cx
                 .axis(-1)
-                .zip(site.shape(0))
+                .zip(cx.shape(0))
                 .is_some_and(|(axis, shape)| shape[axis].known().is_none())
     },
     "TensorRT's Hardmax needs a static axis, and another beside it",
     "Compare ArgMax with a range instead.",
 );
 
-const UNUSUAL_TENSOR_SCATTER: Fault = Fault::rejected(
+const UNUSUAL_TENSOR_SCATTER: Restriction = Restriction::rejected(
     &["TensorScatter"],
-    |site, _| {
-        site.text("mode") == Some("circular") || site.rank(0) != Some(4) || site.axis(-2) != Some(2)
-    },
+    |cx| cx.text("mode") == Some("circular") || cx.rank(0) != Some(4) || cx.axis(-2) != Some(2),
     "TensorRT's TensorScatter is linear, on the third of four axes",
     "Use ScatterND instead.",
 );
 
-const GENERAL_PAD: Fault = Fault::rejected(
+const GENERAL_PAD: Restriction = Restriction::rejected(
     &["Pad"],
     is_more_than_a_border,
     "the target pads only the last two axes, with a fixed number of zeros",
@@ -82,57 +79,57 @@ const GENERAL_PAD: Fault = Fault::rejected(
 )
 .unless(Feature::PadAnyAxis);
 
-const WRAPPING_PAD: Fault = Fault::rejected(
+const WRAPPING_PAD: Restriction = Restriction::rejected(
     &["Pad"],
-    |site, _| site.text("mode") == Some("wrap"),
+    |cx| cx.text("mode") == Some("wrap"),
     "the target does not pad by `wrap`",
     "Use Slice and Concat instead.",
 )
 .unless(Feature::WrapPad);
 
-const FLOAT_RANGE: Fault = Fault::rejected(
+const FLOAT_RANGE: Restriction = Restriction::rejected(
     &["Range"],
-    |site, _| site.element(0).is_some_and(Element::is_float),
+    |cx| cx.element(0).is_some_and(Element::is_float),
     "the target's Range takes only integers",
     "Cast an integer range.",
 )
 .unless(Feature::FloatRange);
 
-const HALF_RANGE: Fault = Fault::rejected(
+const HALF_RANGE: Restriction = Restriction::rejected(
     &["Range"],
-    |site, _| matches!(site.element(0), Some(Element::Float16 | Element::Bfloat16)),
+    |cx| matches!(cx.element(0), Some(Element::Float16 | Element::Bfloat16)),
     "TensorRT's Range takes no 16-bit floats",
     "Cast an integer range.",
 );
 
-fn is_more_than_a_border(site: &Site, _: &Surroundings) -> bool {
-    let is_zero = site.float("value").is_none_or(|value| value == 0.0)
-        && site.operand(2).is_none_or(|it| it.floats() == Some(vec![0.0]));
-    let pads = site.list("pads", 1).known().unwrap_or_default();
+fn is_more_than_a_border(cx: &Context) -> bool {
+    let is_zero = cx.float("value").is_none_or(|value| value == 0.0)
+        && cx.operand(2).is_none_or(|it| it.floats() == Some(vec![0.0]));
+    let pads = cx.list("pads", 1).known().unwrap_or_default();
     let rank = pads.len() / 2;
     let is_border =
         rank >= 4 && (0..rank - 2).all(|axis| pads[axis] == 0 && pads[rank + axis] == 0);
-    !(is_zero && is_border && site.text("mode").is_none_or(|mode| mode == "constant"))
+    !(is_zero && is_border && cx.text("mode").is_none_or(|mode| mode == "constant"))
 }
 
-fn center_crop_pad(call: &Call) -> Outcome {
-    let ((input, rank), sizes) = (call.ranked()?, call.required(1)?.long());
-    let axes = call.axes(rank)?;
+fn center_crop_pad(cx: &Context) -> Outcome {
+    let ((input, rank), sizes) = (cx.ranked()?, cx.required(1)?.long());
+    let axes = cx.axes(rank)?;
     let fitted = axes.into_iter().enumerate().fold(input.widened(), |x, (position, axis)| {
         let size = sizes.element(position);
         x.gather_or((axis, rank), size.range() + (x.length(axis) - size) / 2, x.literal(0.0))
     });
-    call.gives([fitted.cast_like(input)])
+    cx.gives([fitted.cast_like(input)])
 }
 
-fn pad(call: &Call) -> Outcome {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let pads = call.ints("pads").map_or_else(|| call.required(1), |pads| Ok(b.ints(pads)))?;
-    let axes = call.list("axes", 3).or(0..rank as i64).and_then(|it| axes_from_front(&it, rank));
+fn pad(cx: &Context) -> Outcome {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let pads = cx.ints("pads").map_or_else(|| cx.required(1), |pads| Ok(b.ints(pads)))?;
+    let axes = cx.list("axes", 3).or(0..rank as i64).and_then(|it| axes_from_front(&it, rank));
     let axes = axes.ok_or_else(|| malformed("its axes are not constant axes of its input"))?;
     let mut x = input.widened();
     let filler =
-        b.input(2).map_or(x.literal(call.float("value").unwrap_or(0.0).into()), Expr::widened);
+        b.input(2).map_or(x.literal(cx.float("value").unwrap_or(0.0).into()), Expr::widened);
     for (position, &axis) in axes.iter().enumerate() {
         let [before, after] = [position, axes.len() + position].map(|it| pads.element(it));
         if [before, after].iter().all(|count| count.fact().int() == Some(0)) {
@@ -142,7 +139,7 @@ fn pad(call: &Call) -> Outcome {
         let first = (-before).max(0);
         let length = x.length(axis) - first + after.min(0);
         let offsets = (x.length(axis) + before + after).range() - before.max(0);
-        let sources = match call.text("mode").unwrap_or("constant") {
+        let sources = match cx.text("mode").unwrap_or("constant") {
             "edge" => offsets.clamp(0, length - 1),
             "wrap" => (offsets + length * before.max(0)).remainder(length),
             "reflect" => {
@@ -157,7 +154,7 @@ fn pad(call: &Call) -> Outcome {
         };
         x = x.gather(axis as i64, sources + first);
     }
-    call.gives([x.cast_like(input)])
+    cx.gives([x.cast_like(input)])
 }
 
 /// How far each element of the last two axes is above the diagonal.
@@ -165,81 +162,80 @@ fn diagonals(matrix: Expr, rank: usize) -> Expr {
     matrix.length(rank - 1).range() - matrix.length(rank - 2).range().unsqueeze(&[1])
 }
 
-fn eye_like(call: &Call) -> Outcome {
-    let input = call.required(0)?;
-    let eye = diagonals(input, 2).equal(call.int("k").unwrap_or(0));
-    let named = call.int("dtype").and_then(Element::from_code);
-    call.gives([named.map_or_else(|| eye.cast_like(input), |element| eye.cast(element))])
+fn eye_like(cx: &Context) -> Outcome {
+    let input = cx.required(0)?;
+    let eye = diagonals(input, 2).equal(cx.int("k").unwrap_or(0));
+    let named = cx.int("dtype").and_then(Element::from_code);
+    cx.gives([named.map_or_else(|| eye.cast_like(input), |element| eye.cast(element))])
 }
 
-fn trilu(call: &Call) -> Outcome {
-    let (_, rank) = call.ranked()?;
+fn trilu(cx: &Context) -> Outcome {
+    let (_, rank) = cx.ranked()?;
     axis_of(-2, rank)?;
-    let k = call.b.input(1).unwrap_or_else(|| call.b.scalar(0));
-    let beyond = if call.int("upper") == Some(0) { "Greater" } else { "Less" };
-    call.maps(|x| call.b.select(diagonals(x, rank).binary(beyond, k), x.literal(0.0), x))
+    let k = cx.b.input(1).unwrap_or_else(|| cx.b.scalar(0));
+    let beyond = if cx.int("upper") == Some(0) { "Greater" } else { "Less" };
+    cx.maps(|x| cx.b.select(diagonals(x, rank).binary(beyond, k), x.literal(0.0), x))
 }
 
-fn gather_elements(call: &Call) -> Outcome {
-    let ((data, rank), indices) = (call.ranked()?, call.required(1)?);
-    let rows =
-        Rows::of_elements(data, indices, axis_of(call.int("axis").unwrap_or(0), rank)?, rank);
-    call.gives([data.ravel().gather(0, rows.row)])
+fn gather_elements(cx: &Context) -> Outcome {
+    let ((data, rank), indices) = (cx.ranked()?, cx.required(1)?);
+    let rows = Rows::of_elements(data, indices, axis_of(cx.int("axis").unwrap_or(0), rank)?, rank);
+    cx.gives([data.ravel().gather(0, rows.row)])
 }
 
-fn gather_nd(call: &Call) -> Outcome {
-    let (data, rows) = (call.required(0)?, Rows::of_tuples(call, call.b)?);
+fn gather_nd(cx: &Context) -> Outcome {
+    let (data, rows) = (cx.required(0)?, Rows::of_tuples(cx, cx.b)?);
     let (shape, depth) = (data.shape(), rows.depth as i64);
     let flat = data.shaped(&[
         shape.part(0, 0, depth).reduce("ReduceProd", &[0], true),
         shape.part(0, depth, FAR),
     ]);
-    call.gives([flat.gather(0, rows.row)])
+    cx.gives([flat.gather(0, rows.row)])
 }
 
-fn hardmax(call: &Call) -> Outcome {
-    let (input, rank) = call.ranked()?;
+fn hardmax(cx: &Context) -> Outcome {
+    let (input, rank) = cx.ranked()?;
     // Before opset 13 it works on all axes from `axis` on, as if they were one.
-    let (x, axis, rank) = match call.opset {
-        ..13 => (input.flatten(call.int("axis").unwrap_or(1)), 1, 2),
-        _ => (input, axis_of(call.int("axis").unwrap_or(-1), rank)?, rank),
+    let (x, axis, rank) = match cx.opset {
+        ..13 => (input.flatten(cx.int("axis").unwrap_or(1)), 1, 2),
+        _ => (input, axis_of(cx.int("axis").unwrap_or(-1), rank)?, rank),
     };
     let is_largest = x.place_of_largest(axis as i64).equal(x.positions(axis, rank));
-    call.gives([is_largest.cast_like(input).reshape(input.shape())])
+    cx.gives([is_largest.cast_like(input).reshape(input.shape())])
 }
 
-fn one_hot(call: &Call) -> Outcome {
-    let ([indices, depth, values], b) = (call.leading()?, call.b);
+fn one_hot(cx: &Context) -> Outcome {
+    let ([indices, depth, values], b) = (cx.leading()?, cx.b);
     let (rank, depth) = (rank_of(indices)? + 1, depth.long().ravel());
-    let axis = axis_of(call.int("axis").unwrap_or(-1), rank)?;
+    let axis = axis_of(cx.int("axis").unwrap_or(-1), rank)?;
     let indices = indices.long().unsqueeze(&[axis as i64]);
     let is_hot = indices.counted_from_front(depth).equal(depth.range().spread(axis, rank));
     let [off, on] = [0, 1].map(|it| values.widened().element(it));
-    call.gives([b.select(is_hot, on, off).cast_like(values)])
+    cx.gives([b.select(is_hot, on, off).cast_like(values)])
 }
 
-fn range(call: &Call) -> Outcome {
-    let [start, limit, delta] = call.leading()?.map(|it| it.widened().item());
+fn range(cx: &Context) -> Outcome {
+    let [start, limit, delta] = cx.leading()?.map(|it| it.widened().item());
     let count = ((limit - start) / delta).unary("Ceil").long().max(0).unsqueeze(&[0]);
-    call.gives([(start + count.range().cast_like(start) * delta).cast_like(call.required(0)?)])
+    cx.gives([(start + count.range().cast_like(start) * delta).cast_like(cx.required(0)?)])
 }
 
-fn reverse_sequence(call: &Call) -> Outcome {
-    let ([input, counts], b) = (call.leading()?, call.b);
-    let time = usize::from(call.int("time_axis") == Some(1));
+fn reverse_sequence(cx: &Context) -> Outcome {
+    let ([input, counts], b) = (cx.leading()?, cx.b);
+    let time = usize::from(cx.int("time_axis") == Some(1));
     let (step, counts) = (input.positions(time, 2), counts.spread(1 - time, 2));
     let sources = b.select(step.less(counts), counts - step - 1, step);
     let rows = Rows::of_elements(input, sources, time, 2).row;
-    call.gives([input.flatten(2).gather(0, rows).reshape(input.shape())])
+    cx.gives([input.flatten(2).gather(0, rows).reshape(input.shape())])
 }
 
-fn tensor_scatter(call: &Call) -> Outcome {
-    let ([cache, update], b) = (call.leading()?, call.b);
+fn tensor_scatter(cx: &Context) -> Outcome {
+    let ([cache, update], b) = (cx.leading()?, cx.b);
     let rank = rank_of(cache)?;
-    let axis = axis_of(call.int("axis").unwrap_or(-2), rank)?;
+    let axis = axis_of(cx.int("axis").unwrap_or(-2), rank)?;
     let starts = b.input(2).map_or(b.ints(&[0]), Expr::long).spread(0, axis + 1);
     let mut sources = cache.length(axis).range() - starts;
-    if call.text("mode") == Some("circular") {
+    if cx.text("mode") == Some("circular") {
         sources = sources.modulo(cache.length(axis));
     }
     let nearest = sources.clamp(0, update.length(axis) - 1);
@@ -247,5 +243,5 @@ fn tensor_scatter(call: &Call) -> Outcome {
     let rows = Rows::of_elements(update, nearest.expand(leading), axis, axis + 1).row;
     let written = update.flatten(axis as i64 + 1).gather(0, rows).reshape(cache.shape());
     let trailing: Vec<_> = (axis as i64 + 1..rank as i64).collect();
-    call.gives([b.select(nearest.equal(sources).unsqueeze(&trailing), written, cache)])
+    cx.gives([b.select(nearest.equal(sources).unsqueeze(&trailing), written, cache)])
 }

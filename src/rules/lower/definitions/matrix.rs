@@ -2,8 +2,8 @@
 
 use trtmend_ir::builder::Expr;
 
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, malformed, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "linear-algebra",
@@ -13,20 +13,20 @@ formulas! {
 Gauss-Jordan elimination with row pivoting, in float32 at least. Up to 8 rows it is unrolled. For
 more, or a dynamic number, it is a Loop. The inverse of a singular matrix means nothing.",
     "Det" => determinant, "cofactors up to 3 rows, else the product of the pivots";
-    "com.microsoft::Inverse" => |call| call.gives([inverse_of(call.required(0)?)?]),
+    "com.microsoft::Inverse" => |cx| cx.gives([inverse_of(cx.required(0)?)?]),
         "the right half of the reduced `[A I]`";
 }
 
 const MOST_COFACTOR_ROWS: i64 = 3;
 const MOST_UNROLLED_ROWS: i64 = 8;
 
-fn determinant(call: &Call) -> Outcome {
-    let (matrix, size) = matrices(call.required(0)?)?;
+fn determinant(cx: &Context) -> Outcome {
+    let (matrix, size) = matrices(cx.required(0)?)?;
     let value = match size.fact().int() {
         Some(size @ 1..=MOST_COFACTOR_ROWS) => minor(matrix, &(0..size).collect::<Vec<_>>()),
         _ => eliminate(matrix, size)?[1],
     };
-    call.gives([value.squeeze(&[-2, -1]).cast_like(call.required(0)?)])
+    cx.gives([value.squeeze(&[-2, -1]).cast_like(cx.required(0)?)])
 }
 
 pub fn inverse_of(input: Expr) -> Result<Expr, NoPatch> {

@@ -10,28 +10,16 @@ pub mod normalization;
 mod recurrence;
 mod signal;
 
-use crate::checks::Fault;
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family = Family {
-    rules: &[
-        &attention::RULE,
-        &einsum::RULE,
-        &elementwise::RULE,
-        &indexing::RULE,
-        &loss::RULE,
-        &matrix::RULE,
-        &normalization::RULE,
-        &recurrence::RULE,
-        &signal::RULE,
-    ],
-    unrepaired: &[Fault::rejected(
-        &["BatchNormalization", "Dropout"],
-        |site, _| {
-            site.flag("training_mode")
-                || site.op == "Dropout" && site.operand(2).is_some_and(|it| it.int() != Some(0))
-        },
-        "TensorRT does not train",
-        "Call `model.eval()` before the export.",
-    )],
-};
+pub static RULES: &[&Rule] = &[
+    &attention::RULE,
+    &einsum::RULE,
+    &elementwise::RULE,
+    &indexing::RULE,
+    &loss::RULE,
+    &matrix::RULE,
+    &normalization::RULE,
+    &recurrence::RULE,
+    &signal::RULE,
+];

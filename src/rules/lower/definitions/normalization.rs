@@ -3,9 +3,8 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, axis_of, formulas, rank_of};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "missing-normalization",
@@ -21,16 +20,16 @@ formulas! {
         "the mean of the squares";
 }
 
-const STATISTICS_OUTPUTS: Fault = Fault::rejected(
+const STATISTICS_OUTPUTS: Restriction = Restriction::rejected(
     &["LayerNormalization"],
-    |site, _| site.outputs.len() > 1,
+    |cx| cx.outputs.len() > 1,
     "TensorRT gives only this operator's first output",
     "Export it without the other outputs.",
 );
 
-const IGNORED_EPSILON: Fault = Fault::wrong(
+const IGNORED_EPSILON: Restriction = Restriction::wrong(
     &["MeanVarianceNormalization"],
-    |site, _| site.attribute("epsilon").is_some(),
+    |cx| cx.attribute("epsilon").is_some(),
     "TensorRT ignores its `epsilon`",
     "Export it as ReduceMean and Div.",
 );
@@ -49,17 +48,17 @@ pub fn inverse_root_mean_square<'b>(x: Expr<'b>, axes: &[i64], epsilon: f32) -> 
 
 /// LayerNormalization over the last `count` axes: the target's layer if it has one.
 pub fn layer_norm<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     x: Expr<'b>,
     (scale, bias): (Expr<'b>, Option<Expr<'b>>),
     count: usize,
     epsilon: f32,
 ) -> Expr<'b> {
     let first = -(count as i64);
-    if call.context.options.target.imports("", "LayerNormalization") {
+    if cx.options.target.imports("", "LayerNormalization") {
         let inputs: Vec<_> = [x, scale].into_iter().chain(bias).collect();
         let attributes = [Attribute::new("axis", first), Attribute::new("epsilon", epsilon)];
-        return call.b.op("LayerNormalization", &inputs, attributes);
+        return cx.b.op("LayerNormalization", &inputs, attributes);
     }
     (standardized(x, &(first..0).collect::<Vec<_>>(), epsilon) * scale).plus(bias)
 }
@@ -75,59 +74,55 @@ fn standardized<'b>(x: Expr<'b>, axes: &[i64], epsilon: f32) -> Expr<'b> {
     ((x.widened() - mean) * inverse).cast_like(x)
 }
 
-fn epsilon(call: &Call) -> f32 {
-    call.float("epsilon").unwrap_or(USUAL_EPSILON)
+fn epsilon(cx: &Context) -> f32 {
+    cx.float("epsilon").unwrap_or(USUAL_EPSILON)
 }
 
 /// The axes from `axis` on, counted from the back.
-fn trailing_axes(call: &Call) -> Result<Vec<i64>, NoPatch> {
-    let first = match call.int("axis").unwrap_or(-1) {
+fn trailing_axes(cx: &Context) -> Result<Vec<i64>, NoPatch> {
+    let first = match cx.int("axis").unwrap_or(-1) {
         -1 => -1,
-        axis => {
-            call.ranked().and_then(|(_, rank)| Ok(axis_of(axis, rank)? as i64 - rank as i64))?
-        }
+        axis => cx.ranked().and_then(|(_, rank)| Ok(axis_of(axis, rank)? as i64 - rank as i64))?,
     };
     Ok((first..0).collect())
 }
 
-fn layer(call: &Call) -> Outcome {
-    let ([x, scale], axes) = (call.leading()?, trailing_axes(call)?);
-    let output = layer_norm(call, x, (scale, call.b.input(2)), axes.len(), epsilon(call));
-    let stashed = call.int("stash_type").and_then(Element::from_code).unwrap_or(Element::Float);
-    let [mean, inverse] = statistics(x, &axes, epsilon(call)).map(|it| it.cast(stashed));
-    call.gives([output, mean, inverse])
+fn layer(cx: &Context) -> Outcome {
+    let ([x, scale], axes) = (cx.leading()?, trailing_axes(cx)?);
+    let output = layer_norm(cx, x, (scale, cx.b.input(2)), axes.len(), epsilon(cx));
+    let stashed = cx.int("stash_type").and_then(Element::from_code).unwrap_or(Element::Float);
+    let [mean, inverse] = statistics(x, &axes, epsilon(cx)).map(|it| it.cast(stashed));
+    cx.gives([output, mean, inverse])
 }
 
-fn root_mean_square(call: &Call) -> Outcome {
-    let [x, scale] = call.leading()?;
-    let inverse = inverse_root_mean_square(x.widened(), &trailing_axes(call)?, epsilon(call));
-    call.gives([(x.widened() * inverse).cast_like(scale) * scale, inverse])
+fn root_mean_square(cx: &Context) -> Outcome {
+    let [x, scale] = cx.leading()?;
+    let inverse = inverse_root_mean_square(x.widened(), &trailing_axes(cx)?, epsilon(cx));
+    cx.gives([(x.widened() * inverse).cast_like(scale) * scale, inverse])
 }
 
-fn group<'b>(call: &Call<'b>) -> Outcome {
-    let ([x, scale, bias], groups) = (call.leading()?, call.count("num_groups")?);
+fn group<'b>(cx: &Context<'b>) -> Outcome {
+    let ([x, scale, bias], groups) = (cx.leading()?, cx.count("num_groups")?);
     let (rank, channels) = (rank_of(x)?, x.length(1));
     // Before opset 21 there is one scale for each group, and then one for each channel.
     let of_channels =
         |it: Expr<'b>| it.gather(0, channels.range() * it.length(0) / channels).spread(1, rank);
-    call.gives([
-        standardized_groups(x, groups, epsilon(call)) * of_channels(scale) + of_channels(bias)
-    ])
+    cx.gives([standardized_groups(x, groups, epsilon(cx)) * of_channels(scale) + of_channels(bias)])
 }
 
-fn lp(call: &Call) -> Outcome {
-    let op = if call.int("p") == Some(1) { "ReduceL1" } else { "ReduceL2" };
-    call.maps(|x| {
-        let norm = x.reduce(op, &[call.int("axis").unwrap_or(-1)], true);
-        x / call.b.select(norm.equal(x.literal(0.0)), x.literal(1.0), norm)
+fn lp(cx: &Context) -> Outcome {
+    let op = if cx.int("p") == Some(1) { "ReduceL1" } else { "ReduceL2" };
+    cx.maps(|x| {
+        let norm = x.reduce(op, &[cx.int("axis").unwrap_or(-1)], true);
+        x / cx.b.select(norm.equal(x.literal(0.0)), x.literal(1.0), norm)
     })
 }
 
-fn mean_variance(call: &Call) -> Outcome {
-    let axes = call.ints("axes").unwrap_or(&[0, 2, 3]);
-    call.maps(|x| {
+fn mean_variance(cx: &Context) -> Outcome {
+    let axes = cx.ints("axes").unwrap_or(&[0, 2, 3]);
+    cx.maps(|x| {
         let centred = x - x.mean(axes);
-        let epsilon = x.literal(call.float("epsilon").unwrap_or(1e-9).into());
+        let epsilon = x.literal(cx.float("epsilon").unwrap_or(1e-9).into());
         centred / ((centred * centred).mean(axes).unary("Sqrt") + epsilon)
     })
 }

@@ -5,9 +5,8 @@ use std::f32::consts::{LN_10, TAU};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, axis_of, formulas, malformed};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, malformed};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "signal",
@@ -17,27 +16,27 @@ formulas! {
 A transform of N samples is a product with an N by N matrix in float32, so its work is quadratic in N.
 The matrix is computed in the graph, and TensorRT folds it if N is static.",
     also: [UNUSUAL_STFT, NEWER_HAMMING],
-    "BlackmanWindow" => |call| window(call, &[0.42, -0.5, 0.08]), "a sum of cosines";
+    "BlackmanWindow" => |cx| window(cx, &[0.42, -0.5, 0.08]), "a sum of cosines";
     "DFT" => dft, "matrix products";
     "HammingWindow" => hamming, "a sum of cosines";
-    "HannWindow" => |call| window(call, &[0.5, -0.5]), "a sum of cosines";
+    "HannWindow" => |cx| window(cx, &[0.5, -0.5]), "a sum of cosines";
     "MelWeightMatrix" => mel_weights, "triangles between the mel bins";
     "STFT" => stft, "a Gather of the frames, and their DFT";
 }
 
-const UNUSUAL_STFT: Fault = Fault::rejected(
+const UNUSUAL_STFT: Restriction = Restriction::rejected(
     &["STFT"],
-    |site, _| {
-        let is_complex = matches!(site.shape(0), Some([_, _, parts]) if !parts.is(1));
-        is_complex || site.operands().skip(1).any(|operand| !operand.is_stored())
+    |cx| {
+        let is_complex = matches!(cx.shape(0), Some([_, _, parts]) if !parts.is(1));
+        is_complex || cx.operands().skip(1).any(|operand| !operand.is_stored())
     },
     "TensorRT's STFT needs a real signal, and a stored window, step and length",
     "Store the window as a constant.",
 );
 
-const NEWER_HAMMING: Fault = Fault::wrong(
+const NEWER_HAMMING: Restriction = Restriction::wrong(
     &["HammingWindow"],
-    |site, _| site.opset >= 29,
+    |cx| cx.opset >= 29,
     "TensorRT has the coefficients from before opset 29",
     "Store the window as a constant.",
 );
@@ -71,15 +70,15 @@ fn transform<'b>(
     ]
 }
 
-fn dft(call: &Call) -> Outcome {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let usual_axis = if call.opset < 20 { 1 } else { -2 };
-    let axis = axis_of(call.constant(2, "axis")?.or(call.int("axis")).unwrap_or(usual_axis), rank)?;
+fn dft(cx: &Context) -> Outcome {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let usual_axis = if cx.opset < 20 { 1 } else { -2 };
+    let axis = axis_of(cx.constant(2, "axis")?.or(cx.int("axis")).unwrap_or(usual_axis), rank)?;
     let last = axis_of(-2, rank)
         .ok()
         .filter(|&last| axis <= last)
         .ok_or_else(|| malformed("its axis holds the complex parts"))?;
-    let (is_inverse, is_onesided) = (call.flag("inverse"), call.flag("onesided"));
+    let (is_inverse, is_onesided) = (cx.flag("inverse"), cx.flag("onesided"));
     let from_half = is_inverse && is_onesided;
 
     let given = input.length(axis);
@@ -98,46 +97,44 @@ fn dft(call: &Call) -> Outcome {
         transform(parts(x, rank)?, [samples, bins, period], if is_inverse { 1.0 } else { -1.0 });
     let result = b.stack(rank as i64 - 1, &result[..if from_half { 1 } else { 2 }]);
     let result = if is_inverse { result / period.float() } else { result };
-    call.gives([result.moved(last, axis, rank).cast_like(input)])
+    cx.gives([result.moved(last, axis, rank).cast_like(input)])
 }
 
-fn stft(call: &Call) -> Outcome {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let (step, window) = (call.required(1)?.long().ravel(), b.input(2));
+fn stft(cx: &Context) -> Outcome {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let (step, window) = (cx.required(1)?.long().ravel(), b.input(2));
     let size = b.input(3).map(|it| it.long().ravel()).or(window.map(|it| it.length(0)));
     let size = size.unwrap_or_else(|| input.length(1));
     let starts = ((input.length(1) - size) / step + 1).range() * step;
     let signal = if rank == 2 { input.unsqueeze(&[2]) } else { input };
     let frames = signal.gather(1, starts.unsqueeze(&[1]) + size.range());
     let frames = window.map_or(frames, |window| frames.float() * window.float().unsqueeze(&[1]));
-    let bins = if call.int("onesided") == Some(0) { size } else { size / 2 + 1 };
-    call.gives([b
-        .stack(3, &transform(parts(frames, 4)?, [size, bins, size], -1.0))
-        .cast_like(input)])
+    let bins = if cx.int("onesided") == Some(0) { size } else { size / 2 + 1 };
+    cx.gives([b.stack(3, &transform(parts(frames, 4)?, [size, bins, size], -1.0)).cast_like(input)])
 }
 
-fn output_type(call: &Call) -> Element {
-    call.int("output_datatype").and_then(Element::from_code).unwrap_or(Element::Float)
+fn output_type(cx: &Context) -> Element {
+    cx.int("output_datatype").and_then(Element::from_code).unwrap_or(Element::Float)
 }
 
-fn hamming(call: &Call) -> Outcome {
-    let (alpha, beta) = if call.opset < 29 { (25.0 / 46.0, 21.0 / 46.0) } else { (0.54, 0.46) };
-    window(call, &[call.float("alpha").unwrap_or(alpha), -call.float("beta").unwrap_or(beta)])
+fn hamming(cx: &Context) -> Outcome {
+    let (alpha, beta) = if cx.opset < 29 { (25.0 / 46.0, 21.0 / 46.0) } else { (0.54, 0.46) };
+    window(cx, &[cx.float("alpha").unwrap_or(alpha), -cx.float("beta").unwrap_or(beta)])
 }
 
-fn window(call: &Call, amplitudes: &[f32]) -> Outcome {
-    let size = call.required(0)?.long().ravel();
-    let period = if call.int("periodic") == Some(0) { size - 1 } else { size };
+fn window(cx: &Context, amplitudes: &[f32]) -> Outcome {
+    let size = cx.required(0)?.long().ravel();
+    let period = if cx.int("periodic") == Some(0) { size - 1 } else { size };
     let angles = size.range().float() * (TAU / period.float());
     let add = |sum, (order, &amplitude): (usize, &f32)| {
         sum + (angles * order as f32).unary("Cos") * amplitude
     };
-    let window = amplitudes.iter().enumerate().skip(1).fold(call.b.scalar(amplitudes[0]), add);
-    call.gives([window.cast(output_type(call))])
+    let window = amplitudes.iter().enumerate().skip(1).fold(cx.b.scalar(amplitudes[0]), add);
+    cx.gives([window.cast(output_type(cx))])
 }
 
-fn mel_weights(call: &Call) -> Outcome {
-    let ([bands, length, rate, lowest, highest], b) = (call.leading()?, call.b);
+fn mel_weights(cx: &Context) -> Outcome {
+    let ([bands, length, rate, lowest, highest], b) = (cx.leading()?, cx.b);
     let (points, length) = (bands.long().ravel() + 2, length.long().ravel());
     let [lowest, highest] =
         [lowest, highest].map(|hertz| (hertz.float() / 700.0 + 1.0).unary("Log") / LN_10);
@@ -149,5 +146,5 @@ fn mel_weights(call: &Call) -> Outcome {
     let bins = (length / 2 + 1).range().float().unsqueeze(&[1]);
     let slopes =
         ((bins - left) / (centre - left).max(1.0)).min((right - bins) / (right - centre).max(1.0));
-    call.gives([b.select(bins.equal(centre), 1.0, slopes.max(0.0)).cast(output_type(call))])
+    cx.gives([b.select(bins.equal(centre), 1.0, slopes.max(0.0)).cast(output_type(cx))])
 }

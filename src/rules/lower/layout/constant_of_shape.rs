@@ -1,11 +1,8 @@
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::{Element, Tensor};
-use trtmend_ir::infer::{Fact, Site};
+use trtmend_ir::infer::Fact;
 
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -14,13 +11,15 @@ pub static RULE: Rule = Rule {
         why: "TensorRT 7 imports ConstantOfShape as a Slice that grows, and then rejects it.",
         doc: "For targets before 8.0, a ConstantOfShape that is too large to fold becomes an Expand of its value.",
     },
-    repairs: &[Fault::missing(&["ConstantOfShape"])],
+    phase: Phase::Lower,
+    repairs: &[Restriction::missing(&["ConstantOfShape"])],
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
     let shape = b.input(0).ok_or(NotMine)?;
-    let value = site.filler();
+    let value = cx.filler();
     mine_if(Tensor::volume(&value.dims) == Some(1) && value.bytes.is_some())?;
     let filled = match Fact::stored(&value).int() {
         // TensorRT 7 cannot expand bool.

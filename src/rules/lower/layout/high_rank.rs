@@ -1,14 +1,12 @@
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Node;
 use trtmend_ir::infer::{
-    Dim, Fact, REDUCTIONS, RESHAPES, Site, is_elementwise, permutation, reduced_axes,
+    Dim, Fact, InferredNode, REDUCTIONS, RESHAPES, is_elementwise, permutation, reduced_axes,
 };
 use trtmend_ir::target::MOST_AXES;
 
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -20,9 +18,10 @@ A Transpose, an Expand, a reduction or an elementwise operator works on fewer ax
 that it treats alike. A Transpose that still has too many is done in steps. The Reshapes on either
 side then meet and become one. Lengths may be dynamic.",
     },
-    repairs: &[Fault::rejected(
+    phase: Phase::Lower,
+    repairs: &[Restriction::rejected(
         &[],
-        |site, _| site.operands().chain(site.results()).any(is_too_high),
+        |cx| cx.operands().chain(cx.results()).any(is_too_high),
         "it reads or writes a tensor with more than TensorRT's 8 axes",
         "Merge axes that move together.",
     )],
@@ -41,13 +40,10 @@ struct Flat<'b> {
 
 impl<'b> Flat<'b> {
     /// `None` if `value` has too many axes, and is not just another tensor reshaped.
-    fn of(value: Expr<'b>, context: &Context) -> Option<Self> {
+    fn of(value: Expr<'b>, cx: &Context) -> Option<Self> {
         let (b, mut source, mut steps) = (value.builder, value, Vec::new());
         while is_too_high(&source.fact()) {
-            let node = context
-                .placed
-                .producer(source.id)
-                .filter(|it| RESHAPES.contains(&it.standard_op()))?;
+            let node = cx.producer(source.id).filter(|it| RESHAPES.contains(&it.standard_op()))?;
             source = b.value(node.input(0)?);
             steps.push(node);
         }
@@ -58,10 +54,10 @@ impl<'b> Flat<'b> {
     /// What `node`, one of those that only reshape, makes of it.
     fn reshaped(self, node: &Node) -> Option<Self> {
         let (b, given) = (self.elements.builder, &self.lengths);
-        let site = b.site(node);
-        let shape = site.result(0)?.shape.clone()?;
+        let inferred = b.inferred(node);
+        let shape = inferred.result(0)?.shape.clone()?;
         let is_own =
-            |dim: &Dim| site.shape(0)?.iter().position(|it| it == dim).map(|axis| given[axis]);
+            |dim: &Dim| inferred.shape(0)?.iter().position(|it| it == dim).map(|axis| given[axis]);
         let requested =
             |axis| b.value(node.input(1).filter(|_| node.op == "Reshape")?).element(axis).into();
         let length = |(axis, dim): (usize, &Dim)| {
@@ -99,35 +95,36 @@ fn runs<T: PartialEq>(rank: usize, role: impl Fn(usize) -> Option<T>) -> Option<
     (runs.len() <= MOST_AXES).then_some(runs)
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let output = rewritten(site, b, context).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let output = rewritten(cx).ok_or(NotMine)?;
     Ok(Patch::new([output], "now works on fewer axes"))
 }
 
-fn rewritten<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Expr<'b>> {
-    let (op, input) = (site.standard_op(), Flat::of(b.input(0)?, context)?);
+fn rewritten<'b>(cx: &Context<'b>) -> Option<Expr<'b>> {
+    let b = cx.b;
+    let (op, input) = (cx.standard_op(), Flat::of(b.input(0)?, cx)?);
     let Flat { elements, lengths } = match op {
         "Shape" => {
             return Some(b.concat(&input.lengths).part(
                 0,
-                site.int("start").unwrap_or(0),
-                site.int("end").unwrap_or(i32::MAX.into()),
+                cx.int("start").unwrap_or(0),
+                cx.int("end").unwrap_or(i32::MAX.into()),
             ));
         }
         "Size" => return Some(b.volume(&input.lengths).item()),
-        _ if RESHAPES.contains(&op) && site.operands().skip(1).any(is_too_high) => return None,
+        _ if RESHAPES.contains(&op) && cx.operands().skip(1).any(is_too_high) => return None,
         // Whatever reads the result looks through it.
-        _ if RESHAPES.contains(&op) && is_too_high(site.result(0)?) => return None,
+        _ if RESHAPES.contains(&op) && is_too_high(cx.result(0)?) => return None,
         "Flatten" => {
-            let axis = site.axis(1).unwrap_or(input.lengths.len());
+            let axis = cx.axis(1).unwrap_or(input.lengths.len());
             return Some(
                 input.merged(&[(0..axis).collect(), (axis..input.lengths.len()).collect()]),
             );
         }
-        _ if RESHAPES.contains(&op) => input.reshaped(site)?,
-        "Transpose" => transposed(input, permutation(site)?),
-        _ if REDUCTIONS.contains(&op) => reduced(site, input)?,
-        _ if op == "Expand" || is_elementwise(op) => broadcast(site, b, context)?,
+        _ if RESHAPES.contains(&op) => input.reshaped(cx)?,
+        "Transpose" => transposed(input, permutation(cx)?),
+        _ if REDUCTIONS.contains(&op) => reduced(cx, input)?,
+        _ if op == "Expand" || is_elementwise(op) => broadcast(cx)?,
         _ => return None,
     };
     Some(if lengths.is_empty() { elements.item() } else { elements.shaped(&lengths) })
@@ -170,24 +167,25 @@ fn first_blocks_forward(blocks: &[Vec<usize>], rank: usize) -> Vec<Vec<usize>> {
         .collect()
 }
 
-fn reduced<'b>(site: &Site, input: Flat<'b>) -> Option<Flat<'b>> {
-    let (b, axes) = (input.elements.builder, reduced_axes(site).filter(|axes| !axes.is_empty())?);
+fn reduced<'b>(node: &InferredNode, input: Flat<'b>) -> Option<Flat<'b>> {
+    let (b, axes) = (input.elements.builder, reduced_axes(node).filter(|axes| !axes.is_empty())?);
     let role = |axis| Some(axes.contains(&axis)).filter(|&it| it || !is_one(input.lengths[axis]));
     let runs = runs(input.lengths.len(), role)?;
     let merged_axes: Vec<_> =
         (0..).zip(&runs).filter(|(_, run)| axes.contains(&run[0])).map(|it| it.0).collect();
-    let collapsed = (site.int("keepdims") != Some(0)).then(|| b.ints(&[1]));
+    let collapsed = (node.int("keepdims") != Some(0)).then(|| b.ints(&[1]));
     let length = |(axis, &length): (usize, &Expr<'b>)| {
         if axes.contains(&axis) { collapsed } else { Some(length) }
     };
     Some(Flat {
-        elements: input.merged(&runs).reduce(&site.op, &merged_axes, true),
+        elements: input.merged(&runs).reduce(&node.op, &merged_axes, true),
         lengths: input.lengths.iter().enumerate().filter_map(length).collect(),
     })
 }
 
-fn broadcast<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Flat<'b>> {
-    let (rank, is_expand) = (site.result(0)?.rank()?, site.op == "Expand");
+fn broadcast<'b>(cx: &Context<'b>) -> Option<Flat<'b>> {
+    let b = cx.b;
+    let (rank, is_expand) = (cx.result(0)?.rank()?, cx.op == "Expand");
     let operand = |position| {
         let input = b.input(position)?;
         let count = || input.length(0).fact().int().map(|it| it as usize);
@@ -196,14 +194,14 @@ fn broadcast<'b>(site: &Site, b: &'b Builder, context: &Context) -> Option<Flat<
                 elements: input,
                 lengths: (0..count()?).map(|axis| input.element(axis)).collect(),
             },
-            false => Flat::of(input, context)?,
+            false => Flat::of(input, cx)?,
         };
         Some(Flat {
             elements,
             lengths: [vec![b.ints(&[1]); rank.checked_sub(lengths.len())?], lengths].concat(),
         })
     };
-    let operands: Vec<_> = (0..site.inputs.len()).map(operand).collect::<Option<_>>()?;
+    let operands: Vec<_> = (0..cx.inputs.len()).map(operand).collect::<Option<_>>()?;
 
     let spans = |axis: usize| {
         operands.iter().map(move |it| it.lengths[axis]).filter(move |&it| !is_one(it))

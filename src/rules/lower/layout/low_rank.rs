@@ -3,9 +3,8 @@
 use trtmend_ir::graph::Attribute;
 use trtmend_ir::infer::REDUCTIONS;
 
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas};
-use crate::rules::{Outcome, Patch};
+use crate::engine::{Context, Outcome, Patch, Restriction};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "too-few-axes",
@@ -20,23 +19,23 @@ formulas! {
         "the same on a vector of one element";
 }
 
-const VECTOR: Fault = Fault::rejected(
+const VECTOR: Restriction = Restriction::rejected(
     &["ArgMax", "ArgMin", "LogSoftmax", "Softmax"],
-    |site, _| site.rank(0) == Some(1),
+    |cx| cx.rank(0) == Some(1),
     "TensorRT needs at least two axes",
     UNSQUEEZE,
 );
 
-const SCALAR: Fault = Fault::rejected(
+const SCALAR: Restriction = Restriction::rejected(
     REDUCTIONS,
-    |site, _| site.rank(0) == Some(0),
+    |cx| cx.rank(0) == Some(0),
     "TensorRT does not reduce a scalar",
     UNSQUEEZE,
 );
 
-const VECTOR_TIMES_BATCH: Fault = Fault::rejected(
+const VECTOR_TIMES_BATCH: Restriction = Restriction::rejected(
     &["MatMul"],
-    |site, _| site.rank(0) == Some(1) && site.rank(1) > Some(2),
+    |cx| cx.rank(0) == Some(1) && cx.rank(1) > Some(2),
     "TensorRT does not multiply a vector by a batch of matrices",
     UNSQUEEZE,
 );
@@ -44,21 +43,18 @@ const VECTOR_TIMES_BATCH: Fault = Fault::rejected(
 const UNSQUEEZE: &str = "Unsqueeze the input first.";
 const WHAT: &str = "got an axis of length 1";
 
-fn of_vector(call: &Call) -> Outcome {
-    let row = call.required(0)?.unsqueeze(&[0]);
-    let axis = if call.opset < 11 { 1 } else { -1 };
-    Ok(Patch::new(
-        [call.b.redone(row, |node| node.set_attribute("axis", axis)).squeeze(&[0])],
-        WHAT,
-    ))
+fn of_vector(cx: &Context) -> Outcome {
+    let row = cx.required(0)?.unsqueeze(&[0]);
+    let axis = if cx.opset < 11 { 1 } else { -1 };
+    Ok(Patch::new([cx.b.redone(row, |node| node.set_attribute("axis", axis)).squeeze(&[0])], WHAT))
 }
 
-fn vector_product(call: &Call) -> Outcome {
-    let [vector, matrices] = call.leading()?;
+fn vector_product(cx: &Context) -> Outcome {
+    let [vector, matrices] = cx.leading()?;
     Ok(Patch::new([vector.unsqueeze(&[0]).matmul(matrices).squeeze(&[-2])], WHAT))
 }
 
-fn of_scalar(call: &Call) -> Outcome {
-    let vector = call.required(0)?.unsqueeze(&[0]);
-    Ok(Patch::new([call.b.op(&call.op, &[vector], [Attribute::new("keepdims", 0)])], WHAT))
+fn of_scalar(cx: &Context) -> Outcome {
+    let vector = cx.required(0)?.unsqueeze(&[0]);
+    Ok(Patch::new([cx.b.op(&cx.op, &[vector], [Attribute::new("keepdims", 0)])], WHAT))
 }

@@ -1,10 +1,8 @@
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, ValueId};
-use trtmend_ir::infer::{FAR, Fact, Site};
+use trtmend_ir::infer::{FAR, Fact};
 
-use crate::checks::{Fault, Origin};
-use crate::report::Grade;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::{About, Context, Grade, Origin, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,9 +17,10 @@ needs trt8.5 or later.
 TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^24 elements at
 the latest, which the report states. Nothing else here relies on a bound.",
     },
-    repairs: &[Fault::rejected(
+    phase: Phase::Lower,
+    repairs: &[Restriction::rejected(
         &[],
-        |site, it| sizes(site).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, it)),
+        |cx| sizes(cx).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, cx)),
         "a size follows from the values of an input that is not an integer",
         "Compute the size outside the model, and pass it as an int64 input.",
     )],
@@ -84,44 +83,43 @@ fn is_from_shapes(fact: &Fact) -> bool {
 
 /// The values of a model's input that is no index.
 pub static FLOAT_INPUT: Origin = Origin {
-    is: |value, node, it| {
-        let fact = it.facts.get(value);
+    is: |value, node, cx| {
+        let fact = cx.fact(value);
         node.is_none()
-            && !is_from_shapes(fact)
+            && !is_from_shapes(&fact)
             && fact.element.is_some_and(|element| !element.is_index())
-            && it.inputs.contains(&value)
+            && cx.is_model_input(value)
     },
-    carries: |value, node, it| {
-        !is_from_shapes(it.facts.get(value)) && !matches!(node.standard_op(), "Shape" | "Size")
+    carries: |value, node, cx| {
+        !is_from_shapes(&cx.fact(value)) && !matches!(node.standard_op(), "Shape" | "Size")
     },
 };
 
 /// TensorRT never takes an input with a dynamic shape to the host.
 static FLOAT_INPUT_ON_HOST: Origin = Origin {
-    is: |value, node, it| (FLOAT_INPUT.is)(value, node, it) && it.facts.get(value).dims().is_some(),
-    carries: |value, node, it| {
+    is: |value, node, cx| (FLOAT_INPUT.is)(value, node, cx) && cx.fact(value).dims().is_some(),
+    carries: |value, node, cx| {
         node.domain.is_empty()
             && !ON_DEVICE.contains(&&*node.op)
-            && (FLOAT_INPUT.carries)(value, node, it)
+            && (FLOAT_INPUT.carries)(value, node, cx)
     },
 };
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    context.need_data_dependent_shapes()?;
-    let is_computed =
-        |position: usize| site.operand(position).is_some_and(|it| !is_from_shapes(it));
-    let positions = size_positions(site).iter().copied().filter(|&it| is_computed(it));
+fn apply(cx: &Context) -> Outcome {
+    cx.need_data_dependent_shapes()?;
+    let is_computed = |position: usize| cx.operand(position).is_some_and(|it| !is_from_shapes(it));
+    let positions = size_positions(cx).iter().copied().filter(|&it| is_computed(it));
     let mut moved: Vec<_> =
-        positions.filter_map(|it| Some((it, on_device(b.input(it)?, context)))).collect();
-    let constant = |position| site.operand(position)?.int();
+        positions.filter_map(|it| Some((it, on_device(cx.b.input(it)?, cx)))).collect();
+    let constant = |position| cx.operand(position)?.int();
     let end = || {
         constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(LONGEST_RANGE)?)
     };
-    let end = end().filter(|&end| site.op == "Range" && end < FAR);
+    let end = end().filter(|&end| cx.op == "Range" && end < FAR);
     if let (Some(end), [(_, limit)]) = (end, &mut moved[..]) {
         *limit = limit.min(limit.literal(end as f64));
     }
-    let outputs = b.edited(|node| {
+    let outputs = cx.b.edited(|node| {
         moved.into_iter().for_each(|(position, it)| node.inputs[position] = Some(it.id))
     });
     Ok(Patch::of_values(outputs, "now takes its size from the device")
@@ -129,7 +127,7 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
 }
 
 /// The parts of a Concat go one by one, so that the constant ones stay constant for TensorRT.
-fn on_device<'b>(size: Expr<'b>, context: &Context) -> Expr<'b> {
+fn on_device<'b>(size: Expr<'b>, cx: &Context) -> Expr<'b> {
     let b = size.builder;
     let copied = |value: Expr<'b>| {
         let flat = value.ravel();
@@ -139,7 +137,7 @@ fn on_device<'b>(size: Expr<'b>, context: &Context) -> Expr<'b> {
     let part = |&value: &ValueId| {
         if is_from_shapes(&b.fact(value)) { b.value(value) } else { copied(b.value(value)) }
     };
-    match context.placed.made_by(size.id, "Concat") {
+    match cx.made_by(size.id, "Concat") {
         Some(concat) => b.concat(&concat.inputs.iter().flatten().map(part).collect::<Vec<_>>()),
         None => copied(size),
     }

@@ -1,11 +1,10 @@
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::Tensor;
-use trtmend_ir::infer::{Cut, Dim, FAR, Site};
+use trtmend_ir::infer::{Cut, Dim, FAR, InferredNode};
 use trtmend_ir::target::Feature;
 
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -22,18 +21,20 @@ Gives each Slice one plain spelling, with stored axes that count from the front.
 
 Bounds that are computed at run time stay as they are.",
     },
+    phase: Phase::Lower,
     repairs: &[],
     apply,
 };
 
 const SHORT_AXES: &str = "No sliced axis is longer than 2^31 - 1, as TensorRT requires.";
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.standard_op() == "Slice")?;
-    let (input, shape) = b.input(0).zip(site.shape(0)).ok_or(NotMine)?;
-    let cuts = Cut::all(site).ok_or(NotMine)?;
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.standard_op() == "Slice")?;
+    let (input, shape) = b.input(0).zip(cx.shape(0)).ok_or(NotMine)?;
+    let cuts = Cut::all(cx).ok_or(NotMine)?;
     if cuts.iter().any(|cut| cut.bounds().is_none()) {
-        return store_axes(site, b, &cuts);
+        return store_axes(cx, &cuts);
     }
     let is_dynamic = |cut: &Cut| shape[cut.axis].known().is_none();
     let mut plain: Vec<_> = cuts.iter().filter_map(|cut| simplify(cut, &shape[cut.axis])).collect();
@@ -41,14 +42,14 @@ fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
         cuts.iter().any(|cut| is_dynamic(cut) && !plain.contains(cut)).then_some(SHORT_AXES);
 
     let mut source = input;
-    if !context.options.target.has(Feature::ReverseToStart) {
+    if !cx.options.target.has(Feature::ReverseToStart) {
         plain.retain(|cut| gather_reversed(b, &mut source, cut, &shape[cut.axis]).is_none());
     }
     if plain.is_empty() {
         let what = if source.id == input.id { "was removed" } else { "became a Gather" };
         return Ok(Patch::new([source], what).assuming(assumption));
     }
-    mine_if(plain != cuts || !has_plain_axes(site))?;
+    mine_if(plain != cuts || !has_plain_axes(cx))?;
 
     let list = |item: fn(&Cut) -> Option<i64>| plain.iter().filter_map(item).collect::<Vec<_>>();
     let (starts, ends) = (list(|cut| cut.start.known()), list(|cut| cut.end.known()));
@@ -102,17 +103,18 @@ fn gather_reversed<'b>(
     Some(())
 }
 
-fn has_plain_axes(site: &Site) -> bool {
-    let is_stored = site.operand(3).is_none_or(|axes| axes.is_stored());
-    is_stored && site.list("axes", 3).or([]).is_some_and(|axes| axes.iter().all(|&axis| axis >= 0))
+fn has_plain_axes(node: &InferredNode) -> bool {
+    let is_stored = node.operand(3).is_none_or(|axes| axes.is_stored());
+    is_stored && node.list("axes", 3).or([]).is_some_and(|axes| axes.iter().all(|&axis| axis >= 0))
 }
 
 /// All that can be done for a Slice with run-time bounds.
-fn store_axes(site: &Site, b: &Builder, cuts: &[Cut]) -> Outcome {
-    mine_if(!has_plain_axes(site) && site.input(3).is_some())?;
+fn store_axes(cx: &Context, cuts: &[Cut]) -> Outcome {
+    let b = cx.b;
+    mine_if(!has_plain_axes(cx) && cx.input(3).is_some())?;
     let axes: Vec<_> = cuts.iter().map(|cut| cut.axis as i64).collect();
     // The bounds and the axes must have one type.
-    let stored = b.ints(&axes).cast(site.element(3).ok_or(NotMine)?);
+    let stored = b.ints(&axes).cast(cx.element(3).ok_or(NotMine)?);
     let outputs = b.edited(|node| node.inputs[3] = Some(stored.id));
     Ok(Patch::of_values(outputs, format!("now has the axes {axes:?}")))
 }

@@ -1,11 +1,9 @@
 use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::Dim;
 use trtmend_ir::target::MOST_AXES;
 
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -20,15 +18,17 @@ lengths may be dynamic.
 Where that would pass TensorRT's 8 axes, it is done in several steps. A tensor that already has 8
 is declined.",
     },
-    repairs: &[Fault::missing(&["Tile"])],
+    phase: Phase::Lower,
+    repairs: &[Restriction::missing(&["Tile"])],
     apply,
 };
 
 const NOT_EMPTY: &str = "A repeated tensor with several dynamic axes is not empty.";
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
     let (mut tiled, repeats) = b.input(0).zip(b.input(1)).ok_or(NotMine)?;
-    let unknown_counts = || Some((0..site.rank(0)?).map(|_| Dim::some_length()).collect());
+    let unknown_counts = || Some((0..cx.rank(0)?).map(|_| Dim::some_length()).collect());
     let Some(counts) = repeats.fact().integers().or_else(unknown_counts) else {
         return Err(declined("its rank is not known", "Declare the shapes of the model's inputs."));
     };
@@ -37,7 +37,7 @@ fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
         counts[axis].known().map_or_else(|| repeats.element(axis), |it| b.ints(&[it]))
     };
     let is_unit =
-        |axis: &usize| site.shape(0).and_then(|it| it.get(*axis)).is_some_and(|it| it.is(1));
+        |axis: &usize| cx.shape(0).and_then(|it| it.get(*axis)).is_some_and(|it| it.is(1));
     let (unit, other): (Vec<_>, Vec<_>) =
         (0..rank).filter(|&it| !counts[it].is(1)).partition(is_unit);
     if rank >= MOST_AXES && !other.is_empty() {

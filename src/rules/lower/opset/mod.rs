@@ -4,12 +4,10 @@ mod resize;
 mod revisions;
 
 use revisions::{REVISIONS, Revision};
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{OLDEST_OPSET, Site};
+use trtmend_ir::infer::{InferredNode, OLDEST_OPSET};
 
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, NoPatch, Outcome, Rule, declined, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, NoPatch, Outcome, Phase, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -25,38 +23,38 @@ and RoiAlign's coordinates.
 What has no newer form is declined: opsets before 7, Scan at opset 8, BatchNormalization that trains
 or is not spatial, and operators that ONNX has dropped.",
     },
+    phase: Phase::Complete,
     repairs: &[],
     apply,
 };
 
 /// Whether the node would lose its meaning if it were written at `opset` as it is.
-pub fn is_outdated(site: &Site, opset: i64) -> bool {
-    is_ancient(site, opset) || first_revision(site, opset).is_some()
+pub fn is_outdated(node: &InferredNode, opset: i64) -> bool {
+    is_ancient(node, opset) || first_revision(node, opset).is_some()
 }
 
-fn is_ancient(site: &Site, opset: i64) -> bool {
-    site.domain.is_empty() && site.opset < OLDEST_OPSET.min(opset) && site.op != "Constant"
+fn is_ancient(node: &InferredNode, opset: i64) -> bool {
+    node.domain.is_empty() && node.opset < OLDEST_OPSET.min(opset) && node.op != "Constant"
 }
 
-fn first_revision(site: &Site, opset: i64) -> Option<&'static Revision> {
-    let passed = REVISIONS.iter().filter(|it| site.opset < it.opset && it.opset <= opset);
-    passed.filter(|it| it.ops.contains(&site.standard_op())).find(|it| (it.affects)(site))
+fn first_revision(node: &InferredNode, opset: i64) -> Option<&'static Revision> {
+    let passed = REVISIONS.iter().filter(|it| node.opset < it.opset && it.opset <= opset);
+    passed.filter(|it| it.ops.contains(&node.standard_op())).find(|it| (it.affects)(node))
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    mine_if(site.opset < b.opset())?;
-    if is_ancient(site, b.opset()) {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    mine_if(cx.opset < b.opset())?;
+    if is_ancient(cx, b.opset()) {
         return Err(no_newer_form());
     }
-    let revision = first_revision(site, b.opset()).ok_or(NotMine)?;
-    (revision.adapt)(&Step { site, b, context, opset: revision.opset })
+    let revision = first_revision(cx, b.opset()).ok_or(NotMine)?;
+    (revision.adapt)(&Step { cx, opset: revision.opset })
 }
 
 /// The rewriting of one node for the opset that changed it.
 struct Step<'a> {
-    site: &'a Site<'a>,
-    b: &'a Builder<'a>,
-    context: &'a Context<'a>,
+    cx: &'a Context<'a>,
     opset: i64,
 }
 

@@ -2,23 +2,23 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Node};
-use trtmend_ir::infer::{REDUCTIONS, Site, axis_from_front};
+use trtmend_ir::infer::{InferredNode, REDUCTIONS, axis_from_front};
 
 use super::{Step, no_newer_form, resize};
+use crate::engine::{Context, Outcome, Patch};
 use crate::operators::images::grid_sampler::RENAMING_OPSET;
-use crate::rules::{Outcome, Patch};
 
 pub struct Revision {
     pub opset: i64,
     pub ops: &'static [&'static str],
-    pub affects: fn(&Site) -> bool,
+    pub affects: fn(&InferredNode) -> bool,
     pub adapt: fn(&Step) -> Outcome,
 }
 
 const fn revision(
     opset: i64,
     ops: &'static [&'static str],
-    affects: fn(&Site) -> bool,
+    affects: fn(&InferredNode) -> bool,
     adapt: fn(&Step) -> Outcome,
 ) -> Revision {
     Revision { opset, ops, affects, adapt }
@@ -79,7 +79,7 @@ pub static REVISIONS: &[Revision] = &[
 
 impl Step<'_> {
     pub fn edit(&self, edit: impl FnOnce(&mut Node)) -> Outcome {
-        let outputs = self.b.edited(|node| {
+        let outputs = self.cx.b.edited(|node| {
             node.opset = self.opset;
             edit(node);
         });
@@ -114,22 +114,22 @@ impl Step<'_> {
 
     fn lists_to_inputs(&self, names: &[&str]) -> Outcome {
         let list =
-            |name| self.site.ints(name).filter(|it| !it.is_empty()).map(|it| self.b.ints(it));
+            |name| self.cx.ints(name).filter(|it| !it.is_empty()).map(|it| self.cx.b.ints(it));
         self.to_inputs(names.iter().map(|&name| (name, list(name))))
     }
 
     /// A float attribute as a scalar of the data's type.
     fn like_data(&self, name: &str) -> Option<Expr<'_>> {
-        Some(self.b.scalar(self.site.float(name)?).cast_like(self.b.input(0)?))
+        Some(self.cx.b.scalar(self.cx.float(name)?).cast_like(self.cx.b.input(0)?))
     }
 }
 
-fn always(_: &Site) -> bool {
+fn always(_: &InferredNode) -> bool {
     true
 }
 
-fn has_axes(site: &Site) -> bool {
-    site.attribute("axes").is_some()
+fn has_axes(node: &InferredNode) -> bool {
+    node.attribute("axes").is_some()
 }
 
 fn refuse(_: &Step) -> Outcome {
@@ -137,25 +137,25 @@ fn refuse(_: &Step) -> Outcome {
 }
 
 fn spatial_batch_norm(step: &Step) -> Outcome {
-    if step.site.flag("spatial") { step.without("spatial") } else { refuse(step) }
+    if step.cx.flag("spatial") { step.without("spatial") } else { refuse(step) }
 }
 
 /// Naming the statistics is what made an older BatchNormalization train.
 fn batch_norm_outputs(step: &Step) -> Outcome {
-    if step.site.defined().count() > 1 { refuse(step) } else { unused_outputs(step) }
+    if step.cx.defined().count() > 1 { refuse(step) } else { unused_outputs(step) }
 }
 
 fn unused_outputs(step: &Step) -> Outcome {
-    if step.site.outputs[1..].iter().flatten().any(|&output| step.context.uses.count(output) > 0) {
+    if step.cx.outputs[1..].iter().flatten().any(|&output| step.cx.uses.count(output) > 0) {
         return refuse(step);
     }
     let mut patch = step.edit(|node| node.outputs.truncate(1))?;
-    patch.outputs.resize(step.site.outputs.len(), None);
+    patch.outputs.resize(step.cx.outputs.len(), None);
     Ok(patch)
 }
 
 fn top_k(step: &Step) -> Outcome {
-    step.to_inputs([("k", step.site.int("k").map(|k| step.b.ints(&[k])))])
+    step.to_inputs([("k", step.cx.int("k").map(|k| step.cx.b.ints(&[k])))])
 }
 
 fn clip(step: &Step) -> Outcome {
@@ -163,19 +163,19 @@ fn clip(step: &Step) -> Outcome {
 }
 
 fn pad(step: &Step) -> Outcome {
-    let pads = step.site.ints("pads").map(|pads| step.b.ints(pads));
+    let pads = step.cx.ints("pads").map(|pads| step.cx.b.ints(pads));
     step.to_inputs([("pads", pads), ("value", step.like_data("value"))])
 }
 
 /// Before opset 13 these work on all axes from `axis` on, as if they were one.
 fn softmax(step: &Step) -> Outcome {
-    let (site, b) = (step.site, step.b);
-    let (input, axis) = (b.input(0).ok_or_else(no_newer_form)?, site.int("axis").unwrap_or(1));
-    if site.rank(0).is_some_and(|rank| axis_from_front(axis, rank).is_some_and(|it| it + 1 == rank))
+    let Context { node, b, .. } = *step.cx;
+    let (input, axis) = (b.input(0).ok_or_else(no_newer_form)?, node.int("axis").unwrap_or(1));
+    if node.rank(0).is_some_and(|rank| axis_from_front(axis, rank).is_some_and(|it| it + 1 == rank))
     {
         return step.edit(|node| node.set_attribute("axis", -1));
     }
-    let rows = b.op(&site.op, &[input.flatten(axis)], [Attribute::new("axis", -1)]);
+    let rows = b.op(&node.op, &[input.flatten(axis)], [Attribute::new("axis", -1)]);
     Ok(Patch::new([rows.reshape(input.shape())], step.what()))
 }
 
@@ -184,7 +184,7 @@ fn even_split(step: &Step) -> Outcome {
 }
 
 fn dft(step: &Step) -> Outcome {
-    let axis = step.b.scalar(step.site.int("axis").unwrap_or(1));
+    let axis = step.cx.b.scalar(step.cx.int("axis").unwrap_or(1));
     step.edit(|node| {
         node.remove_attribute("axis");
         node.inputs = vec![node.input(0), node.input(1), Some(axis.id)];
@@ -192,5 +192,5 @@ fn dft(step: &Step) -> Outcome {
 }
 
 fn grid_sample(step: &Step) -> Outcome {
-    step.with("mode", step.site.text("mode").unwrap_or_default().trim_start_matches("bi"))
+    step.with("mode", step.cx.text("mode").unwrap_or_default().trim_start_matches("bi"))
 }

@@ -2,12 +2,11 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
-use crate::checks::{Fault, Surroundings};
-use crate::rules::formulas::{Call, axis_of, formulas, rank_of};
-use crate::rules::{NoPatch, Outcome, declined};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, declined, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "asymmetric-quantization",
@@ -24,30 +23,30 @@ these nodes run in floating point. Signed, symmetric QuantizeLinear and Dequanti
         "`round(x / scale) + zero`, saturated";
 }
 
-const SHIFTED: Fault = Fault::rejected(
+const SHIFTED: Restriction = Restriction::rejected(
     CONVERSIONS,
-    |site, _| is_shifted(site),
+    |cx| is_shifted(cx),
     "TensorRT takes no zero point but 0",
     SYMMETRIC,
 );
 
-const UNSIGNED: Fault = Fault::wrong(
+const UNSIGNED: Restriction = Restriction::wrong(
     CONVERSIONS,
-    |site, _| integer_type(site) == Some(Element::Uint8),
+    |cx| integer_type(cx) == Some(Element::Uint8),
     "TensorRT has no uint8 quantization, and may saturate it as int8",
     SYMMETRIC,
 );
 
-const WIDE: Fault = Fault::rejected(
+const WIDE: Restriction = Restriction::rejected(
     CONVERSIONS,
     is_wide,
     "TensorRT quantizes to 8 bits at most",
     "Keep biases in floating point, and quantize the rest to int8.",
 );
 
-const ANY_CONVERSION: Fault = Fault::rejected(
+const ANY_CONVERSION: Restriction = Restriction::rejected(
     CONVERSIONS,
-    |_, _| true,
+    |_| true,
     "the target has no explicit quantization",
     "Build with trt8.0 or later.",
 )
@@ -59,20 +58,20 @@ const SYMMETRIC: &str = "Quantize to int8 with a zero point of 0.";
 const IN_FLOAT: &str = "The layers between these conversions run in floating point, not in int8. For \
                         int8 speed, quantize symmetrically to int8.";
 
-fn integer_type(site: &Site) -> Option<Element> {
-    if site.op == "QuantizeLinear" { site.result(0)?.element } else { site.element(0) }
+fn integer_type(node: &InferredNode) -> Option<Element> {
+    if node.op == "QuantizeLinear" { node.result(0)?.element } else { node.element(0) }
 }
 
-fn is_shifted(site: &Site) -> bool {
-    let Some(zero) = site.operand(2) else { return false };
+fn is_shifted(node: &InferredNode) -> bool {
+    let Some(zero) = node.operand(2) else { return false };
     match zero.constant() {
         Some(tensor) => tensor.bytes.as_ref().is_some_and(|bytes| bytes.iter().any(|&it| it != 0)),
         None => true,
     }
 }
 
-fn is_wide(site: &Site, _: &Surroundings) -> bool {
-    integer_type(site).and_then(Element::bits) > Some(8)
+fn is_wide(cx: &Context) -> bool {
+    integer_type(cx).and_then(Element::bits) > Some(8)
 }
 
 /// `x - zero`, in float32.
@@ -97,46 +96,45 @@ fn unusual_type() -> NoPatch {
 }
 
 /// The scale or the zero point, shaped to broadcast over the node's input.
-fn aligned<'b>(call: &Call<'b>, parameter: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+fn aligned<'b>(cx: &Context<'b>, parameter: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
     if parameter.fact().dims().is_some_and(|dims| dims.iter().all(|&length| length == 1)) {
         return Ok(parameter.item());
     }
-    let input = call.required(0)?;
+    let input = cx.required(0)?;
     let rank = rank_of(input)?;
-    let axis = axis_of(call.int("axis").unwrap_or(1), rank)?;
-    Ok(match call.count("block_size") {
+    let axis = axis_of(cx.int("axis").unwrap_or(1), rank)?;
+    Ok(match cx.count("block_size") {
         Ok(block) => parameter.gather(axis as i64, input.length(axis).range() / block),
         Err(_) => parameter.spread(axis, rank),
     })
 }
 
-fn scale_and_zero<'b>(call: &Call<'b>) -> Result<(Expr<'b>, Option<Expr<'b>>), NoPatch> {
-    let zero = call.b.input(2).map(|zero| aligned(call, zero.widened())).transpose()?;
-    Ok((aligned(call, call.required(1)?)?, zero))
+fn scale_and_zero<'b>(cx: &Context<'b>) -> Result<(Expr<'b>, Option<Expr<'b>>), NoPatch> {
+    let zero = cx.b.input(2).map(|zero| aligned(cx, zero.widened())).transpose()?;
+    Ok((aligned(cx, cx.required(1)?)?, zero))
 }
 
-fn dequantize(call: &Call) -> Outcome {
-    let input = call.required(0)?;
+fn dequantize(cx: &Context) -> Outcome {
+    let input = cx.required(0)?;
     input.fact().element.filter(|it| it.is_integer()).ok_or_else(unusual_type)?;
-    let (scale, zero) = scale_and_zero(call)?;
+    let (scale, zero) = scale_and_zero(cx)?;
     let output = centred(input, zero) * scale.float();
-    let named = call.int("output_dtype").and_then(Element::from_code);
-    let patch =
-        call.gives([named.map_or_else(|| output.cast_like(scale), |it| output.cast(it))])?;
+    let named = cx.int("output_dtype").and_then(Element::from_code);
+    let patch = cx.gives([named.map_or_else(|| output.cast_like(scale), |it| output.cast(it))])?;
     // TensorRT adds a bias in floating point anyway.
-    Ok(patch.assuming((call.element(0) != Some(Element::Int32)).then_some(IN_FLOAT)))
+    Ok(patch.assuming((cx.element(0) != Some(Element::Int32)).then_some(IN_FLOAT)))
 }
 
-fn quantize(call: &Call) -> Outcome {
-    let (scale, zero) = scale_and_zero(call)?;
-    let named = call.int("output_dtype").and_then(Element::from_code);
-    let to = named.or(call.operand(2).map_or(Some(Element::Uint8), |zero| zero.element));
-    let output = saturated(call.required(0)?.float() / scale.float(), zero, to)?;
-    Ok(call.gives([output])?.assuming(Some(IN_FLOAT)))
+fn quantize(cx: &Context) -> Outcome {
+    let (scale, zero) = scale_and_zero(cx)?;
+    let named = cx.int("output_dtype").and_then(Element::from_code);
+    let to = named.or(cx.operand(2).map_or(Some(Element::Uint8), |zero| zero.element));
+    let output = saturated(cx.required(0)?.float() / scale.float(), zero, to)?;
+    Ok(cx.gives([output])?.assuming(Some(IN_FLOAT)))
 }
 
-fn dynamic(call: &Call) -> Outcome {
-    call.gives(dynamically_quantized(call.required(0)?)?)
+fn dynamic(cx: &Context) -> Outcome {
+    cx.gives(dynamically_quantized(cx.required(0)?)?)
 }
 
 /// The uint8 values, their scale and their zero point.

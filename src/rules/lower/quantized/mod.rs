@@ -3,12 +3,12 @@
 mod conversion;
 mod operators;
 mod products;
-pub mod shifted_int8;
+mod shifted_int8;
 
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family =
-    Family { rules: &[&conversion::RULE, &products::RULE, &operators::RULE], unrepaired: &[] };
+pub static RULES: &[&Rule] =
+    &[&shifted_int8::RULE, &conversion::RULE, &products::RULE, &operators::RULE];
 
 const BETWEEN_CONVERSIONS: &str =
     "became a float operator between DequantizeLinear and QuantizeLinear";

@@ -3,8 +3,8 @@
 use trtmend_ir::builder::Expr;
 
 use super::BETWEEN_CONVERSIONS;
-use crate::rules::formulas::{Call, axis_of, channels_first, formulas};
-use crate::rules::{NoPatch, Outcome, Patch};
+use crate::engine::{Context, NoPatch, Outcome, Patch, axis_of, channels_first};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "qlinear-operator",
@@ -13,76 +13,71 @@ formulas! {
     doc: "\
 It becomes DequantizeLinear, the float operator and QuantizeLinear. A result that lies on a rounding
 boundary may differ by one step.",
-    "com.microsoft::QLinearAdd" => |call| binary(call, "Add"), "Add";
-    "com.microsoft::QLinearAveragePool" => |call| pool(call, "AveragePool"), "AveragePool";
+    "com.microsoft::QLinearAdd" => |cx| binary(cx, "Add"), "Add";
+    "com.microsoft::QLinearAveragePool" => |cx| pool(cx, "AveragePool"), "AveragePool";
     "com.microsoft::QLinearConcat" => concat, "Concat";
-    "com.microsoft::QLinearGlobalAveragePool" => |call| pool(call, "GlobalAveragePool"),
+    "com.microsoft::QLinearGlobalAveragePool" => |cx| pool(cx, "GlobalAveragePool"),
         "GlobalAveragePool";
-    "com.microsoft::QLinearLeakyRelu" => |call| unary(call, "LeakyRelu"), "LeakyRelu";
-    "com.microsoft::QLinearMul" => |call| binary(call, "Mul"), "Mul";
-    "com.microsoft::QLinearSigmoid" => |call| unary(call, "Sigmoid"), "Sigmoid";
+    "com.microsoft::QLinearLeakyRelu" => |cx| unary(cx, "LeakyRelu"), "LeakyRelu";
+    "com.microsoft::QLinearMul" => |cx| binary(cx, "Mul"), "Mul";
+    "com.microsoft::QLinearSigmoid" => |cx| unary(cx, "Sigmoid"), "Sigmoid";
     "com.microsoft::QLinearSoftmax" => softmax, "Softmax";
     "com.microsoft::QLinearWhere" => select, "Where";
 }
 
 /// `op` on `x`, with the scale at `position` and the zero point after it, in the type of `like`.
 fn converted<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     op: &str,
     x: Expr<'b>,
     position: usize,
     like: Expr<'b>,
 ) -> Result<Expr<'b>, NoPatch> {
-    let zero = call.b.input(position + 1).unwrap_or_else(|| like.literal(0.0));
-    call.b.require_opset(10);
-    Ok(call.b.op(op, &[x, call.required(position)?.item(), zero.item()], []))
+    let zero = cx.b.input(position + 1).unwrap_or_else(|| like.literal(0.0));
+    cx.b.require_opset(10);
+    Ok(cx.b.op(op, &[x, cx.required(position)?.item(), zero.item()], []))
 }
 
-fn dequantized<'b>(call: &Call<'b>, position: usize) -> Result<Expr<'b>, NoPatch> {
-    let x = call.required(position)?;
-    converted(call, "DequantizeLinear", x, position + 1, x)
+fn dequantized<'b>(cx: &Context<'b>, position: usize) -> Result<Expr<'b>, NoPatch> {
+    let x = cx.required(position)?;
+    converted(cx, "DequantizeLinear", x, position + 1, x)
 }
 
 /// Quantizes `x` by the scale at `position`, to the type of the input at `like`.
-fn quantized<'b>(call: &Call<'b>, x: Expr<'b>, position: usize, like: usize) -> Outcome {
-    let output = converted(call, "QuantizeLinear", x, position, call.required(like)?)?;
+fn quantized<'b>(cx: &Context<'b>, x: Expr<'b>, position: usize, like: usize) -> Outcome {
+    let output = converted(cx, "QuantizeLinear", x, position, cx.required(like)?)?;
     Ok(Patch::new([output], BETWEEN_CONVERSIONS))
 }
 
-fn unary(call: &Call, op: &str) -> Outcome {
-    quantized(call, call.as_standard(op, &[dequantized(call, 0)?], |_| true), 3, 0)
+fn unary(cx: &Context, op: &str) -> Outcome {
+    quantized(cx, cx.as_standard(op, &[dequantized(cx, 0)?], |_| true), 3, 0)
 }
 
-fn binary(call: &Call, op: &str) -> Outcome {
-    quantized(call, dequantized(call, 0)?.binary(op, dequantized(call, 3)?), 6, 0)
+fn binary(cx: &Context, op: &str) -> Outcome {
+    quantized(cx, dequantized(cx, 0)?.binary(op, dequantized(cx, 3)?), 6, 0)
 }
 
-fn pool(call: &Call, op: &str) -> Outcome {
-    let pool = |x| call.as_standard(op, &[x], |name| name != "channels_last");
-    quantized(call, channels_first(dequantized(call, 0)?, call.flag("channels_last"), pool)?, 3, 0)
+fn pool(cx: &Context, op: &str) -> Outcome {
+    let pool = |x| cx.as_standard(op, &[x], |name| name != "channels_last");
+    quantized(cx, channels_first(dequantized(cx, 0)?, cx.flag("channels_last"), pool)?, 3, 0)
 }
 
-fn concat(call: &Call) -> Outcome {
-    let parts = (2..call.inputs.len()).step_by(3).map(|position| dequantized(call, position));
+fn concat(cx: &Context) -> Outcome {
+    let parts = (2..cx.inputs.len()).step_by(3).map(|position| dequantized(cx, position));
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
-    quantized(call, call.b.join(call.int("axis").unwrap_or(0), &parts), 0, 2)
+    quantized(cx, cx.b.join(cx.int("axis").unwrap_or(0), &parts), 0, 2)
 }
 
-fn softmax(call: &Call) -> Outcome {
-    let (x, (_, rank)) = (dequantized(call, 0)?, call.ranked()?);
-    let axis = axis_of(call.int("axis").unwrap_or(-1), rank)?;
-    let output = match call.int("opset") {
+fn softmax(cx: &Context) -> Outcome {
+    let (x, (_, rank)) = (dequantized(cx, 0)?, cx.ranked()?);
+    let axis = axis_of(cx.int("axis").unwrap_or(-1), rank)?;
+    let output = match cx.int("opset") {
         Some(13..) => x.moved(axis, rank - 1, rank).softmax("Softmax").moved(rank - 1, axis, rank),
         _ => x.flatten(axis as i64).softmax("Softmax").reshape(x.shape()),
     };
-    quantized(call, output, 3, 0)
+    quantized(cx, output, 3, 0)
 }
 
-fn select(call: &Call) -> Outcome {
-    quantized(
-        call,
-        call.b.select(call.required(0)?, dequantized(call, 1)?, dequantized(call, 4)?),
-        7,
-        1,
-    )
+fn select(cx: &Context) -> Outcome {
+    quantized(cx, cx.b.select(cx.required(0)?, dequantized(cx, 1)?, dequantized(cx, 4)?), 7, 1)
 }

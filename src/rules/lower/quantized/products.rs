@@ -6,8 +6,8 @@ use trtmend_ir::target::Feature;
 
 use super::BETWEEN_CONVERSIONS;
 use super::conversion::{centred, dynamically_quantized, saturated};
-use crate::rules::formulas::{Call, formulas, rank_of};
-use crate::rules::{NoPatch, Outcome, Patch};
+use crate::engine::{Context, NoPatch, Outcome, Patch, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "integer-product",
@@ -52,52 +52,49 @@ fn product<'b>(
 }
 
 fn convolved<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     [x, weight]: [Expr<'b>; 2],
     [zero, weight_zero]: [Option<Expr<'b>>; 2],
 ) -> Result<Expr<'b>, NoPatch> {
     let rank = rank_of(weight)?;
     let weight = centred(weight, weight_zero.map(|zero| zero.widened().ravel().spread(0, rank)));
     // Winograd's and Fourier's convolutions come only near the integers.
-    Ok(call.as_standard("Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
+    Ok(cx.as_standard("Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
 }
 
-fn integer_matmul(call: &Call) -> Outcome {
-    in_float(product(call.leading()?, [2, 3].map(|it| call.b.input(it))).cast(Element::Int32))
+fn integer_matmul(cx: &Context) -> Outcome {
+    in_float(product(cx.leading()?, [2, 3].map(|it| cx.b.input(it))).cast(Element::Int32))
 }
 
-fn integer_convolution(call: &Call) -> Outcome {
-    in_float(
-        convolved(call, call.leading()?, [2, 3].map(|it| call.b.input(it)))?.cast(Element::Int32),
-    )
+fn integer_convolution(cx: &Context) -> Outcome {
+    in_float(convolved(cx, cx.leading()?, [2, 3].map(|it| cx.b.input(it)))?.cast(Element::Int32))
 }
 
 /// Whether the target can run a QLinear operator in int8, from QuantizeLinear and DequantizeLinear.
-fn is_symmetric(call: &Call) -> bool {
+fn is_symmetric(cx: &Context) -> bool {
     let is_zero = |position| {
-        let zero = call.operand(position).filter(|zero| zero.element == Some(Element::Int8));
+        let zero = cx.operand(position).filter(|zero| zero.element == Some(Element::Int8));
         zero.and_then(|zero| zero.ints()).is_some_and(|values| values.iter().all(|&it| it == 0))
     };
-    let is_one_scale = |position| {
-        call.operand(position).and_then(|it| it.floats()).is_some_and(|it| it.len() == 1)
-    };
+    let is_one_scale =
+        |position| cx.operand(position).and_then(|it| it.floats()).is_some_and(|it| it.len() == 1);
     let has_stored_weights =
-        [3, 4].iter().all(|&it| call.operand(it).is_some_and(|it| it.is_stored()));
-    call.context.options.target.has(Feature::Quantization)
+        [3, 4].iter().all(|&it| cx.operand(it).is_some_and(|it| it.is_stored()));
+    cx.options.target.has(Feature::Quantization)
         && [2, 5, 7].into_iter().all(is_zero)
         && [1, 6].into_iter().all(is_one_scale)
-        && call.element(1) == Some(Element::Float)
-        && call.rank(4) <= Some(1)
+        && cx.element(1) == Some(Element::Float)
+        && cx.rank(4) <= Some(1)
         && has_stored_weights
 }
 
 /// `compute` of the dequantized input and weights, whose scales lie along `axis`, quantized again.
 fn between_conversions<'b>(
-    call: &Call<'b>,
+    cx: &Context<'b>,
     axis: i64,
     compute: impl FnOnce([Expr<'b>; 2]) -> Expr<'b>,
 ) -> Outcome {
-    let ([x, x_scale, x_zero, weight, scale, zero, y_scale, y_zero], b) = (call.leading()?, call.b);
+    let ([x, x_scale, x_zero, weight, scale, zero, y_scale, y_zero], b) = (cx.leading()?, cx.b);
     b.require_opset(13);
     let x = b.op("DequantizeLinear", &[x, x_scale, x_zero], []);
     let zero = if zero.fact().dims() == scale.fact().dims() { Some(zero) } else { None };
@@ -107,11 +104,11 @@ fn between_conversions<'b>(
     Ok(Patch::new([output], BETWEEN_CONVERSIONS))
 }
 
-fn linear_matmul(call: &Call) -> Outcome {
+fn linear_matmul(cx: &Context) -> Outcome {
     let [left, left_scale, left_zero, right, right_scale, right_zero, scale, zero] =
-        call.leading()?;
-    if is_symmetric(call) {
-        return between_conversions(call, rank_of(right)? as i64 - 1, |[left, right]| {
+        cx.leading()?;
+    if is_symmetric(cx) {
+        return between_conversions(cx, rank_of(right)? as i64 - 1, |[left, right]| {
             left.matmul(right)
         });
     }
@@ -120,43 +117,42 @@ fn linear_matmul(call: &Call) -> Outcome {
     in_float(saturated(steps, Some(of_rows(zero.widened())), zero.fact().element)?)
 }
 
-fn linear_convolution(call: &Call) -> Outcome {
-    let [x, x_scale, x_zero, weight, weight_scale, weight_zero, scale, zero] = call.leading()?;
-    let (bias, rank) = (call.b.input(8).map(Expr::float), rank_of(weight)?);
-    if is_symmetric(call) {
-        return between_conversions(call, 0, |inputs| {
+fn linear_convolution(cx: &Context) -> Outcome {
+    let [x, x_scale, x_zero, weight, weight_scale, weight_zero, scale, zero] = cx.leading()?;
+    let (bias, rank) = (cx.b.input(8).map(Expr::float), rank_of(weight)?);
+    if is_symmetric(cx) {
+        return between_conversions(cx, 0, |inputs| {
             let bias = bias.map(|bias| bias * (x_scale * weight_scale));
-            call.as_standard("Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
+            cx.as_standard("Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
         });
     }
-    let sums = convolved(call, [x, weight], [Some(x_zero), Some(weight_zero)])?
+    let sums = convolved(cx, [x, weight], [Some(x_zero), Some(weight_zero)])?
         .plus(bias.map(|it| it.spread(1, rank)));
     let factor = (x_scale * weight_scale / scale).ravel().spread(1, rank);
     in_float(saturated(sums * factor, Some(zero), zero.fact().element)?)
 }
 
-fn matmul_to_float(call: &Call) -> Outcome {
-    let ([left, right, left_scale, right_scale], b) = (call.leading()?, call.b);
+fn matmul_to_float(cx: &Context) -> Outcome {
+    let ([left, right, left_scale, right_scale], b) = (cx.leading()?, cx.b);
     let sums = product([left, right], [b.input(4), b.input(5)]);
     in_float((sums * (left_scale * right_scale).float()).cast_like(left_scale).plus(b.input(6)))
 }
 
-fn dynamic_matmul(call: &Call) -> Outcome {
-    let ([x, right, right_scale], b) = (call.leading()?, call.b);
+fn dynamic_matmul(cx: &Context) -> Outcome {
+    let ([x, right, right_scale], b) = (cx.leading()?, cx.b);
     let [left, scale, zero] = dynamically_quantized(x)?;
     in_float(
         (product([left, right], [Some(zero), b.input(3)]) * (scale * right_scale)).plus(b.input(4)),
     )
 }
 
-fn gemm<'b>(call: &Call<'b>) -> Outcome {
-    let ([left, left_scale, left_zero, right, right_scale, right_zero], b) =
-        (call.leading()?, call.b);
-    let turned = |x: Expr<'b>, name| if call.flag(name) { x.float().transpose(&[1, 0]) } else { x };
+fn gemm<'b>(cx: &Context<'b>) -> Outcome {
+    let ([left, left_scale, left_zero, right, right_scale, right_zero], b) = (cx.leading()?, cx.b);
+    let turned = |x: Expr<'b>, name| if cx.flag(name) { x.float().transpose(&[1, 0]) } else { x };
     let matrices = [turned(left, "transA"), turned(right, "transB")];
     let sums =
         product(matrices, [Some(left_zero), Some(right_zero)]).plus(b.input(6).map(Expr::float));
-    let factor = call.float("alpha").unwrap_or(1.0) * left_scale * right_scale;
+    let factor = cx.float("alpha").unwrap_or(1.0) * left_scale * right_scale;
     in_float(match (b.input(7), b.input(8)) {
         (Some(scale), Some(zero)) => {
             saturated(sums * (factor / scale), Some(zero), zero.fact().element)?
@@ -165,12 +161,12 @@ fn gemm<'b>(call: &Call<'b>) -> Outcome {
     })
 }
 
-fn packed_matmul<'b>(call: &Call<'b>) -> Outcome {
-    let ([x, packed, scales], b) = (call.leading()?, call.b);
-    let (bits, block) = (call.int("bits").unwrap_or(4), call.count("block_size")?);
-    call.lacks(![2, 4, 8].contains(&bits) || call.flag("weight_prepacked"), "this packing")?;
-    call.lacks(call.input(4).is_some(), "`g_idx`")?;
-    let (rows, depth) = (call.count("N")?, call.count("K")?);
+fn packed_matmul<'b>(cx: &Context<'b>) -> Outcome {
+    let ([x, packed, scales], b) = (cx.leading()?, cx.b);
+    let (bits, block) = (cx.int("bits").unwrap_or(4), cx.count("block_size")?);
+    cx.lacks(![2, 4, 8].contains(&bits) || cx.flag("weight_prepacked"), "this packing")?;
+    cx.lacks(cx.input(4).is_some(), "`g_idx`")?;
+    let (rows, depth) = (cx.count("N")?, cx.count("K")?);
     let blocks = depth.saturating_add(block - 1) / block;
     let places: Vec<i64> = (0..8 / bits).map(|position| 1 << (position * bits)).collect();
     let unpacked = |bytes: Expr<'b>| {
@@ -181,12 +177,12 @@ fn packed_matmul<'b>(call: &Call<'b>) -> Outcome {
     let of_blocks = |it: Expr<'b>| it.reshape(b.ints(&[rows, blocks, -1]));
     let zero = match b.input(3) {
         None => x.literal(f64::from(1 << (bits - 1))),
-        Some(zero) if call.element(3) == Some(Element::Uint8) => {
+        Some(zero) if cx.element(3) == Some(Element::Uint8) => {
             of_blocks(unpacked(zero).part(1, 0, blocks))
         }
         Some(zero) => of_blocks(zero),
     };
     let weights =
         ((of_blocks(unpacked(packed)) - zero) * of_blocks(scales)).flatten(1).part(1, 0, depth);
-    call.gives([x.matmul(weights.transpose(&[1, 0])).plus(b.input(5))])
+    cx.gives([x.matmul(weights.transpose(&[1, 0])).plus(b.input(5))])
 }

@@ -1,12 +1,9 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::{Dim, InferredNode};
 
 use super::POOLS;
 use super::pooling::windows;
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule, mine_if};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, mine_if};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,9 +14,10 @@ pub static RULE: Rule = Rule {
 Where that can happen, the pooling rounds down instead, with more padding at the end. It stays one
 pooling layer, for static and dynamic lengths. Zeros that count towards an average are padded first.",
     },
-    repairs: &[Fault::wrong(
+    phase: Phase::Lower,
+    repairs: &[Restriction::wrong(
         POOLS,
-        |site, _| site.flag("ceil_mode") && may_start_past_input(site),
+        |cx| cx.flag("ceil_mode") && may_start_past_input(cx),
         "with `ceil_mode`, TensorRT keeps a last window that starts past the input",
         "Pad the input yourself, and pool without `ceil_mode`.",
     )],
@@ -27,33 +25,34 @@ pooling layer, for static and dynamic lengths. Zeros that count towards an avera
 };
 
 /// Whether rounding up can add a window that covers nothing but padding.
-fn may_start_past_input(site: &Site) -> bool {
-    let kernel = site.ints("kernel_shape").unwrap_or_default();
+fn may_start_past_input(node: &InferredNode) -> bool {
+    let kernel = node.ints("kernel_shape").unwrap_or_default();
     let entry = |name, position, default| {
-        site.ints(name).and_then(|it| it.get(position)).map_or(default, |&it| i128::from(it))
+        node.ints(name).and_then(|it| it.get(position)).map_or(default, |&it| i128::from(it))
     };
     (0..kernel.len()).any(|axis| {
         let (extent, stride) = (entry("kernel_shape", axis, 1), entry("strides", axis, 1).max(1));
         let (before, after) = (entry("pads", axis, 0), entry("pads", kernel.len() + axis, 0));
         // A dynamic axis may have the length for which rounding adds the most.
-        let length = site.shape(0).and_then(|shape| shape.get(2 + axis)).and_then(Dim::known);
+        let length = node.shape(0).and_then(|shape| shape.get(2 + axis)).and_then(Dim::known);
         let added = length
             .map_or(stride - 1, |it| (extent - before - after - i128::from(it)).rem_euclid(stride));
         added + after >= extent
     })
 }
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
     let (mut input, what) = (b.input(0).ok_or(NotMine)?, "now rounds down, with more padding");
-    if site.text("auto_pad").is_some_and(|it| it.starts_with("SAME")) {
+    if cx.text("auto_pad").is_some_and(|it| it.starts_with("SAME")) {
         return Ok(Patch::new([b.redone(input, |node| node.remove_attribute("ceil_mode"))], what));
     }
-    let windows = windows(site, input)?;
-    mine_if(site.defined().count() == 1)?;
+    let windows = windows(cx, input)?;
+    mine_if(cx.defined().count() == 1)?;
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for (axis, window) in (2..).zip(&windows) {
         let mut pads = [window.before, window.rounded_up()];
-        if site.flag("count_include_pad") {
+        if cx.flag("count_include_pad") {
             input = input.padded((axis, windows.len() + 2), [window.before, window.after], 0.0);
             pads = [b.ints(&[0]), pads[1] - window.after];
         }

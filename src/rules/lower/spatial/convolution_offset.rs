@@ -1,12 +1,8 @@
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::{Node, ValueId, source};
-use trtmend_ir::infer::Site;
 use trtmend_ir::target::Feature;
 
-use crate::checks::{Fault, Surroundings};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -18,7 +14,8 @@ As in `conv1d(x) + 1e-5` or `y + zeros_like(y)`, and also after a 2-D convolutio
 squeezed. `y + k` becomes `k - (-y)`, which has the same bits and is not merged. The builder leaves a
 convolution alone that has other readers, but the rule does not count them.",
     },
-    repairs: &[Fault::rejected(
+    phase: Phase::Lower,
+    repairs: &[Restriction::rejected(
         &["Add", "Sub", "Sum"],
         offsets_convolution,
         "it adds one number to the result of a 1-D convolution",
@@ -32,37 +29,37 @@ convolution alone that has other readers, but the rule does not count them.",
 const COPIES: &[&str] =
     &["Cast", "Div", "Dropout", "Gather", "Identity", "Mul", "Reshape", "Squeeze"];
 
-fn offsets_convolution(site: &Site, it: &Surroundings) -> bool {
-    let [Some(first), Some(second)] = site.inputs[..] else { return false };
-    let is_offset = |result, number| is_convolution(result, it) && is_one_number(number, it);
-    site.result(0).is_some_and(|result| result.rank() == Some(3))
-        && (is_offset(first, second) || site.op != "Sub" && is_offset(second, first))
+fn offsets_convolution(cx: &Context) -> bool {
+    let [Some(first), Some(second)] = cx.inputs[..] else { return false };
+    let is_offset = |result, number| is_convolution(result, cx) && is_one_number(number, cx);
+    cx.result(0).is_some_and(|result| result.rank() == Some(3))
+        && (is_offset(first, second) || cx.op != "Sub" && is_offset(second, first))
 }
 
-fn is_convolution(value: ValueId, it: &Surroundings) -> bool {
-    let is_one = |factor| it.facts.get(factor).floats().is_some_and(|all| all == [1.0]);
+fn is_convolution(value: ValueId, cx: &Context) -> bool {
+    let is_one = |factor| cx.fact(factor).floats().is_some_and(|all| all == [1.0]);
     let scales = |node: &Node| {
         matches!(node.standard_op(), "Div" | "Mul") && !node.input(1).is_some_and(is_one)
     };
     let (result, node) =
-        source(value, COPIES, |value| (it.producer)(value).filter(|node| !scales(node)));
-    let shape = |value| it.facts.get(value).shape.as_deref().unwrap_or_default();
+        source(value, COPIES, |value| cx.producer(value).filter(|node| !scales(node)));
+    let shape = |value| cx.fact(value).shape.unwrap_or_default();
     let (made, added_to) = (shape(result), shape(value));
     node.is_some_and(|node| node.standard_op() == "Conv")
         && added_to.len() == 3
         && (made == added_to || made.len() == 4 && made[..3] == *added_to)
 }
 
-fn is_one_number(value: ValueId, it: &Surroundings) -> bool {
-    let (value, node) = source(value, &["Cast", "Expand", "Identity"], it.producer);
+fn is_one_number(value: ValueId, cx: &Context) -> bool {
+    let (value, node) = cx.source(value, &["Cast", "Expand", "Identity"]);
     node.is_some_and(|node| node.standard_op() == "ConstantOfShape")
-        || it.facts.get(value).floats().is_some_and(|all| all.len() == 1)
+        || cx.fact(value).floats().is_some_and(|all| all.len() == 1)
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let (first, second) = b.input(0).zip(b.input(1)).ok_or(NotMine)?;
-    let (_, origin) = source(first.id, COPIES, |value| context.placed.producer(value));
-    let difference = match &*site.op {
+fn apply(cx: &Context) -> Outcome {
+    let (first, second) = cx.b.input(0).zip(cx.b.input(1)).ok_or(NotMine)?;
+    let (_, origin) = source(first.id, COPIES, |value| cx.producer(value));
+    let difference = match &*cx.op {
         "Sub" => -second - -first,
         _ if origin.is_some_and(|node| node.op == "Conv") => second - -first,
         _ => first - -second,

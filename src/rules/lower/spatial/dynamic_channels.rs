@@ -1,10 +1,5 @@
-use trtmend_ir::builder::Builder;
-use trtmend_ir::infer::Site;
-
-use crate::checks::{Fault, Origin};
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Origin, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -16,15 +11,16 @@ The weights take only one number of channels, so a Reshape states it. The same i
 finding, where the channels follow from a -1 in a dynamic shape, as after `flatten(1, 2)`: TensorRT can
 work out only some of those.",
     },
+    phase: Phase::Lower,
     repairs: &[
-        Fault::rejected(
+        Restriction::rejected(
             OPS,
-            |site, _| site.shape(0).and_then(|it| it.get(1)).is_some_and(|it| it.known().is_none()),
+            |cx| cx.shape(0).and_then(|it| it.get(1)).is_some_and(|it| it.known().is_none()),
             "its input has a dynamic number of channels",
             "Reshape the input to a constant number of channels.",
         ),
-        Fault::doubtful(OPS, |site, it| {
-            site.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, it))
+        Restriction::doubtful(OPS, |cx| {
+            cx.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, cx))
         }),
     ],
     apply,
@@ -34,20 +30,21 @@ const OPS: &[&str] = &["ConvTranspose"];
 
 /// The dynamic result of a Reshape with a -1.
 static INFERRED_LENGTH: Origin = Origin {
-    is: |value, node, it| {
+    is: |value, node, cx| {
         let reshape = node.filter(|node| node.standard_op() == "Reshape");
-        let lengths = reshape.and_then(|node| it.facts.get(node.input(1)?).integers());
+        let lengths = reshape.and_then(|node| cx.fact(node.input(1)?).integers());
         lengths.is_some_and(|lengths| lengths.iter().any(|length| length.is(-1)))
-            && it.facts.get(value).dims().is_none()
+            && cx.fact(value).dims().is_none()
     },
     carries: |_, node, _| {
         !matches!(node.standard_op(), "Conv" | "ConvTranspose" | "Reshape" | "Shape")
     },
 };
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
-    let (input, rank) = b.input(0).zip(site.rank(0)).ok_or(NotMine)?;
-    let channels = site.shape(1).and_then(|weight| weight.first()?.known());
+fn apply(cx: &Context) -> Outcome {
+    let b = cx.b;
+    let (input, rank) = b.input(0).zip(cx.rank(0)).ok_or(NotMine)?;
+    let channels = cx.shape(1).and_then(|weight| weight.first()?.known());
     let channels = channels.filter(|&count| count > 0).ok_or(NotMine)?;
     // A length of 0 copies the input's.
     let shape: Vec<_> = (0..rank).map(|axis| if axis == 1 { channels } else { 0 }).collect();

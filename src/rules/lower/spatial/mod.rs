@@ -8,18 +8,15 @@ mod pooling;
 mod resize;
 mod window;
 
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family = Family {
-    rules: &[
-        &pooling::RULE,
-        &ceil_mode::RULE,
-        &patches::RULE,
-        &resize::RULE,
-        &convolution_offset::RULE,
-        &dynamic_channels::RULE,
-    ],
-    unrepaired: &[],
-};
+pub static RULES: &[&Rule] = &[
+    &pooling::RULE,
+    &ceil_mode::RULE,
+    &patches::RULE,
+    &resize::RULE,
+    &convolution_offset::RULE,
+    &dynamic_channels::RULE,
+];
 
 const POOLS: &[&str] = &["AveragePool", "LpPool", "MaxPool"];

@@ -3,9 +3,8 @@
 use trtmend_ir::builder::Expr;
 
 use super::window::Window;
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas, malformed, rank_of};
-use crate::rules::{NoPatch, Outcome};
+use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "image-geometry",
@@ -19,10 +18,10 @@ formulas! {
     "SpaceToDepth" => space_to_depth, "a Transpose, in the mode `CRD`";
 }
 
-const DYNAMIC_KERNELS: Fault = Fault::rejected(
+const DYNAMIC_KERNELS: Restriction = Restriction::rejected(
     &["Conv"],
-    |site, _| {
-        site.shape(1).is_some_and(|shape| {
+    |cx| {
+        cx.shape(1).is_some_and(|shape| {
             shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())
         })
     },
@@ -30,9 +29,9 @@ const DYNAMIC_KERNELS: Fault = Fault::rejected(
     "Use MatMul, or pad the kernels to a fixed number.",
 );
 
-const IGNORED_MODE: Fault = Fault::wrong(
+const IGNORED_MODE: Restriction = Restriction::wrong(
     &["SpaceToDepth"],
-    |site, _| site.text("mode") == Some("CRD"),
+    |cx| cx.text("mode") == Some("CRD"),
     "TensorRT ignores its `mode`",
     "Export it as Reshape and Transpose.",
 );
@@ -44,8 +43,8 @@ fn entries(vector: Expr) -> Result<Vec<Expr>, NoPatch> {
     Ok((0..count as usize).map(|position| vector.element(position)).collect())
 }
 
-fn affine_grid(call: &Call) -> Outcome {
-    let ([theta, size], b) = (call.leading()?, call.b);
+fn affine_grid(cx: &Context) -> Outcome {
+    let ([theta, size], b) = (cx.leading()?, cx.b);
     let lengths = entries(size)?.into_iter().skip(2).collect::<Vec<_>>();
     let axes = lengths.len();
     let column = |position: usize| {
@@ -55,18 +54,18 @@ fn affine_grid(call: &Call) -> Outcome {
             .unsqueeze(&(1..=axes as i64).collect::<Vec<_>>())
     };
     let grid = lengths.iter().enumerate().fold(column(axes), |grid, (axis, &length)| {
-        let span = if call.flag("align_corners") { (length - 1).max(1) } else { length };
+        let span = if cx.flag("align_corners") { (length - 1).max(1) } else { length };
         let coordinates =
             (length.range() * 2 - (length - 1)).cast_like(grid) / span.cast_like(grid);
         grid + column(axes - 1 - axis) * coordinates.spread(axis, axes + 1)
     });
-    call.gives([grid.cast_like(theta)])
+    cx.gives([grid.cast_like(theta)])
 }
 
-fn col2im(call: &Call) -> Outcome {
-    let ([input, image, block], b) = (call.leading()?, call.b);
+fn col2im(cx: &Context) -> Outcome {
+    let ([input, image, block], b) = (cx.leading()?, cx.b);
     let (lengths, taps) = (entries(image)?, entries(block)?);
-    let (windows, axes) = (Window::all(call, &lengths, &taps)?, lengths.len());
+    let (windows, axes) = (Window::all(cx, &lengths, &taps)?, lengths.len());
     let (batch, channels) = (input.length(0), input.length(1) / b.volume(&taps));
     let counts: Vec<_> = windows.iter().map(|window| window.count).collect();
     let paired: Vec<_> =
@@ -89,24 +88,24 @@ fn col2im(call: &Call) -> Outcome {
         let sources = b.select(covers, offsets / window.dilation * window.count + places, -1);
         x.gather_or((axis, axes + 1), sources, x.literal(0.0)).sum(axis as i64 + 1)
     });
-    call.gives([folded.shaped(&[batch, channels, image]).cast_like(input)])
+    cx.gives([folded.shaped(&[batch, channels, image]).cast_like(input)])
 }
 
-fn space_to_depth(call: &Call) -> Outcome {
-    let (x, block) = (call.required(0)?, call.b.ints(&[call.count("blocksize")?]));
+fn space_to_depth(cx: &Context) -> Outcome {
+    let (x, block) = (cx.required(0)?, cx.b.ints(&[cx.count("blocksize")?]));
     let (batch, channels, rows, columns) =
         (x.length(0), x.length(1), x.length(2) / block, x.length(3) / block);
     let blocks =
         x.shaped(&[batch, channels, rows, block, columns, block]).transpose(&[0, 1, 3, 5, 2, 4]);
-    call.gives([blocks.shaped(&[batch, channels * block * block, rows, columns])])
+    cx.gives([blocks.shaped(&[batch, channels * block * block, rows, columns])])
 }
 
-fn convolution(call: &Call) -> Outcome {
-    let ([input, weight], b) = (call.leading()?, call.b);
+fn convolution(cx: &Context) -> Outcome {
+    let ([input, weight], b) = (cx.leading()?, cx.b);
     let rank = rank_of(weight)?.max(2);
     let taps = weight.lengths(rank).split_off(2);
-    let windows = Window::all(call, &input.lengths(rank)[2..], &taps)?;
-    let (batch, groups) = (input.length(0), b.ints(&[call.int("group").unwrap_or(1)]));
+    let windows = Window::all(cx, &input.lengths(rank)[2..], &taps)?;
+    let (batch, groups) = (input.length(0), b.ints(&[cx.int("group").unwrap_or(1)]));
     // Each axis's taps join the channels, in the order that the weights have them.
     let patches = (2..).zip(&windows).fold(input, |x, (axis, window)| {
         let mut lengths = x.lengths(rank);
@@ -121,7 +120,7 @@ fn convolution(call: &Call) -> Outcome {
         depth,
         b.volume(&places),
     ]));
-    call.gives([sums
+    cx.gives([sums
         .shaped(&[&[batch, kernels], &places[..]].concat())
         .plus(b.input(2).map(|it| it.spread(1, rank)))])
 }

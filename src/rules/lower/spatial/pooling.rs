@@ -1,13 +1,12 @@
 //! Pooling that TensorRT's layer cannot do.
 
 use trtmend_ir::builder::Expr;
-use trtmend_ir::infer::{FAR, Site};
+use trtmend_ir::infer::{FAR, InferredNode};
 
 use super::POOLS;
 use super::window::Window;
-use crate::checks::Fault;
-use crate::rules::formulas::{Call, formulas};
-use crate::rules::{NoPatch, Outcome, Patch, declined};
+use crate::engine::{Context, NoPatch, Outcome, Patch, Restriction, declined};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "pooling",
@@ -23,40 +22,40 @@ and not with its area. MaxPool's indices are simply dropped if nothing reads the
     "MaxUnpool" => unpool, "ScatterND into zeros";
 }
 
-const BEYOND_LAYER: Fault = Fault::rejected(
+const BEYOND_LAYER: Restriction = Restriction::rejected(
     POOLS,
-    |site, _| is_beyond_layer(site),
+    |cx| is_beyond_layer(cx),
     "TensorRT pools up to three axes, without dilation",
     "Pool strided slices of the input instead.",
 );
 
-const INDICES: Fault = Fault::rejected(
+const INDICES: Restriction = Restriction::rejected(
     &["MaxPool"],
-    |site, _| site.outputs.len() > 1,
+    |cx| cx.outputs.len() > 1,
     "TensorRT gives only this operator's first output",
     "Export it without the other outputs.",
 );
 
-const HIGH_NORM: Fault = Fault::rejected(
+const HIGH_NORM: Restriction = Restriction::rejected(
     &["LpPool"],
-    |site, _| site.int("p") > Some(2),
+    |cx| cx.int("p") > Some(2),
     "TensorRT's LpPool has only `p` 1 and 2",
     "Average the powers instead.",
 );
 
-fn is_beyond_layer(site: &Site) -> bool {
-    site.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1))
-        || site.ints("kernel_shape").is_some_and(|it| it.len() > 3)
+fn is_beyond_layer(node: &InferredNode) -> bool {
+    node.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1))
+        || node.ints("kernel_shape").is_some_and(|it| it.len() > 3)
 }
 
-pub fn windows<'b>(site: &Site, input: Expr<'b>) -> Result<Vec<Window<'b>>, NoPatch> {
-    let taps: Vec<_> = site
+pub fn windows<'b>(node: &InferredNode, input: Expr<'b>) -> Result<Vec<Window<'b>>, NoPatch> {
+    let taps: Vec<_> = node
         .ints("kernel_shape")
         .unwrap_or_default()
         .iter()
         .map(|&it| input.builder.ints(&[it]))
         .collect();
-    Window::all(site, &input.lengths(taps.len() + 2)[2..], &taps)
+    Window::all(node, &input.lengths(taps.len() + 2)[2..], &taps)
 }
 
 fn summed<'b>(x: Expr<'b>, windows: &[Window<'b>]) -> Expr<'b> {
@@ -66,12 +65,12 @@ fn summed<'b>(x: Expr<'b>, windows: &[Window<'b>]) -> Expr<'b> {
     (2..).zip(windows).fold(x, step)
 }
 
-fn average(call: &Call) -> Outcome {
-    let windows = windows(call, call.required(0)?)?;
-    call.maps(|x| {
+fn average(cx: &Context) -> Outcome {
+    let windows = windows(cx, cx.required(0)?)?;
+    cx.maps(|x| {
         (2..).zip(&windows).fold(summed(x, &windows), |x, (axis, window)| {
             let positions = window.positions();
-            let counts = match call.flag("count_include_pad") {
+            let counts = match cx.flag("count_include_pad") {
                 true => positions.less(window.length + window.after),
                 false => positions.at_least(0).and(positions.less(window.length)),
             };
@@ -80,19 +79,19 @@ fn average(call: &Call) -> Outcome {
     })
 }
 
-fn norm(call: &Call) -> Outcome {
-    let (windows, p) = (windows(call, call.required(0)?)?, call.int("p").unwrap_or(2) as f64);
-    call.maps(|x| {
+fn norm(cx: &Context) -> Outcome {
+    let (windows, p) = (windows(cx, cx.required(0)?)?, cx.int("p").unwrap_or(2) as f64);
+    cx.maps(|x| {
         summed(x.abs().binary("Pow", x.literal(p)), &windows).binary("Pow", x.literal(p.recip()))
     })
 }
 
-fn largest(call: &Call) -> Outcome {
-    let (input, b) = (call.required(0)?, call.b);
-    if !call.needs(1) && !is_beyond_layer(call) {
+fn largest(cx: &Context) -> Outcome {
+    let (input, b) = (cx.required(0)?, cx.b);
+    if !cx.needs(1) && !is_beyond_layer(cx) {
         return Ok(Patch::new([b.redone(input, |_| {})], "lost its unused indices"));
     }
-    let windows = windows(call, input)?;
+    let windows = windows(cx, input)?;
     let (rank, lengths) = (windows.len() + 2, input.lengths(windows.len() + 2));
     let mut values =
         if input.fact().element.is_some_and(|it| it.is_integer()) { input.float() } else { input };
@@ -104,7 +103,7 @@ fn largest(call: &Call) -> Outcome {
         let candidates = b.select(loses, FAR, window.read(indices, (axis, rank), FAR as f64));
         indices = candidates.reduce("ReduceMin", &[axis as i64 + 1], false);
     }
-    if call.flag("storage_order") {
+    if cx.flag("storage_order") {
         let mut transposed = indices / b.volume(&lengths[2..]);
         for &length in lengths[2..].iter().rev() {
             (transposed, indices) =
@@ -112,25 +111,24 @@ fn largest(call: &Call) -> Outcome {
         }
         indices = transposed;
     }
-    call.gives([values.cast_like(input), indices])
+    cx.gives([values.cast_like(input), indices])
 }
 
-fn unpool(call: &Call) -> Outcome {
-    let ([values, indices], b) = (call.leading()?, call.b);
-    let windows = windows(call, values)?;
+fn unpool(cx: &Context) -> Outcome {
+    let ([values, indices], b) = (cx.leading()?, cx.b);
+    let windows = windows(cx, values)?;
     let spread =
         windows.iter().map(|it| (it.length - 1) * it.stride + it.extent - it.before - it.after);
     let inferred = b.concat(&values.lengths(2).into_iter().chain(spread).collect::<Vec<_>>());
     let shape = b.input(2).unwrap_or(inferred);
     let is_inferred =
         shape.fact().integers().is_some_and(|it| Some(it) == inferred.fact().integers());
-    if call.input(2).is_some() && !is_inferred && call.context.placed.producer(indices.id).is_none()
-    {
+    if cx.input(2).is_some() && !is_inferred && cx.producer(indices.id).is_none() {
         return Err(declined(
             "runtimes disagree about whether its indices count in `output_shape`",
             "Leave `output_shape` out, and pad the result.",
         ));
     }
     let zeros = values.literal(0.0).expand(shape.reduce("ReduceProd", &[0], true));
-    call.gives([zeros.place(indices.ravel(), values.ravel()).reshape(shape)])
+    cx.gives([zeros.place(indices.ravel(), values.ravel()).reshape(shape)])
 }

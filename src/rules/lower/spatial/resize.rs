@@ -2,13 +2,12 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Element, Node};
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::{Dim, InferredNode};
 use trtmend_ir::target::Feature;
 
-use crate::checks::{Fault, Origin, Surroundings};
-use crate::rules::formulas::{Call, formulas, malformed};
+use crate::engine::{Context, NoPatch, Origin, Outcome, Restriction, malformed};
+use crate::rules::formulas::formulas;
 use crate::rules::lower::layout::FLOAT_INPUT;
-use crate::rules::{NoPatch, Outcome};
 
 formulas! {
     name: "resize",
@@ -24,62 +23,60 @@ length after a Loop or an If, unless the tensor has four axes. Sizes may be dyna
     "Resize" => resize, "a Gather of each position's neighbours, and their weighted sum";
 }
 
-const NEWER_OPTIONS: Fault = Fault::rejected(
+const NEWER_OPTIONS: Restriction = Restriction::rejected(
     &["Resize"],
-    |site, _| {
-        site.flag("antialias")
-            || matches!(coordinates(site), "tf_crop_and_resize" | "half_pixel_symmetric")
-            || keeps_aspect_ratio(site)
-            || coordinates(site) == "tf_half_pixel_for_nn" && rounding(site) != "round_prefer_floor"
+    |cx| {
+        cx.flag("antialias")
+            || matches!(coordinates(cx), "tf_crop_and_resize" | "half_pixel_symmetric")
+            || keeps_aspect_ratio(cx)
+            || coordinates(cx) == "tf_half_pixel_for_nn" && rounding(cx) != "round_prefer_floor"
     },
     "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
     BEFORE,
 );
 
-const OUTER_AXES: Fault = Fault::rejected(
+const OUTER_AXES: Restriction = Restriction::rejected(
     &["Resize"],
     interpolates_outer_axis,
     "TensorRT interpolates only the last three axes, or two if cubic",
     "Transpose the resized axes to the end.",
 );
 
-const INTEGERS: Fault = Fault::rejected(
+const INTEGERS: Restriction = Restriction::rejected(
     &["Resize"],
-    |site, _| site.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
+    |cx| cx.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
     "TensorRT resizes only floats",
     "Cast to float32 first.",
 );
 
-const SCALES_FROM_INPUT: Fault = Fault::rejected(
+const SCALES_FROM_INPUT: Restriction = Restriction::rejected(
     &["Resize"],
-    |site, it| {
-        site.opset >= 11 && site.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, it))
-    },
+    |cx| cx.opset >= 11 && cx.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, cx)),
     "TensorRT cannot take scales from an input's values",
     "Pass the sizes as an int64 input instead.",
 );
 
-const CUBIC: Fault = Fault::rejected(
+const CUBIC: Restriction = Restriction::rejected(
     &["Resize"],
-    |site, _| mode(site) == "cubic",
+    |cx| mode(cx) == "cubic",
     "the target has no cubic Resize",
     BEFORE,
 )
 .unless(Feature::CubicResize);
 
-const NEAREST_MODES: Fault = Fault::rejected(
+const NEAREST_MODES: Restriction = Restriction::rejected(
     &["Resize"],
-    |site, _| {
-        site.opset >= 11
-            && mode(site) == "nearest"
-            && (coordinates(site), rounding(site)) != ("asymmetric", "floor")
+    |cx| {
+        cx.opset >= 11
+            && mode(cx) == "nearest"
+            && (coordinates(cx), rounding(cx)) != ("asymmetric", "floor")
     },
     "the target's nearest Resize is only asymmetric, and rounds down",
     BEFORE,
 )
 .unless(Feature::ResizeModes);
 
-const AFTER_CONTROL_FLOW: Fault = Fault::rejected(
+const AFTER_CONTROL_FLOW: Restriction = Restriction::rejected(
     &["Resize"],
     follows_control_flow,
     "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
@@ -89,50 +86,50 @@ const AFTER_CONTROL_FLOW: Fault = Fault::rejected(
 
 const BEFORE: &str = "Resize in another mode, or before the engine.";
 
-fn mode<'a>(site: &'a Site) -> &'a str {
-    site.text("mode").unwrap_or("nearest")
+fn mode<'a>(node: &'a InferredNode) -> &'a str {
+    node.text("mode").unwrap_or("nearest")
 }
 
-fn coordinates<'a>(site: &'a Site) -> &'a str {
-    site.text("coordinate_transformation_mode").unwrap_or(if site.opset < 11 {
+fn coordinates<'a>(node: &'a InferredNode) -> &'a str {
+    node.text("coordinate_transformation_mode").unwrap_or(if node.opset < 11 {
         "asymmetric"
     } else {
         "half_pixel"
     })
 }
 
-fn rounding<'a>(site: &'a Site) -> &'a str {
-    site.text("nearest_mode").unwrap_or(if site.opset < 11 {
+fn rounding<'a>(node: &'a InferredNode) -> &'a str {
+    node.text("nearest_mode").unwrap_or(if node.opset < 11 {
         "floor"
     } else {
         "round_prefer_floor"
     })
 }
 
-fn keeps_aspect_ratio(site: &Site) -> bool {
-    site.text("keep_aspect_ratio_policy").is_some_and(|it| it != "stretch")
+fn keeps_aspect_ratio(node: &InferredNode) -> bool {
+    node.text("keep_aspect_ratio_policy").is_some_and(|it| it != "stretch")
 }
 
 /// The input's shape and the output's.
-fn shapes<'a>(site: &'a Site) -> Option<(&'a [Dim], &'a [Dim])> {
-    site.shape(0).zip(site.result(0)?.shape.as_deref())
+fn shapes<'a>(node: &'a InferredNode) -> Option<(&'a [Dim], &'a [Dim])> {
+    node.shape(0).zip(node.result(0)?.shape.as_deref())
 }
 
-fn interpolates_outer_axis(site: &Site, _: &Surroundings) -> bool {
-    let Some((input, output)) = shapes(site) else { return false };
-    let inner = if mode(site) == "cubic" { 2 } else { 3 };
+fn interpolates_outer_axis(cx: &Context) -> bool {
+    let Some((input, output)) = shapes(cx) else { return false };
+    let inner = if mode(cx) == "cubic" { 2 } else { 3 };
     let differs = |(a, b): (&Dim, &Dim)| (a - b).known().is_some_and(|gap| gap != 0);
-    mode(site) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
+    mode(cx) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
 }
 
 static CONTROL_FLOW: Origin =
     Origin { is: |_, node, _| node.is_some_and(Node::has_subgraphs), carries: |_, _, _| true };
 
-fn follows_control_flow(site: &Site, it: &Surroundings) -> bool {
-    let Some((value, (input, output))) = site.input(0).zip(shapes(site)) else { return false };
+fn follows_control_flow(cx: &Context) -> bool {
+    let Some((value, (input, output))) = cx.input(0).zip(shapes(cx)) else { return false };
     input.len() != 4
         && input.iter().zip(output).any(|(from, to)| from != to && from.known().is_none())
-        && CONTROL_FLOW.reaches(value, it)
+        && CONTROL_FLOW.reaches(value, cx)
 }
 
 /// How one axis is resized. Each is a vector of one element.
@@ -145,17 +142,14 @@ struct Stretch<'b> {
     region: Option<[Expr<'b>; 2]>,
 }
 
-fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let axes = call.axes(rank)?;
+fn stretches<'b>(cx: &Context<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let axes = cx.axes(rank)?;
     let given = |position| b.input(position).filter(|it| it.length(0).fact().int() != Some(0));
-    let (scales, sizes) = (given(if call.opset < 11 { 1 } else { 2 }), given(3));
-    let region = if coordinates(call) == "tf_crop_and_resize" {
-        Some(call.required(1)?.float())
-    } else {
-        None
-    };
-    call.lacks(
+    let (scales, sizes) = (given(if cx.opset < 11 { 1 } else { 2 }), given(3));
+    let region =
+        if coordinates(cx) == "tf_crop_and_resize" { Some(cx.required(1)?.float()) } else { None };
+    cx.lacks(
         region.is_some() && sizes.is_none(),
         "a crop by scales, about whose size runtimes disagree",
     )?;
@@ -168,7 +162,7 @@ fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
                 (sizes.element(position), sizes.element(position).float() / length.float())
             }
             (_, Some(scales)) => {
-                let scale = entry(call, scales, position);
+                let scale = entry(cx, scales, position);
                 let is_kept = scale.fact().floats() == Some(vec![1.0]);
                 (if is_kept { length } else { (length.float() * scale).long() }, scale)
             }
@@ -178,9 +172,9 @@ fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
             region.map(|it| [position, axes.len() + position].map(|position| it.element(position)));
         stretches.push(Stretch { axis, length, size, scale, region });
     }
-    if keeps_aspect_ratio(call) && sizes.is_some() {
+    if keeps_aspect_ratio(cx) && sizes.is_some() {
         let op =
-            if call.text("keep_aspect_ratio_policy") == Some("not_larger") { "Min" } else { "Max" };
+            if cx.text("keep_aspect_ratio_policy") == Some("not_larger") { "Min" } else { "Max" };
         let common = stretches.iter().map(|it| it.scale).reduce(|a, b| a.binary(op, b));
         for stretch in &mut stretches {
             stretch.scale = common.unwrap_or(stretch.scale);
@@ -193,7 +187,7 @@ fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
             it.region.is_none_or(|[start, end]| is_constant(start, 0.0) && is_constant(end, 1.0));
         let is_same = is_constant(it.scale, 1.0)
             || sizes.is_some()
-                && !keeps_aspect_ratio(call)
+                && !keeps_aspect_ratio(cx)
                 && (it.size - it.length).fact().int() == Some(0);
         !(is_whole && is_same)
     });
@@ -201,19 +195,19 @@ fn stretches<'b>(call: &Call<'b>) -> Result<Vec<Stretch<'b>>, NoPatch> {
 }
 
 /// One of the scales. Exporters join the constant ones to those that they compute.
-fn entry<'b>(call: &Call<'b>, scales: Expr<'b>, position: usize) -> Expr<'b> {
-    let joined = call.context.placed.made_by(scales.id, "Concat");
+fn entry<'b>(cx: &Context<'b>, scales: Expr<'b>, position: usize) -> Expr<'b> {
+    let joined = cx.made_by(scales.id, "Concat");
     let leading =
-        joined.and_then(|node| call.b.fact(node.input(0)?).floats()?.get(position).copied());
-    leading.map_or_else(|| scales.element(position), |scale| call.b.floats(&[scale as f32]))
+        joined.and_then(|node| cx.b.fact(node.input(0)?).floats()?.get(position).copied());
+    leading.map_or_else(|| scales.element(position), |scale| cx.b.floats(&[scale as f32]))
 }
 
 /// Where in the input each position of the output lies.
-fn sources<'b>(call: &Call<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPatch> {
-    let (b, scale, x) = (call.b, stretch.scale, stretch.size.range().float());
+fn sources<'b>(cx: &Context<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPatch> {
+    let (b, scale, x) = (cx.b, stretch.scale, stretch.size.range().float());
     let (length, size) = (stretch.length.float(), stretch.size.float());
     let (half_pixel, is_single) = ((x + 0.5) / scale - 0.5, size.less(1.5));
-    Ok(match (coordinates(call), stretch.region) {
+    Ok(match (coordinates(cx), stretch.region) {
         (_, Some([start, end])) => {
             let spread =
                 start * (length - 1.0) + x * (end - start) * (length - 1.0) / (size - 1.0).max(1.0);
@@ -229,8 +223,8 @@ fn sources<'b>(call: &Call<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPat
     })
 }
 
-fn nearest<'b>(call: &Call, source: Expr<'b>) -> Expr<'b> {
-    match rounding(call) {
+fn nearest<'b>(cx: &Context, source: Expr<'b>) -> Expr<'b> {
+    match rounding(cx) {
         "floor" => source.floor(),
         "ceil" => source.unary("Ceil"),
         "round_prefer_ceil" => (source + 0.5).floor(),
@@ -239,16 +233,16 @@ fn nearest<'b>(call: &Call, source: Expr<'b>) -> Expr<'b> {
 }
 
 /// The neighbours of each source and their weights, as (size, taps).
-fn neighbours<'b>(call: &Call<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> [Expr<'b>; 2] {
-    let (b, is_cubic) = (call.b, mode(call) == "cubic");
-    let narrowing = if call.flag("antialias") { stretch.scale.min(1.0) } else { b.floats(&[1.0]) };
+fn neighbours<'b>(cx: &Context<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> [Expr<'b>; 2] {
+    let (b, is_cubic) = (cx.b, mode(cx) == "cubic");
+    let narrowing = if cx.flag("antialias") { stretch.scale.min(1.0) } else { b.floats(&[1.0]) };
     let reach = ((if is_cubic { 2.0 } else { 1.0 }) / narrowing).unary("Ceil").long();
     let source = source.unsqueeze(&[1]);
     let taps = source.floor().long() + ((reach * 2).range() - (reach - 1));
     let gap = (taps.float() - source).abs() * narrowing;
     let mut weights = (1.0 - gap).max(0.0);
     if is_cubic {
-        let a = call.float("cubic_coeff_a").unwrap_or(-0.75);
+        let a = cx.float("cubic_coeff_a").unwrap_or(-0.75);
         let (near, far) = (
             (gap * (a + 2.0) - (a + 3.0)) * gap * gap + 1.0,
             (((gap - 5.0) * gap + 8.0) * gap - 4.0) * a,
@@ -256,27 +250,24 @@ fn neighbours<'b>(call: &Call<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> [
         weights = b.select(gap.less(1.0), near, b.select(gap.less(2.0), far, 0.0));
     }
     let inside = taps.clamp(0, stretch.length - 1);
-    if call.flag("exclude_outside") {
+    if cx.flag("exclude_outside") {
         weights = b.select(inside.equal(taps), weights, 0.0);
     }
     [inside, weights / weights.reduce("ReduceSum", &[1], true)]
 }
 
-fn resize(call: &Call) -> Outcome {
-    let ((input, rank), b) = (call.ranked()?, call.b);
-    let is_nearest = mode(call) == "nearest";
+fn resize(cx: &Context) -> Outcome {
+    let ((input, rank), b) = (cx.ranked()?, cx.b);
+    let is_nearest = mode(cx) == "nearest";
     let is_float = input.widened().fact().element.is_none_or(Element::is_float);
-    call.lacks(
-        !is_nearest && !is_float,
-        "interpolated integers, which runtimes round differently",
-    )?;
+    cx.lacks(!is_nearest && !is_float, "interpolated integers, which runtimes round differently")?;
     let (mut x, mut is_outside) = (input.widened(), None::<Expr>);
-    for stretch in stretches(call)? {
-        let (axis, source) = (stretch.axis, sources(call, &stretch)?);
+    for stretch in stretches(cx)? {
+        let (axis, source) = (stretch.axis, sources(cx, &stretch)?);
         x = if is_nearest {
-            x.gather(axis as i64, nearest(call, source).long().clamp(0, stretch.length - 1))
+            x.gather(axis as i64, nearest(cx, source).long().clamp(0, stretch.length - 1))
         } else {
-            let [taps, weights] = neighbours(call, &stretch, source);
+            let [taps, weights] = neighbours(cx, &stretch, source);
             (x.gather(axis as i64, taps) * weights.cast_like(x).spread(axis, rank))
                 .sum(axis as i64 + 1)
         };
@@ -288,6 +279,6 @@ fn resize(call: &Call) -> Outcome {
             is_outside = Some(is_outside.map_or(here, |earlier| earlier.or(here)));
         }
     }
-    let filler = call.float("extrapolation_value").unwrap_or(0.0).into();
-    call.gives([is_outside.map_or(x, |it| b.select(it, x.literal(filler), x)).cast_like(input)])
+    let filler = cx.float("extrapolation_value").unwrap_or(0.0).into();
+    cx.gives([is_outside.map_or(x, |it| b.select(it, x.literal(filler), x)).cast_like(input)])
 }

@@ -1,10 +1,9 @@
 //! Where a sliding window reads.
 
 use trtmend_ir::builder::Expr;
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 
-use crate::rules::NoPatch;
-use crate::rules::formulas::malformed;
+use crate::engine::{NoPatch, malformed};
 
 /// A window's way along one axis. Each `Expr` is a vector of one element.
 #[derive(Clone, Copy)]
@@ -23,9 +22,13 @@ pub struct Window<'b> {
 
 impl<'b> Window<'b> {
     /// One for each spatial axis, by the node's attributes.
-    pub fn all(site: &Site, lengths: &[Expr<'b>], taps: &[Expr<'b>]) -> Result<Vec<Self>, NoPatch> {
+    pub fn all(
+        node: &InferredNode,
+        lengths: &[Expr<'b>],
+        taps: &[Expr<'b>],
+    ) -> Result<Vec<Self>, NoPatch> {
         let window = |axis| {
-            Self::along(site, axis, lengths, *taps.get(axis)?)
+            Self::along(node, axis, lengths, *taps.get(axis)?)
                 .filter(|_| lengths.len() == taps.len())
         };
         let windows =
@@ -34,16 +37,21 @@ impl<'b> Window<'b> {
             .ok_or_else(|| malformed("its kernel, strides, dilations or pads do not fit its input"))
     }
 
-    fn along(site: &Site, axis: usize, lengths: &[Expr<'b>], taps: Expr<'b>) -> Option<Self> {
+    fn along(
+        node: &InferredNode,
+        axis: usize,
+        lengths: &[Expr<'b>],
+        taps: Expr<'b>,
+    ) -> Option<Self> {
         let (b, length) = (taps.builder, lengths[axis]);
         let entry = |name, position: usize, least: i64| {
-            site.ints(name)
+            node.ints(name)
                 .map_or(Some(least), |it| it.get(position).copied())
                 .filter(|&it| it >= least)
         };
         let (stride, dilation) = (entry("strides", axis, 1)?, entry("dilations", axis, 1)?);
         let extent = (taps - 1) * dilation + 1;
-        let [before, after] = match site.text("auto_pad").unwrap_or_default() {
+        let [before, after] = match node.text("auto_pad").unwrap_or_default() {
             "VALID" => [b.ints(&[0]); 2],
             same @ ("SAME_UPPER" | "SAME_LOWER") => {
                 let total = ((length - 1) / stride * stride + extent - length).max(0);
@@ -55,7 +63,7 @@ impl<'b> Window<'b> {
         };
         let mut window =
             Self { length, taps, stride, dilation, extent, before, after, count: length };
-        let after = if site.flag("ceil_mode") { window.rounded_up() } else { after };
+        let after = if node.flag("ceil_mode") { window.rounded_up() } else { after };
         window.count = (length + before + after - extent) / stride + 1;
         Some(window)
     }

@@ -1,11 +1,9 @@
-use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::{Site, common_element, operands_of_one_type};
+use trtmend_ir::builder::Expr;
+use trtmend_ir::infer::{common_element, operands_of_one_type};
 
 use super::with_inputs;
-use crate::checks::Fault;
-use crate::report::Grade;
-use crate::rules::NoPatch::NotMine;
-use crate::rules::{About, Context, Outcome, Patch, Rule};
+use crate::engine::NoPatch::NotMine;
+use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -16,10 +14,11 @@ pub static RULE: Rule = Rule {
 Where an exporter mixes int32 with int64, or floats of two widths, in arithmetic, a comparison, Where,
 Range or Concat, the narrower inputs are cast to the widest.",
     },
-    repairs: &[Fault::rejected(
+    phase: Phase::Lower,
+    repairs: &[Restriction::rejected(
         &[],
-        |site, _| {
-            let mut elements = operands_of_one_type(site).filter_map(|position| site.element(position));
+        |cx| {
+            let mut elements = operands_of_one_type(cx).filter_map(|position| cx.element(position));
             elements.next().is_some_and(|first| elements.any(|other| other != first))
         },
         "its inputs differ in type",
@@ -28,13 +27,13 @@ Range or Concat, the narrower inputs are cast to the widest.",
     apply,
 };
 
-fn apply(site: &Site, b: &Builder, _: &Context) -> Outcome {
-    let (widest, positions) = (common_element(site).ok_or(NotMine)?, operands_of_one_type(site));
+fn apply(cx: &Context) -> Outcome {
+    let (widest, positions) = (common_element(cx).ok_or(NotMine)?, operands_of_one_type(cx));
     let convert = |position, input| {
         if positions.contains(&position) { Expr::cast(input, widest) } else { input }
     };
     Ok(Patch::new(
-        with_inputs(b, site.inputs.len(), convert).into_iter().flatten(),
+        with_inputs(cx.b, cx.inputs.len(), convert).into_iter().flatten(),
         format!("now reads only {widest}"),
     ))
 }

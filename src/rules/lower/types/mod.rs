@@ -8,24 +8,10 @@ mod range;
 mod stand_in;
 
 use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::graph::Element;
 
-use crate::checks::Fault;
-use crate::rules::Family;
+use crate::engine::Rule;
 
-pub static FAMILY: Family = Family {
-    rules: &[&mixed::RULE, &bits::RULE, &narrow::RULE, &integer_math::RULE],
-    unrepaired: &[Fault::rejected(
-        &[],
-        |site, _| {
-            use Element::*;
-            let mut tensors = site.operands().chain(site.results());
-            tensors.any(|it| matches!(it.element, Some(String | Complex64 | Complex128)))
-        },
-        "TensorRT has no strings and no complex numbers",
-        "Keep them outside the model. Complex numbers can be pairs of floats.",
-    )],
-};
+pub static RULES: &[&Rule] = &[&mixed::RULE, &bits::RULE, &narrow::RULE, &integer_math::RULE];
 
 /// The node again, on `convert` of each of its inputs.
 fn with_inputs<'b>(

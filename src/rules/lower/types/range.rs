@@ -1,9 +1,8 @@
 //! Which values a tensor can hold, as far as the few nodes before it show. That spares most wrapping.
 
-use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::{Element, Number, ValueId};
 
-use crate::driver::Placed;
+use crate::engine::Context;
 
 const DEEPEST: usize = 8;
 const ANY: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
@@ -29,8 +28,8 @@ pub const MOVING: &[&str] = &[
 ];
 
 /// Whether every element of `value` is seen to be one that `element` holds.
-pub fn fits(value: ValueId, element: Element, b: &Builder, placed: &Placed) -> bool {
-    is_within(extremes(value, b, placed, DEEPEST), of_type(Some(element)))
+pub fn fits(value: ValueId, element: Element, cx: &Context) -> bool {
+    is_within(extremes(value, cx, DEEPEST), of_type(Some(element)))
 }
 
 fn is_within([least, most]: [f64; 2], bounds: [f64; 2]) -> bool {
@@ -43,8 +42,8 @@ fn of_type(element: Option<Element>) -> [f64; 2] {
         .map_or(ANY, |it| [*it.start() as f64, *it.end() as f64])
 }
 
-fn extremes(value: ValueId, b: &Builder, placed: &Placed, depth: usize) -> [f64; 2] {
-    let fact = b.fact(value);
+fn extremes(value: ValueId, cx: &Context, depth: usize) -> [f64; 2] {
+    let fact = cx.fact(value);
     let real = |number| match number {
         Number::Int(value) => value as f64,
         Number::Float(value) => value,
@@ -54,9 +53,8 @@ fn extremes(value: ValueId, b: &Builder, placed: &Placed, depth: usize) -> [f64;
         return numbers.into_iter().map(real).fold([ANY[1], ANY[0]], widen);
     }
     let computed = || {
-        let node =
-            placed.producer(value).filter(|node| depth > 0 && node.output(0) == Some(value))?;
-        let input = |position| Some(extremes(node.input(position)?, b, placed, depth - 1));
+        let node = cx.producer(value).filter(|node| depth > 0 && node.output(0) == Some(value))?;
+        let input = |position| Some(extremes(node.input(position)?, cx, depth - 1));
         let both = || input(0).zip(input(1)).filter(|_| node.inputs.len() == 2);
         Some(match node.standard_op() {
             "Cast" if fact.element != Some(Element::Float16) => {

@@ -4,17 +4,17 @@ use std::array;
 
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Element};
-use trtmend_ir::infer::{Dim, Site};
+use trtmend_ir::infer::{Dim, InferredNode};
 use trtmend_ops::images::grid_sampler::{
     ALIGN_CORNERS, BILINEAR, INTERPOLATION_MODE, PADDING_MODE, ZEROS,
 };
 
-use crate::checks::Fault;
+use crate::engine::NoPatch::{self, NotMine};
+use crate::engine::{
+    About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined, mine_if,
+};
 use crate::operators::images::grid_sampler;
-use crate::report::Grade;
-use crate::rules::NoPatch::{self, NotMine};
 use crate::rules::custom_nodes::{call, is_foreign};
-use crate::rules::{About, Context, Outcome, Patch, Rule, declined, mine_if};
 use crate::{Options, Plugins};
 
 pub static RULE: Rule = Rule {
@@ -33,20 +33,21 @@ TensorRT imports DeformConv from trt10.1, with a plugin of NVIDIA's own, for flo
 equal pads at both ends of an axis. That raises the opset to 19. The sampled form needs no plugin, and
 holds one value for each tap, input channel and output pixel.",
     },
-    repairs: &[],
+    phase: Phase::Translate,
+    repairs: &[ONE_AXIS, UNUSUAL],
     apply,
 };
 
-pub const ONE_AXIS: Fault = Fault::wrong(
+const ONE_AXIS: Restriction = Restriction::wrong(
     &["DeformConv"],
-    |site, _| site.rank(0) == Some(3),
+    |cx| cx.rank(0) == Some(3),
     "TensorRT reads the offsets of a 1-D DeformConv as if they were 2-D",
     "Reshape its inputs for a 2-D convolution.",
 );
 
-pub const UNUSUAL: Fault = Fault::rejected(
+const UNUSUAL: Restriction = Restriction::rejected(
     &["DeformConv"],
-    |site, _| is_unusual_deform_conv(site),
+    |cx| is_unusual_deform_conv(cx),
     "TensorRT's DeformConv is 2-D, in float32 or float16, with equal pads at both ends and no omitted input",
     "Export it in that form.",
 );
@@ -68,29 +69,29 @@ struct Convolution<'b> {
     offset_groups: i64,
 }
 
-fn apply(site: &Site, b: &Builder, context: &Context) -> Outcome {
-    let is_imported = context.options.target.imports("", "DeformConv");
-    let read = match (site.domain.as_str(), site.op.as_str()) {
-        ("", "DeformConv") if !is_imported || is_unusual_deform_conv(site) => spellings::standard,
+fn apply(cx: &Context) -> Outcome {
+    let is_imported = cx.options.target.imports("", "DeformConv");
+    let read = match (cx.domain.as_str(), cx.op.as_str()) {
+        ("", "DeformConv") if !is_imported || is_unusual_deform_conv(cx) => spellings::standard,
         ("torchvision", "deform_conv2d") => spellings::torchvision,
         (_, "MMCVDeformConv2d" | "MMCVModulatedDeformConv2d" | "ModulatedDeformConv2d") => {
             spellings::mmcv
         }
         _ => return Err(NotMine),
     };
-    mine_if(is_foreign(site, context) && context.options.mapping(site).is_none())?;
-    if site.rank(0).is_some_and(|rank| rank != 4) {
+    mine_if(is_foreign(cx) && cx.options.mapping(cx).is_none())?;
+    if cx.rank(0).is_some_and(|rank| rank != 4) {
         return Err(declined("it is not 2-D", "Reshape its inputs for a 2-D convolution."));
     }
-    let convolution = read(site, b)?;
+    let convolution = read(cx, cx.b)?;
     let kernel = convolution.check()?;
 
     let is_symmetric = convolution.pads[0] == convolution.pads[1];
-    let is_native_type = matches!(site.element(0), None | Some(Element::Float | Element::Float16));
+    let is_native_type = matches!(cx.element(0), None | Some(Element::Float | Element::Float16));
     if is_imported && is_symmetric && is_native_type {
-        return Ok(Patch::new([convolution.native(b)], "became TensorRT's own DeformConv"));
+        return Ok(Patch::new([convolution.native(cx.b)], "became TensorRT's own DeformConv"));
     }
-    Ok(Patch::new([convolution.sampled(b, kernel, context)?], "became sampling and a Conv"))
+    Ok(Patch::new([convolution.sampled(cx, kernel)?], "became sampling and a Conv"))
 }
 
 impl<'b> Convolution<'b> {
@@ -169,12 +170,8 @@ impl<'b> Convolution<'b> {
 
     /// Samples each output pixel's taps into a cell of the kernel's size. A convolution that steps
     /// from cell to cell then takes the weights as they are.
-    fn sampled(
-        &self,
-        b: &'b Builder,
-        kernel: [i64; 2],
-        context: &Context,
-    ) -> Result<Expr<'b>, NoPatch> {
+    fn sampled(&self, cx: &Context<'b>, kernel: [i64; 2]) -> Result<Expr<'b>, NoPatch> {
+        let b = cx.b;
         let [batch, height, width] = [0, 2, 3].map(|axis| self.input.length(axis));
         let channels = self.weight.length(1) * self.groups;
         let (images, outputs) =
@@ -199,7 +196,7 @@ impl<'b> Convolution<'b> {
         });
         let grid = b.join(3, &[x, y]);
         let planes = b.concat(&[images, channels / self.offset_groups, height, width]);
-        let mut samples = sample(b, self.input.reshape(planes), grid, context)?;
+        let mut samples = sample(cx, self.input.reshape(planes), grid)?;
         if let Some(mask) = self.mask {
             samples = samples * in_cells(self.like_input(mask), 1).transpose(&[0, 3, 1, 2]);
         }
@@ -224,25 +221,21 @@ impl<'b> Convolution<'b> {
 }
 
 /// Bilinear samples, by TensorRT's layer or in standard operators.
-fn sample<'b>(
-    b: &'b Builder,
-    image: Expr<'b>,
-    grid: Expr<'b>,
-    context: &Context,
-) -> Result<Expr<'b>, NoPatch> {
-    let options = &Options { plugins: Plugins::Never, ..context.options.clone() };
+fn sample<'b>(cx: &Context<'b>, image: Expr<'b>, grid: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+    let options = &Options { plugins: Plugins::Never, ..cx.options.clone() };
     let modes = [(&INTERPOLATION_MODE, BILINEAR), (&PADDING_MODE, ZEROS), (&ALIGN_CORNERS, 0)];
     let modes = modes.map(|(attribute, value)| (attribute.name, value.into()));
-    let context = Context { options, ..*context };
-    Ok(call(&grid_sampler::IMPLEMENTATION, &[image, grid], modes, b, &context)?.0[0])
+    let (b, mut cx) = (cx.b, *cx);
+    cx.options = options;
+    Ok(b.value(call(&grid_sampler::IMPLEMENTATION, &[image, grid], modes, &cx)?.0[0].id))
 }
 
 /// Whether no release of TensorRT imports this DeformConv as it is written.
-fn is_unusual_deform_conv(site: &Site) -> bool {
-    let pads = site.ints("pads").unwrap_or_default();
+fn is_unusual_deform_conv(node: &InferredNode) -> bool {
+    let pads = node.ints("pads").unwrap_or_default();
     let (before, after) = pads.split_at(pads.len() / 2);
     before != after
-        || site.inputs.contains(&None)
-        || site.rank(0).is_some_and(|rank| rank != 4)
-        || !matches!(site.element(0), None | Some(Element::Float | Element::Float16))
+        || node.inputs.contains(&None)
+        || node.rank(0).is_some_and(|rank| rank != 4)
+        || !matches!(node.element(0), None | Some(Element::Float | Element::Float16))
 }

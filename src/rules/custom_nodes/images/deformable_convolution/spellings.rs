@@ -1,17 +1,17 @@
 //! Where each library's node keeps the arguments.
 
 use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::Site;
+use trtmend_ir::infer::InferredNode;
 
 use super::Convolution;
+use crate::engine::{NoPatch, declined};
 use crate::rules::custom_nodes::images::arguments::{integer, is_size, pair, sizes, unreadable};
 use crate::rules::custom_nodes::refuse_other_attributes;
-use crate::rules::{NoPatch, declined};
 
-pub fn standard<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
-    let is_given = |name| site.attribute(name).is_some();
-    let pair_or_1 = |name| if is_given(name) { pair(site, name) } else { Ok([1; 2]) };
-    let integer_or_1 = |name| if is_given(name) { integer(site, name) } else { Ok(1) };
+pub fn standard<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+    let is_given = |name| node.attribute(name).is_some();
+    let pair_or_1 = |name| if is_given(name) { pair(node, name) } else { Ok([1; 2]) };
+    let integer_or_1 = |name| if is_given(name) { integer(node, name) } else { Ok(1) };
     Ok(Convolution {
         input: required(b, 0)?,
         weight: required(b, 1)?,
@@ -20,7 +20,7 @@ pub fn standard<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPa
         mask: b.input(4),
         strides: pair_or_1("strides")?,
         dilations: pair_or_1("dilations")?,
-        pads: match sizes(site, "pads")[..] {
+        pads: match sizes(node, "pads")[..] {
             [top, left, bottom, right] => [[top, left], [bottom, right]],
             _ if is_given("pads") => return Err(unreadable("pads", "four integers")),
             _ => [[0; 2]; 2],
@@ -30,10 +30,10 @@ pub fn standard<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPa
     })
 }
 
-pub fn torchvision<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
-    refuse_other_attributes(site, &[])?;
-    let constant = |position| site.operand(position)?.int().filter(|&it| is_size(it));
-    let constants: Option<Vec<_>> = (5..site.inputs.len()).map(constant).collect();
+pub fn torchvision<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+    refuse_other_attributes(node, &[])?;
+    let constant = |position| node.operand(position)?.int().filter(|&it| is_size(it));
+    let constants: Option<Vec<_>> = (5..node.inputs.len()).map(constant).collect();
     let Some(&[sh, sw, ph, pw, dh, dw, groups, offset_groups, use_mask]) = constants.as_deref()
     else {
         return Err(declined(
@@ -55,21 +55,21 @@ pub fn torchvision<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, N
     })
 }
 
-pub fn mmcv<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
+pub fn mmcv<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
     // NVIDIA's plugin has the second names.
     let [groups, offset_groups] = [["groups", "group"], ["deform_groups", "deformable_group"]]
-        .map(|[name, other]| if site.attribute(other).is_some() { other } else { name });
+        .map(|[name, other]| if node.attribute(other).is_some() { other } else { name });
     let understood =
         ["stride", "padding", "dilation", groups, offset_groups, "bias", "im2col_step"];
-    refuse_other_attributes(site, &understood)?;
-    let is_modulated = site.op.contains("Modulated");
-    if site.inputs.len() > if is_modulated { 5 } else { 3 } || site.flag("bias") && !is_modulated {
+    refuse_other_attributes(node, &understood)?;
+    let is_modulated = node.op.contains("Modulated");
+    if node.inputs.len() > if is_modulated { 5 } else { 3 } || node.flag("bias") && !is_modulated {
         return Err(declined("it has more than mmcv's inputs", "Export mmcv's own arguments."));
     }
-    let padding = match sizes(site, "padding")[..] {
+    let padding = match sizes(node, "padding")[..] {
         // mmdeploy repeats each axis's padding.
         [top, bottom, left, right] if (top, left) == (bottom, right) => [top, left],
-        _ => pair(site, "padding")?,
+        _ => pair(node, "padding")?,
     };
     Ok(Convolution {
         input: required(b, 0)?,
@@ -77,11 +77,11 @@ pub fn mmcv<'b>(site: &Site, b: &'b Builder) -> Result<Convolution<'b>, NoPatch>
         mask: is_modulated.then(|| required(b, 2)).transpose()?,
         weight: required(b, if is_modulated { 3 } else { 2 })?,
         bias: b.input(4),
-        strides: pair(site, "stride")?,
-        dilations: pair(site, "dilation")?,
+        strides: pair(node, "stride")?,
+        dilations: pair(node, "dilation")?,
         pads: [padding; 2],
-        groups: integer(site, groups)?,
-        offset_groups: integer(site, offset_groups)?,
+        groups: integer(node, groups)?,
+        offset_groups: integer(node, offset_groups)?,
     })
 }
 

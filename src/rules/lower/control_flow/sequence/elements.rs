@@ -4,8 +4,7 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, ValueId, source};
 use trtmend_ir::infer::axis_from_front;
 
-use crate::rules::formulas::{Call, axis_of, malformed, rank_of};
-use crate::rules::{Context, NoPatch, declined};
+use crate::engine::{Context, NoPatch, axis_of, declined, malformed, rank_of};
 
 const MOST_ELEMENTS: i64 = 4096;
 
@@ -38,9 +37,9 @@ fn unknown_elements() -> NoPatch {
 }
 
 /// The tensors in a sequence, if their number and order are the same on every run.
-pub fn elements<'b>(sequence: Expr<'b>, context: &Context) -> Result<Vec<Expr<'b>>, NoPatch> {
+pub fn elements<'b>(sequence: Expr<'b>, cx: &Context) -> Result<Vec<Expr<'b>>, NoPatch> {
     let b = sequence.builder;
-    let made = |value: Option<ValueId>| maker(value?, |it| context.placed.producer(it));
+    let made = |value: Option<ValueId>| maker(value?, |it| cx.producer(it));
     let (mut node, mut edits) = (made(Some(sequence.id)).ok_or_else(unknown_elements)?, Vec::new());
     while matches!(node.standard_op(), "SequenceErase" | "SequenceInsert") {
         edits.push(node);
@@ -101,10 +100,9 @@ impl<'b> Split<'b> {
         Ok(Some(Self { whole, axis, sizes: sizes.unwrap_or_else(|| b.scalar(1)), drops_axis }))
     }
 
-    pub fn read_by(call: &Call<'b>) -> Result<Option<Self>, NoPatch> {
-        let sequence = call.required(0)?;
-        maker(sequence.id, |it| call.context.placed.producer(it))
-            .map_or(Ok(None), |node| Self::of(sequence, node))
+    pub fn read_by(cx: &Context<'b>) -> Result<Option<Self>, NoPatch> {
+        let sequence = cx.required(0)?;
+        maker(sequence.id, |it| cx.producer(it)).map_or(Ok(None), |node| Self::of(sequence, node))
     }
 
     fn is_even(&self) -> bool {

@@ -7,8 +7,8 @@ pub use elements::{elements, is_sequence};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::infer::axis_from_front;
 
-use crate::rules::formulas::{Call, axis_of, formulas, malformed, rank_of};
-use crate::rules::{NoPatch, Outcome, declined};
+use crate::engine::{Context, NoPatch, Outcome, axis_of, declined, malformed, rank_of};
+use crate::rules::formulas::formulas;
 
 formulas! {
     name: "sequence",
@@ -25,22 +25,21 @@ SplitToSequence. One that is the model's own input or output, or that comes from
     "SequenceMap" => map, "its body, once for each element";
 }
 
-fn length(call: &Call) -> Outcome {
-    call.gives([match Split::read_by(call)? {
+fn length(cx: &Context) -> Outcome {
+    cx.gives([match Split::read_by(cx)? {
         Some(split) => split.count().item(),
-        None => call.b.scalar(elements(call.required(0)?, call.context)?.len() as i64),
+        None => cx.b.scalar(elements(cx.required(0)?, cx)?.len() as i64),
     }])
 }
 
-fn at(call: &Call) -> Outcome {
-    let ([sequence, position], b) = (call.leading()?, call.b);
-    if let Some(split) = Split::read_by(call)? {
-        return call
-            .gives([split.piece(position.long().ravel().counted_from_front(split.count()))]);
+fn at(cx: &Context) -> Outcome {
+    let ([sequence, position], b) = (cx.leading()?, cx.b);
+    if let Some(split) = Split::read_by(cx)? {
+        return cx.gives([split.piece(position.long().ravel().counted_from_front(split.count()))]);
     }
-    let list = elements(sequence, call.context)?;
+    let list = elements(sequence, cx)?;
     let shape = |element: &Expr| element.fact().shape;
-    call.gives([match position.fact().int() {
+    cx.gives([match position.fact().int() {
         Some(position) => {
             list[axis_from_front(position, list.len())
                 .ok_or_else(|| malformed("its position is outside its sequence"))?]
@@ -59,9 +58,9 @@ fn at(call: &Call) -> Outcome {
     }])
 }
 
-fn concat(call: &Call) -> Outcome {
-    let (axis, is_stack) = (call.int("axis").unwrap_or(0), call.flag("new_axis"));
-    if let Some(split) = Split::read_by(call)?.filter(Split::is_into_slices) {
+fn concat(cx: &Context) -> Outcome {
+    let (axis, is_stack) = (cx.int("axis").unwrap_or(0), cx.flag("new_axis"));
+    if let Some(split) = Split::read_by(cx)?.filter(Split::is_into_slices) {
         // The pieces, stacked along the first axis.
         let own = rank_of(split.whole)?;
         let pieces = split.whole.moved(split.axis, 0, own);
@@ -77,56 +76,56 @@ fn concat(call: &Call) -> Outcome {
             let count = lengths.remove(axis);
             lengths[axis] = lengths[axis] * count;
         }
-        return call.gives([if is_stack { moved } else { moved.shaped(&lengths) }]);
+        return cx.gives([if is_stack { moved } else { moved.shaped(&lengths) }]);
     }
-    let list = elements(call.required(0)?, call.context)?;
+    let list = elements(cx.required(0)?, cx)?;
     if list.is_empty() {
         return Err(malformed("its sequence is empty"));
     }
-    call.gives([if is_stack { call.b.stack(axis, &list) } else { call.b.join(axis, &list) }])
+    cx.gives([if is_stack { cx.b.stack(axis, &list) } else { cx.b.join(axis, &list) }])
 }
 
-fn map(call: &Call) -> Outcome {
-    let body = call
+fn map(cx: &Context) -> Outcome {
+    let body = cx
         .graph("body")
-        .filter(|it| it.inputs.len() == call.inputs.len())
+        .filter(|it| it.inputs.len() == cx.inputs.len())
         .ok_or_else(|| malformed("its body does not fit it"))?;
-    let count = elements(call.required(0)?, call.context)?.len();
-    let column = |position| match call.required(position)? {
-        tensor if call.element(position).is_some() => Ok(vec![tensor; count]),
-        sequence => elements(sequence, call.context),
+    let count = elements(cx.required(0)?, cx)?.len();
+    let column = |position| match cx.required(position)? {
+        tensor if cx.element(position).is_some() => Ok(vec![tensor; count]),
+        sequence => elements(sequence, cx),
     };
-    let columns = (0..call.inputs.len()).map(column).collect::<Result<Vec<_>, _>>()?;
+    let columns = (0..cx.inputs.len()).map(column).collect::<Result<Vec<_>, _>>()?;
     if count == 0 || columns.iter().any(|column| column.len() != count) {
         return Err(malformed("its sequences are empty, or differ in length"));
     }
     let row = |position: usize| {
-        call.b.inline(body, &columns.iter().map(|it| it[position]).collect::<Vec<_>>())
+        cx.b.inline(body, &columns.iter().map(|it| it[position]).collect::<Vec<_>>())
     };
     let rows: Vec<_> = (0..count).map(row).collect();
     let output = |position: usize| {
-        call.b.op("SequenceConstruct", &rows.iter().map(|it| it[position]).collect::<Vec<_>>(), [])
+        cx.b.op("SequenceConstruct", &rows.iter().map(|it| it[position]).collect::<Vec<_>>(), [])
     };
-    call.gives((0..body.outputs.len()).map(output))
+    cx.gives((0..body.outputs.len()).map(output))
 }
 
-fn get_element(call: &Call) -> Outcome {
-    call.gives([content(call)?.ok_or_else(|| malformed("its input is empty"))?])
+fn get_element(cx: &Context) -> Outcome {
+    cx.gives([content(cx)?.ok_or_else(|| malformed("its input is empty"))?])
 }
 
-fn has_element(call: &Call) -> Outcome {
-    call.gives([call.b.truth(content(call)?.is_some())])
+fn has_element(cx: &Context) -> Outcome {
+    cx.gives([cx.b.truth(content(cx)?.is_some())])
 }
 
 /// What the optional that the node reads holds.
-fn content<'b>(call: &Call<'b>) -> Result<Option<Expr<'b>>, NoPatch> {
-    let producer = |value| call.context.placed.producer(value);
-    let Some(input) = call.b.input(0) else { return Ok(None) };
+fn content<'b>(cx: &Context<'b>) -> Result<Option<Expr<'b>>, NoPatch> {
+    let producer = |value| cx.producer(value);
+    let Some(input) = cx.b.input(0) else { return Ok(None) };
     match maker(input.id, producer) {
         Some(node) if node.standard_op() == "Optional" => {
-            Ok(node.input(0).map(|it| call.b.value(it)))
+            Ok(node.input(0).map(|it| cx.b.value(it)))
         }
-        _ if call.element(0).is_some() || is_sequence(input.id, producer) => Ok(Some(input)),
+        _ if cx.element(0).is_some() || is_sequence(input.id, producer) => Ok(Some(input)),
         _ => Err(declined(
             "whether it holds anything is decided only at run time",
             "Pass a tensor and a flag instead.",

@@ -4,13 +4,13 @@ use super::{Dim, Fact, Facts};
 use crate::graph::{Element, Node, ValueId};
 
 /// A node with what is known about its inputs and outputs.
-pub struct Site<'a> {
+pub struct InferredNode<'a> {
     pub node: &'a Node,
     operands: Vec<Option<Fact>>,
     results: Vec<Option<Fact>>,
 }
 
-impl Deref for Site<'_> {
+impl Deref for InferredNode<'_> {
     type Target = Node;
 
     fn deref(&self) -> &Node {
@@ -18,7 +18,7 @@ impl Deref for Site<'_> {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> InferredNode<'a> {
     pub fn new(node: &'a Node, facts: &Facts) -> Self {
         let of = |values: &[Option<ValueId>]| {
             values.iter().map(|value| value.map(|value| facts.get(value).clone())).collect()

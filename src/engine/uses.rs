@@ -1,41 +1,49 @@
-use rustc_hash::FxHashMap;
 use trtmend_ir::graph::{Graph, Node, ValueId};
 
 /// How often each value is read. Being part of a graph's interface counts.
 #[derive(Default)]
-pub struct Uses(FxHashMap<ValueId, usize>);
+pub struct Uses(Vec<usize>);
 
 impl Uses {
-    pub fn of(graph: &Graph) -> Self {
+    pub fn of<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> Self {
         let mut uses = Self::default();
-        uses.add_interface(graph);
-        graph.nodes.iter().for_each(|node| uses.add(node));
+        for graph in graphs {
+            uses.add_interface(graph);
+            graph.nodes.iter().for_each(|node| uses.add(node));
+        }
         uses
     }
 
     pub fn count(&self, value: ValueId) -> usize {
-        self.0.get(&value).copied().unwrap_or(0)
+        self.0.get(value.index()).copied().unwrap_or(0)
     }
 
     pub(super) fn add(&mut self, node: &Node) {
-        node.for_each_read(|value| *self.0.entry(value).or_default() += 1);
+        node.for_each_read(|value| *self.entry(value) += 1);
         node.walk(&mut |inner| inner.subgraphs().for_each(|graph| self.add_interface(graph)));
     }
 
     pub(super) fn remove(&mut self, node: &Node) {
         node.for_each_read(|value| {
-            self.0.entry(value).and_modify(|count| *count = count.saturating_sub(1));
+            *self.entry(value) = self.count(value).saturating_sub(1);
         });
     }
 
     pub(super) fn transfer(&mut self, from: ValueId, to: ValueId) {
-        let count = self.0.remove(&from).unwrap_or(0);
-        *self.0.entry(to).or_default() += count;
+        let count = std::mem::take(self.entry(from));
+        *self.entry(to) += count;
+    }
+
+    fn entry(&mut self, value: ValueId) -> &mut usize {
+        if self.0.len() <= value.index() {
+            self.0.resize(value.index() + 1, 0);
+        }
+        &mut self.0[value.index()]
     }
 
     fn add_interface(&mut self, graph: &Graph) {
         for &value in graph.inputs.iter().chain(&graph.outputs).chain(&graph.pinned) {
-            *self.0.entry(value).or_default() += 1;
+            *self.entry(value) += 1;
         }
     }
 }

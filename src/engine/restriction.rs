@@ -1,18 +1,16 @@
 //! Something that a target cannot do. A rule declares those it repairs, and is offered only the
 //! nodes that have one, so the rule and the check cannot disagree.
 
-use trtmend_ir::graph::{Node, ValueId};
-use trtmend_ir::infer::{Facts, Site};
+use trtmend_ir::graph::Node;
 use trtmend_ir::target::Feature;
 
-use super::Lineage;
-use crate::Options;
+use super::context::Context;
 
-pub struct Fault {
-    /// Standard operators by name, and others as `domain::name`.
+pub struct Restriction {
+    /// Standard operators by name, and others as `domain::name`. None stands for all standard ones.
     pub ops: &'static [&'static str],
     pub harm: Harm,
-    applies: fn(&Site, &Surroundings) -> bool,
+    applies: fn(&Context) -> bool,
     lifted_by: Option<Feature>,
 }
 
@@ -28,26 +26,12 @@ pub enum Harm {
     Wrong { cause: &'static str, remedy: &'static str },
 }
 
-/// What a fault may depend on beyond its node.
-pub struct Surroundings<'a> {
-    pub options: &'a Options,
-    /// The model's opset.
-    pub opset: i64,
-    pub facts: &'a Facts,
-    /// The model's interface.
-    pub inputs: &'a [ValueId],
-    pub outputs: &'a [ValueId],
-    /// The node that computes a value from before this node.
-    pub producer: &'a dyn Fn(ValueId) -> Option<&'a Node>,
-    pub lineage: &'a Lineage,
-}
+type Applies = fn(&Context) -> bool;
 
-type Applies = fn(&Site, &Surroundings) -> bool;
-
-impl Fault {
+impl Restriction {
     /// Any in `ops` that the table of targets does not give this one.
     pub const fn missing(ops: &'static [&'static str]) -> Self {
-        let applies: Applies = |site, it| !it.options.target.imports(&site.domain, &site.op);
+        let applies: Applies = |_| true;
         Self { ops, harm: Harm::Missing, applies, lifted_by: None }
     }
 
@@ -78,15 +62,27 @@ impl Fault {
         Self { lifted_by: Some(feature), ..self }
     }
 
-    /// Whether the node has this fault. An empty `ops` stands for every standard operator.
-    pub fn is_in(&self, site: &Site, surroundings: &Surroundings) -> bool {
-        let is_named = |name: &&str| match name.strip_suffix(&*site.op) {
-            Some("") => site.domain.is_empty(),
-            Some(prefix) => prefix.strip_suffix("::") == Some(&site.domain),
+    /// Whether the target has this restriction, and the node runs into it.
+    pub fn is_in(&self, cx: &Context) -> bool {
+        let target = cx.options.target;
+        let is_lifted = || match self.harm {
+            Harm::Missing => target.imports(&cx.domain, &cx.op),
+            _ => self.lifted_by.is_some_and(|feature| target.has(feature)),
+        };
+        self.names(cx) && !is_lifted() && (self.applies)(cx)
+    }
+
+    /// Whether the node runs into it in the releases that have it.
+    pub(super) fn describes(&self, cx: &Context) -> bool {
+        self.names(cx) && (self.applies)(cx)
+    }
+
+    fn names(&self, node: &Node) -> bool {
+        let is_named = |name: &&str| match name.strip_suffix(&*node.op) {
+            Some("") => node.domain.is_empty(),
+            Some(prefix) => prefix.strip_suffix("::") == Some(&node.domain),
             None => false,
         };
-        (self.ops.iter().any(is_named) || self.ops.is_empty() && site.domain.is_empty())
-            && !self.lifted_by.is_some_and(|feature| surroundings.options.target.has(feature))
-            && (self.applies)(site, surroundings)
+        self.ops.iter().any(is_named) || self.ops.is_empty() && node.domain.is_empty()
     }
 }

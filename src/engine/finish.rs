@@ -6,11 +6,10 @@ use trtmend_ir::graph::{Graph, Model, Node, Opsets};
 use trtmend_ir::infer::operator_of;
 use trtmend_ops::NAMESPACE;
 
-use super::Journal;
-use crate::Options;
+use super::journal::Journal;
+use super::rule::{About, Grade};
 use crate::operators::{self, Route};
-use crate::report::Grade;
-use crate::rules::About;
+use crate::options::Options;
 
 pub static OPSET_IMPORTS: About = About {
     name: "opset-import",

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Fault;
+use super::restriction::Restriction;
 
-/// Items, in their order, by the operators that their faults name.
+/// Items, in their order, by the operators that their restrictions name.
 pub struct ByOperator<T> {
     named: FxHashMap<&'static str, Vec<T>>,
     /// Those that may concern any operator.
@@ -12,14 +12,19 @@ pub struct ByOperator<T> {
 }
 
 impl<T: Copy> ByOperator<T> {
-    pub fn new(items: impl IntoIterator<Item = T>, faults: impl Fn(T) -> &'static [Fault]) -> Self {
+    pub fn new(
+        items: impl IntoIterator<Item = T>,
+        restrictions: impl Fn(T) -> &'static [Restriction],
+    ) -> Self {
         let (mut named, mut general) = (FxHashMap::<_, Vec<T>>::default(), Vec::new());
         for item in items {
-            if faults(item).is_empty() || faults(item).iter().any(|fault| fault.ops.is_empty()) {
+            if restrictions(item).is_empty()
+                || restrictions(item).iter().any(|restriction| restriction.ops.is_empty())
+            {
                 named.values_mut().chain([&mut general]).for_each(|list| list.push(item));
                 continue;
             }
-            let names = faults(item).iter().flat_map(|fault| fault.ops);
+            let names = restrictions(item).iter().flat_map(|restriction| restriction.ops);
             let mut ops: Vec<_> =
                 names.map(|name| name.rsplit_once("::").map_or(*name, |it| it.1)).collect();
             ops.sort_unstable();

@@ -1,26 +1,23 @@
 //! Runs the rules to a fixed point, and judges the model before and after.
 
-mod call_graph;
-mod finish;
-mod journal;
-mod placed;
-mod sweep;
-mod uses;
-
 use std::mem::take;
 
-pub use journal::Journal;
-pub use placed::Placed;
-use sweep::Sweep;
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::graph::{Function, Model};
 use trtmend_ir::infer::Facts;
-pub use uses::Uses;
 
-use crate::checks::{self, ByOperator, Found, Lineage};
-use crate::report::Grade;
-use crate::rules::{About, Rule};
-use crate::{Options, rules};
+use super::by_operator::ByOperator;
+use super::check::{Check, Judge};
+use super::context::Interface;
+use super::finding::Finding;
+use super::journal::Journal;
+use super::rule::Phase::{Complete, Inline, Lower, Recognize, Simplify, Translate};
+use super::rule::{About, Grade, Rule};
+use super::rulebook::Rulebook;
+use super::survey::{self, Survey};
+use super::sweep::{Offer, Sweep};
+use super::{call_graph, finish};
+use crate::options::Options;
 
 /// Real models settle within three sweeps.
 const MOST_SWEEPS: usize = 32;
@@ -38,28 +35,44 @@ static DEAD_CODE: About = About {
 pub struct Run {
     pub journal: Journal,
     /// What is wrong with the model as it came.
-    pub before: Vec<Found>,
+    pub before: Vec<Finding>,
     /// What is wrong with it now.
-    pub after: Vec<Found>,
+    pub after: Vec<Finding>,
 }
 
-pub fn run(model: &mut Model, options: &Options) -> Result<Run> {
+pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<Run> {
+    let Rulebook { checks, .. } = *rulebook;
+    let disabled = rulebook.named(&options.disabled, STEPS)?;
+    let requested = rulebook.named(&options.requested, STEPS)?;
     call_graph::check(model)?;
-    let mut before = checks::model_as_read(model, options.target);
-    let lasting = [checks::interface(model), checks::constant_outputs(model)].concat();
+    let mut before = survey::whole(checks, |judge| match judge {
+        Judge::AsRead(find) => Some(find(model, options)),
+        _ => None,
+    });
+    let lasting = survey::whole(checks, |judge| match judge {
+        Judge::Lasting(find) => Some(find(model, options)),
+        _ => None,
+    });
     before.extend(lasting.clone());
-    let mut journal = Journal::default();
+    let mut journal = Journal { log: options.log.then(Vec::new), ..Journal::default() };
     let original = finish::Original::take_from(model, &mut journal);
     let library = take(&mut model.functions);
-    let mut driver = Driver { model, options, library: &library, facts: Facts::default(), journal };
+    let facts = Facts::default();
+    let mut driver = Driver { model, options, checks, disabled, library: &library, facts, journal };
 
-    // A body can be judged only once it has its caller's types and attributes.
     if !library.is_empty() {
-        driver.sweep(&[&rules::FUNCTION_CALL])?;
+        driver.sweep(&rulebook.in_phases(&[Inline]), Offer::WhereNeeded)?;
     }
     driver.infer();
     before.extend(driver.survey(&original.fallbacks));
-    rules::phases().iter().try_for_each(|rules| driver.settle(rules))?;
+    driver.settle(&rulebook.in_phases(&[Inline, Simplify, Recognize]))?;
+    let respelling = rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete]);
+    driver.settle(&respelling)?;
+    for rule in requested {
+        if driver.sweep(&[rule], Offer::OnceAnyway)? {
+            driver.settle(&respelling)?;
+        }
+    }
 
     let fallbacks = finish::fallbacks(driver.model, options);
     let mut after = [lasting, driver.survey(&fallbacks)].concat();
@@ -71,7 +84,10 @@ pub fn run(model: &mut Model, options: &Options) -> Result<Run> {
         );
     }
     original.complete(model, &fallbacks, &mut journal);
-    after.extend(checks::model_as_fixed(model, options.target));
+    after.extend(survey::whole(checks, |judge| match judge {
+        Judge::AsWritten(find) => Some(find(model, options)),
+        _ => None,
+    }));
     Ok(Run { journal, before, after })
 }
 
@@ -79,6 +95,8 @@ struct Driver<'a> {
     /// Its functions are those of `library` that are still called.
     model: &'a mut Model,
     options: &'a Options,
+    checks: &'a [&'a Check],
+    disabled: Vec<&'static Rule>,
     library: &'a [Function],
     facts: Facts,
     journal: Journal,
@@ -88,7 +106,7 @@ impl Driver<'_> {
     fn settle(&mut self, rules: &[&'static Rule]) -> Result<()> {
         for _ in 0..MOST_SWEEPS {
             self.remove_dead_code();
-            if !self.sweep(rules)? {
+            if !self.sweep(rules, Offer::WhereNeeded)? {
                 return Ok(());
             }
         }
@@ -96,25 +114,28 @@ impl Driver<'_> {
     }
 
     /// Offers every node to `rules` once, and says whether any was patched.
-    fn sweep(&mut self, rules: &[&'static Rule]) -> Result<bool> {
-        let Self { model, options, library, facts, journal } = self;
+    fn sweep(&mut self, rules: &[&'static Rule], offer: Offer) -> Result<bool> {
+        let Self { model, options, disabled, library, facts, journal, .. } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
         facts.declare_inputs(graph, values, |input, axis| options.bounds(input, axis));
+        let restrictions =
+            |rule: &'static Rule| if rule.sees_every_node() { &[] } else { rule.repairs };
         let mut sweep = Sweep {
-            rules: &ByOperator::new(rules.iter().copied(), |rule| rule.repairs),
+            rules: &ByOperator::new(rules.iter().copied(), restrictions),
+            offer,
+            disabled,
             options,
             functions: library,
-            inputs: graph.inputs.clone(),
-            outputs: graph.outputs.clone(),
+            interface: Interface::of(graph),
             values,
             facts,
             journal,
             opset,
             changed: false,
-            uses: Uses::default(),
-            placed: Placed::default(),
-            lineage: Lineage::default(),
+            uses: Default::default(),
+            passed: Default::default(),
+            lineage: Default::default(),
             aliases: Default::default(),
         };
         sweep.run(graph)?;
@@ -156,9 +177,10 @@ impl Driver<'_> {
         }
     }
 
-    /// Judges every node, where `fallbacks` are our operators that have a function.
-    fn survey(&self, fallbacks: &[String]) -> Vec<Found> {
-        let scope = checks::Scope::new(self.model, &self.facts, self.options, fallbacks);
-        checks::nodes(&scope, &self.journal.refusals)
+    /// `fallbacks` are our operators that have a function.
+    fn survey(&mut self, fallbacks: &[String]) -> Vec<Finding> {
+        let Self { checks, options, .. } = *self;
+        let survey = Survey { checks, options, fallbacks, refusals: &self.journal.refusals };
+        survey.run(self.model, &mut self.facts)
     }
 }

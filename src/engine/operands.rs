@@ -1,28 +1,13 @@
-//! What a formula reads from its node.
+//! What a rule reads from its node. What it needs and cannot have is a refusal.
 
-use std::ops::Deref;
+use trtmend_ir::builder::Expr;
+use trtmend_ir::infer::{axes_from_front, axis_from_front};
+use trtmend_ir::target::Feature;
 
-use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::infer::{Site, axes_from_front, axis_from_front};
+use super::context::Context;
+use super::outcome::{NoPatch, Outcome, Patch, declined};
 
-use crate::rules::{Context, NoPatch, Outcome, Patch, declined};
-
-/// The node that a formula replaces. What a formula needs and cannot have is a refusal.
-pub struct Call<'b> {
-    pub site: &'b Site<'b>,
-    pub b: &'b Builder<'b>,
-    pub context: &'b Context<'b>,
-}
-
-impl<'b> Deref for Call<'b> {
-    type Target = Site<'b>;
-
-    fn deref(&self) -> &Site<'b> {
-        self.site
-    }
-}
-
-impl<'b> Call<'b> {
+impl<'b> Context<'b> {
     pub fn required(&self, position: usize) -> Result<Expr<'b>, NoPatch> {
         self.b.input(position).ok_or_else(|| malformed(&format!("input {position} is missing")))
     }
@@ -65,7 +50,7 @@ impl<'b> Call<'b> {
 
     /// Whether anything reads the output at `position`.
     pub fn needs(&self, position: usize) -> bool {
-        self.output(position).is_some_and(|output| self.context.uses.count(output) > 0)
+        self.output(position).is_some_and(|output| self.uses.count(output) > 0)
     }
 
     /// Declines a form of the operator that no formula covers, if `is_used`.
@@ -77,6 +62,18 @@ impl<'b> Call<'b> {
             )),
             false => Ok(()),
         }
+    }
+
+    /// Declines if the target lets no length depend on a tensor's values.
+    pub fn need_data_dependent_shapes(&self) -> Result<(), NoPatch> {
+        let target = self.options.target;
+        if target.has(Feature::DataDependentShapes) {
+            return Ok(());
+        }
+        Err(declined(
+            format!("its result's length depends on the data, which {target} cannot express"),
+            "Build with trt8.5 or later, or keep a fixed size and a mask.",
+        ))
     }
 
     /// The standard operator `op` on `inputs`, with those of the node's attributes that `keeps`.

@@ -2,12 +2,15 @@
 
 use std::rc::Rc;
 
-use trtmend_ir::builder::{Builder, Expr};
-use trtmend_ir::graph::{Element, Node, Number, ValueId};
-use trtmend_ir::infer::{Dim, Fact, RESHAPES, Scalar, Site};
+use crate::builder::{Builder, Expr};
+use crate::graph::{Element, Node, Number, ValueId};
+use crate::infer::{Dim, Fact, InferredNode, RESHAPES, Scalar};
 
-use crate::driver::Placed;
-use crate::rules::Context;
+/// The nodes before the one being rewritten.
+pub trait Producers {
+    /// The node that computes `value`; `None` for an input or an initializer.
+    fn producer(&self, value: ValueId) -> Option<&Node>;
+}
 
 /// Exporters wrap a value in a handful of nodes at most.
 const DEEPEST_WRAPPING: usize = 16;
@@ -17,17 +20,17 @@ const DEEPEST_WRAPPING: usize = 16;
 pub struct Term<'a> {
     pub id: ValueId,
     b: &'a Builder<'a>,
-    placed: &'a Placed,
+    earlier: &'a dyn Producers,
 }
 
 impl<'a> Term<'a> {
     /// The leading inputs of the node being rewritten.
     pub fn inputs_of<const N: usize>(
-        site: &Site,
+        node: &Node,
         b: &'a Builder,
-        context: &Context<'a>,
+        earlier: &'a dyn Producers,
     ) -> Option<[Self; N]> {
-        Self { id: site.input(0)?, b, placed: context.placed }.leading(site)
+        Self { id: node.input(0)?, b, earlier }.leading(node)
     }
 
     pub fn other(self, id: ValueId) -> Self {
@@ -51,12 +54,12 @@ impl<'a> Term<'a> {
     }
 
     pub fn producer(self) -> Option<&'a Node> {
-        self.placed.producer(self.id).filter(|node| !node.has_references())
+        self.earlier.producer(self.id).filter(|node| !node.has_references())
     }
 
     /// The node that computes this, if it is one of `ops`.
-    pub fn site(self, ops: &[&str]) -> Option<Site<'a>> {
-        Some(self.b.site(self.producer().filter(|node| ops.contains(&node.standard_op()))?))
+    pub fn inferred(self, ops: &[&str]) -> Option<InferredNode<'a>> {
+        Some(self.b.inferred(self.producer().filter(|node| ops.contains(&node.standard_op()))?))
     }
 
     /// The leading inputs of the node that computes this, if it is one of `ops`.
@@ -81,7 +84,7 @@ impl<'a> Term<'a> {
 
     /// The mask, if this is the positions of its true elements, one to a row.
     pub fn positions_of(self) -> Option<Self> {
-        let is_swap = self.site(&["Transpose"])?.ints("perm").is_none_or(|perm| perm == [1, 0]);
+        let is_swap = self.inferred(&["Transpose"])?.ints("perm").is_none_or(|perm| perm == [1, 0]);
         let [columns] = self.made_by(&["Transpose"]).filter(|_| is_swap)?;
         let [mask] = columns.made_by(&["NonZero"])?;
         Some(mask)
@@ -121,8 +124,8 @@ impl<'a> Term<'a> {
         if let Some([only]) = fact.scalars().as_deref() {
             return Some(only.clone());
         }
-        if let Some(site) = self.site(&["ConstantOfShape"]) {
-            return Fact::stored(&site.filler()).scalars()?.pop();
+        if let Some(node) = self.inferred(&["ConstantOfShape"]) {
+            return Fact::stored(&node.filler()).scalars()?.pop();
         }
         // `torch.ones(n) * 1e10`
         let is_one = |it: Scalar| it == Scalar::Float(1.0) || it == Scalar::Int(1.into());

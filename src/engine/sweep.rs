@@ -9,25 +9,61 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trtmend_ir::builder::Builder;
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::graph::{Function, Graph, Node, ValueId, Values};
-use trtmend_ir::infer::{Facts, NEWEST_OPSET, Site};
+use trtmend_ir::infer::{Facts, InferredNode, NEWEST_OPSET};
 use trtmend_ir::limit;
 use trtmend_ir::target::is_standard_operator;
 
-use super::{Journal, Placed, Uses};
-use crate::Options;
-use crate::checks::{ByOperator, Lineage, Surroundings};
-use crate::rules::{Context, NoPatch, Patch, Refusal, Rule};
+use super::by_operator::ByOperator;
+use super::context::{Context, Interface, Lineage};
+use super::journal::Journal;
+use super::outcome::{NoPatch, Outcome, Patch, declined, mine_if};
+use super::passed::PassedNodes;
+use super::restriction::Restriction;
+use super::rule::{Phase, Rule};
+use super::uses::Uses;
+use crate::options::Options;
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
 const MOST_GENERATIONS: usize = 256;
 
-pub struct Sweep<'a> {
+/// Which nodes a rule is offered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offer {
+    /// Those that the target has a restriction on, and the nodes of each patch in turn.
+    WhereNeeded,
+    /// Those that any release has a restriction on. A patch's nodes may be such nodes again, so
+    /// they are passed by.
+    OnceAnyway,
+}
+
+/// Why the user keeps a rule from running.
+enum Withheld {
+    Disabled,
+    StoppedAfter(usize),
+}
+
+impl Withheld {
+    fn refusal(self, rule: &Rule) -> NoPatch {
+        let name = rule.about.name;
+        match self {
+            Self::Disabled => declined(
+                format!("the rule `{name}` is disabled"),
+                format!("Leave out `--disable {name}`."),
+            ),
+            Self::StoppedAfter(last) => {
+                declined(format!("the run stopped after patch {last}"), "Leave out `--stop-after`.")
+            }
+        }
+    }
+}
+
+pub(super) struct Sweep<'a> {
     pub rules: &'a ByOperator<&'static Rule>,
+    pub offer: Offer,
+    pub disabled: &'a [&'static Rule],
     pub options: &'a Options,
     pub functions: &'a [Function],
-    /// The model's interface.
-    pub inputs: Vec<ValueId>,
-    pub outputs: Vec<ValueId>,
+    pub interface: Interface,
     pub values: &'a mut Values,
     pub facts: &'a mut Facts,
     pub journal: &'a mut Journal,
@@ -35,7 +71,7 @@ pub struct Sweep<'a> {
     pub opset: i64,
     pub changed: bool,
     pub uses: Uses,
-    pub placed: Placed,
+    pub passed: PassedNodes,
     pub lineage: Lineage,
     /// Values whose readers, as they come up, are pointed at another.
     pub aliases: FxHashMap<ValueId, ValueId>,
@@ -43,7 +79,7 @@ pub struct Sweep<'a> {
 
 impl Sweep<'_> {
     pub fn run(&mut self, graph: &mut Graph) -> Result<()> {
-        self.uses = Uses::of(graph);
+        self.uses = Uses::of([&*graph]);
         self.graph(graph, 0)
     }
 
@@ -55,7 +91,7 @@ impl Sweep<'_> {
         let named: FxHashSet<_> = graph.outputs.iter().chain(&graph.pinned).copied().collect();
         let mut queue: Vec<_> =
             take(&mut graph.nodes).into_iter().rev().map(|node| (node, 0)).collect();
-        let enclosing = self.placed.count();
+        let enclosing = self.passed.count();
         while let Some((mut node, generation)) = queue.pop() {
             if generation > MOST_GENERATIONS {
                 let origin = node.origin.map_or("", |value| &self.values[value].name);
@@ -66,16 +102,17 @@ impl Sweep<'_> {
             self.resolve_aliases(&mut node);
             self.facts.infer_node(&node, self.values);
 
-            if let Some((outputs, nodes)) = self.first_patch(&node) {
+            let is_offered = generation == 0 || self.offer == Offer::WhereNeeded;
+            if is_offered && let Some((outputs, nodes)) = self.first_patch(&node) {
                 let nodes = self.join(&node, &outputs, nodes, &named);
                 queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
                 self.changed = true;
                 continue;
             }
             node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph, depth + 1))?;
-            self.placed.push(node);
+            self.passed.push(node);
         }
-        graph.nodes = self.placed.take_after(enclosing);
+        graph.nodes = self.passed.take_after(enclosing);
         Ok(())
     }
 
@@ -99,41 +136,41 @@ impl Sweep<'_> {
         {
             return None;
         }
-        let site = Site::new(node, self.facts);
-        let context = Context {
-            options: self.options,
-            functions: self.functions,
-            uses: &self.uses,
-            placed: &self.placed,
-        };
+        let inferred = InferredNode::new(node, self.facts);
         for rule in self.rules.get(&node.op) {
-            let producer = |value| self.placed.producer(value);
-            let surroundings = Surroundings {
-                options: self.options,
-                opset: self.opset,
-                facts: self.facts,
-                inputs: &self.inputs,
-                outputs: &self.outputs,
-                producer: &producer,
-                lineage: &self.lineage,
-            };
-            if !rule.is_offered(&site, &surroundings) {
-                continue;
-            }
-            let apply = |b: &Builder| (rule.apply)(&site, b, &context);
-            let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, apply);
-            match outcome
-                .and_then(|patch| self.verify(&site, patch, rule).map_err(NoPatch::Declined))
-            {
+            let withheld = self.withheld(rule);
+            let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, |b| {
+                let cx = Context {
+                    node: &inferred,
+                    b,
+                    options: self.options,
+                    functions: self.functions,
+                    fallbacks: &[],
+                    uses: &self.uses,
+                    earlier: &self.passed,
+                    interface: &self.interface,
+                    lineage: &self.lineage,
+                };
+                let is_called_for = |it: &Restriction| match self.offer {
+                    Offer::WhereNeeded => it.is_in(&cx),
+                    Offer::OnceAnyway => it.describes(&cx),
+                };
+                let is_needed = || rule.repairs.iter().any(is_called_for);
+                match withheld {
+                    Some(reason) => mine_if(is_needed()).and_then(|()| Err(reason.refusal(rule))),
+                    None => mine_if(rule.sees_every_node() || is_needed())
+                        .and_then(|()| (rule.apply)(&cx)),
+                }
+            });
+            match outcome.and_then(|patch| self.verify(node, patch, rule)) {
                 Ok(patch) => {
                     self.journal.refusals.remove(&first_output);
-                    self.journal.edit(&rule.about, node, self.values, patch.what);
-                    patch.assumption.iter().for_each(|assumption| self.journal.assume(assumption));
+                    self.journal.patch(&rule.about, node, self.values, &patch);
                     self.opset = written.opset;
                     return Some((patch.outputs, written.nodes));
                 }
                 Err(NoPatch::Declined(refusal)) => {
-                    drop(self.journal.refusals.insert(first_output, refusal))
+                    self.journal.refusals.insert(first_output, *refusal);
                 }
                 Err(NoPatch::NotMine) => {}
             }
@@ -141,9 +178,17 @@ impl Sweep<'_> {
         None
     }
 
+    fn withheld(&self, rule: &Rule) -> Option<Withheld> {
+        if self.disabled.iter().any(|it| it.about.name == rule.about.name) {
+            return Some(Withheld::Disabled);
+        }
+        let last = self.options.stop_after.filter(|&last| self.journal.patches >= last)?;
+        (rule.phase != Phase::Complete || last == 0).then_some(Withheld::StoppedAfter(last))
+    }
+
     /// Refuses a patch that drops an output, or changes its type or shape.
-    fn verify(&self, site: &Site, patch: Patch, rule: &Rule) -> Result<Patch, Refusal> {
-        for (position, old) in site.outputs.iter().enumerate() {
+    fn verify(&self, node: &Node, patch: Patch, rule: &Rule) -> Outcome {
+        for (position, old) in node.outputs.iter().enumerate() {
             let Some(old) = *old else { continue };
             let cause = match patch.outputs.get(position).copied().flatten() {
                 None if self.uses.count(old) == 0 => continue,
@@ -156,12 +201,10 @@ impl Sweep<'_> {
                     _ => continue,
                 },
             };
-            return Err(Refusal {
-                cause: format!("the rule `{}` {cause}", rule.about.name),
-                remedy:
-                    "If ONNX Runtime runs the model, this is a fault in trtmend: please report it."
-                        .to_owned(),
-            });
+            return Err(declined(
+                format!("the rule `{}` {cause}", rule.about.name),
+                "If ONNX Runtime runs the model, this is a fault in trtmend: please report it.",
+            ));
         }
         Ok(patch)
     }

@@ -1,0 +1,90 @@
+//! All that a rule, a restriction or a check may know.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trtmend_ir::builder::Builder;
+use trtmend_ir::graph::{Function, Graph, Node, ValueId};
+use trtmend_ir::infer::{Fact, InferredNode};
+use trtmend_ir::matching::{Producers, Term};
+
+use super::uses::Uses;
+use crate::options::Options;
+
+/// One node in its model. It reads as that node: `cx.rank(0)`, `cx.int("axis")`.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub node: &'a InferredNode<'a>,
+    /// Writes the node's replacement. What it holds is dropped unless a rule answers with a patch.
+    pub b: &'a Builder<'a>,
+    pub options: &'a Options,
+    /// The functions that the model came with.
+    pub functions: &'a [Function],
+    /// Our operators that the judged model has a function for.
+    pub fallbacks: &'a [String],
+    pub uses: &'a Uses,
+    pub(super) earlier: &'a dyn Producers,
+    pub(super) interface: &'a Interface,
+    pub(super) lineage: &'a Lineage,
+}
+
+impl<'a> Deref for Context<'a> {
+    type Target = InferredNode<'a>;
+
+    fn deref(&self) -> &InferredNode<'a> {
+        self.node
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn fact(&self, value: ValueId) -> Fact {
+        self.b.fact(value)
+    }
+
+    /// The node that computes a value from before this node, as the rules have left it; `None` for
+    /// an input or an initializer.
+    pub fn producer(&self, value: ValueId) -> Option<&'a Node> {
+        self.earlier.producer(value)
+    }
+
+    /// The node that computes `value`, if it is the standard operator `op`.
+    pub fn made_by(&self, value: ValueId, op: &str) -> Option<&'a Node> {
+        self.producer(value).filter(|node| node.standard_op() == op)
+    }
+
+    /// Follows `value` back through the operators in `copies`, as [`trtmend_ir::graph::source`].
+    pub fn source(&self, value: ValueId, copies: &[&str]) -> (ValueId, Option<&'a Node>) {
+        trtmend_ir::graph::source(value, copies, |value| self.producer(value))
+    }
+
+    /// The node's leading inputs, to match how they are computed.
+    pub fn terms<const N: usize>(&self) -> Option<[Term<'a>; N]> {
+        Term::inputs_of(self.node, self.b, self.earlier)
+    }
+
+    pub fn is_model_input(&self, value: ValueId) -> bool {
+        self.interface.inputs.contains(&value)
+    }
+
+    pub fn is_model_output(&self, value: ValueId) -> bool {
+        self.interface.outputs.contains(&value)
+    }
+}
+
+/// The inputs and outputs of a model.
+pub(super) struct Interface {
+    inputs: FxHashSet<ValueId>,
+    outputs: FxHashSet<ValueId>,
+}
+
+impl Interface {
+    pub fn of(Graph { inputs, outputs, .. }: &Graph) -> Self {
+        let [inputs, outputs] = [inputs, outputs].map(|it| it.iter().copied().collect());
+        Self { inputs, outputs }
+    }
+}
+
+/// Whether an `Origin`, known by its address, reaches a value. Each pair is judged once, so a whole
+/// graph's questions take linear time.
+pub(super) type Lineage = RefCell<FxHashMap<(usize, ValueId), bool>>;

@@ -1,0 +1,117 @@
+//! What a run did, for the report.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use trtmend_ir::graph::{Node, ValueId, Values};
+
+use super::finding::Finding;
+use super::outcome::Patch;
+use super::rule::{About, Grade};
+
+/// Everything that one rule did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// A name that `trtmend explain` takes.
+    pub rule: &'static str,
+    /// How close the results stay.
+    pub grade: Grade,
+    /// Why the rule exists.
+    pub why: &'static str,
+    /// Each place where it applied.
+    pub edits: Vec<Edit>,
+}
+
+/// One change to one node, or to the model as a whole.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The node's name or, if it has none, its first output's.
+    pub node: Option<String>,
+    /// The node's operator, with its domain unless that is the standard one.
+    pub op: Option<String>,
+    /// What happened.
+    pub what: String,
+}
+
+/// One application of a rule. The same model and options always give the same patches.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LoggedPatch {
+    /// Its place in the run, from 1, as `--stop-after` counts.
+    pub number: usize,
+    /// A name that `trtmend explain` and `--disable` take.
+    pub rule: &'static str,
+    /// The node's name or, if it has none, its first output's. An earlier patch may have made it.
+    pub node: String,
+    /// The node's operator, with its domain unless that is the standard one.
+    pub op: String,
+    /// The tensors that are now computed in another way.
+    pub replaced: Vec<String>,
+    /// What happened.
+    pub what: String,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub changes: Vec<Change>,
+    pub assumptions: Vec<String>,
+    /// Why a rule left a node as it is, by the node's first output.
+    pub refusals: FxHashMap<ValueId, Finding>,
+    /// How many patches have been applied.
+    pub patches: usize,
+    /// `None` unless the user wants it: it can be larger than the model.
+    pub log: Option<Vec<LoggedPatch>>,
+}
+
+impl Journal {
+    /// Numbers and records a patch of `node`.
+    pub fn patch(&mut self, about: &'static About, node: &Node, values: &Values, patch: &Patch) {
+        self.patches += 1;
+        if let Some(log) = &mut self.log {
+            log.push(LoggedPatch {
+                number: self.patches,
+                rule: about.name,
+                node: node.label(values).to_owned(),
+                op: node.qualified_op(),
+                replaced: node.defined().map(|value| values[value].name.clone()).collect(),
+                what: patch.what.clone(),
+            });
+        }
+        self.edit(about, node, values, &patch.what);
+        patch.assumption.iter().for_each(|assumption| self.assume(assumption));
+    }
+
+    /// Records a change to one of the user's nodes. Those that rules made are no news to them.
+    pub fn edit(
+        &mut self,
+        about: &'static About,
+        node: &Node,
+        values: &Values,
+        what: impl Into<String>,
+    ) {
+        if node.extras.is_some() {
+            let (name, op) = (Some(node.label(values).to_owned()), Some(node.qualified_op()));
+            self.record(about, Edit { node: name, op, what: what.into() });
+        }
+    }
+
+    /// Records a change to the model as a whole.
+    pub fn note(&mut self, about: &'static About, what: impl Into<String>) {
+        self.record(about, Edit { node: None, op: None, what: what.into() });
+    }
+
+    pub fn assume(&mut self, assumption: &str) {
+        if !self.assumptions.iter().any(|known| known == assumption) {
+            self.assumptions.push(assumption.to_owned());
+        }
+    }
+
+    fn record(&mut self, about: &'static About, edit: Edit) {
+        let About { name: rule, grade, why, .. } = *about;
+        match self.changes.iter_mut().find(|change| change.rule == rule) {
+            Some(change) => change.edits.push(edit),
+            None => self.changes.push(Change { rule, grade, why, edits: vec![edit] }),
+        }
+    }
+}

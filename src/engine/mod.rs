@@ -1,0 +1,35 @@
+//! Applies rules to a model, and judges it with checks. It knows no rule or check of its own: a
+//! [`Rulebook`] brings them.
+
+mod by_operator;
+mod call_graph;
+mod check;
+mod context;
+mod driver;
+mod finding;
+mod finish;
+mod journal;
+mod operands;
+mod origin;
+mod outcome;
+mod passed;
+mod restriction;
+mod rule;
+mod rulebook;
+mod survey;
+mod sweep;
+mod uses;
+
+pub use by_operator::ByOperator;
+pub use check::{Check, Judge};
+pub use context::Context;
+pub use driver::{Run, STEPS, run};
+pub use finding::Finding;
+pub use journal::{Change, Edit, LoggedPatch};
+pub use operands::{axis_of, channels_first, malformed, rank_of};
+pub use origin::Origin;
+pub use outcome::{NoPatch, Outcome, Patch, declined, mine_if};
+pub use restriction::{Harm, Restriction};
+pub use rule::{About, Grade, Phase, Rule};
+pub use rulebook::Rulebook;
+pub use uses::Uses;

@@ -1,0 +1,96 @@
+//! Judges a model with the checks. Nothing here changes it.
+
+use rustc_hash::FxHashMap;
+use trtmend_ir::builder::Builder;
+use trtmend_ir::graph::{Model, Node, ValueId};
+use trtmend_ir::infer::{Facts, InferredNode};
+use trtmend_ir::matching::Producers;
+
+use super::check::{Check, Judge};
+use super::context::{Context, Interface, Lineage};
+use super::finding::Finding;
+use super::uses::Uses;
+use crate::options::Options;
+
+/// The findings of the checks on the whole model that `judge` answers for.
+pub fn whole(checks: &[&Check], judge: impl Fn(&Judge) -> Option<Vec<Finding>>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for check in checks {
+        findings.extend(judge(&check.judge).into_iter().flatten().map(|it| check.sign(it)));
+    }
+    findings
+}
+
+pub struct Survey<'a> {
+    pub checks: &'a [&'a Check],
+    pub options: &'a Options,
+    /// Our operators that have a function.
+    pub fallbacks: &'a [String],
+    /// Why a rule left a node as it is, by the node's first output.
+    pub refusals: &'a FxHashMap<ValueId, Finding>,
+}
+
+impl Survey<'_> {
+    /// Judges a model whose values are all inferred.
+    pub fn run(&self, model: &mut Model, facts: &mut Facts) -> Vec<Finding> {
+        let mut findings = self.nodes(model, facts);
+        findings.extend(whole(self.checks, |judge| match judge {
+            Judge::Inferred(find) => Some(find(model, facts, self.options)),
+            _ => None,
+        }));
+        findings
+    }
+
+    fn nodes(&self, model: &mut Model, facts: &mut Facts) -> Vec<Finding> {
+        let mut values = std::mem::take(&mut model.values);
+        let (nodes, interface, lineage) =
+            (model.nodes(), Interface::of(&model.graph), Lineage::default());
+        let uses = Uses::of(model.graphs());
+        let mut producers = AllProducers(vec![None; values.count()]);
+        for &node in &nodes {
+            node.defined().for_each(|value| producers.0[value.index()] = Some(node));
+        }
+        let mut findings = Vec::new();
+        for node in nodes {
+            let inferred = InferredNode::new(node, facts);
+            let (finding, _) = Builder::run(&mut values, facts, model.opset(), node, |b| {
+                self.first_finding(&Context {
+                    node: &inferred,
+                    b,
+                    options: self.options,
+                    functions: &model.functions,
+                    fallbacks: self.fallbacks,
+                    uses: &uses,
+                    earlier: &producers,
+                    interface: &interface,
+                    lineage: &lineage,
+                })
+            });
+            findings
+                .extend(finding.map(|it| Finding { origin: node.origin, ..it.at(node, &values) }));
+        }
+        model.values = values;
+        findings
+    }
+
+    fn first_finding(&self, cx: &Context) -> Option<Finding> {
+        let mut finding = self.checks.iter().find_map(|check| match check.judge {
+            Judge::Node(find) => Some(check.sign(find(cx)?)),
+            _ => None,
+        })?;
+        if let Some(refusal) = cx.defined().next().and_then(|output| self.refusals.get(&output)) {
+            finding.cause += &format!(", and it cannot be rewritten: {}", refusal.cause);
+            finding.remedy.clone_from(&refusal.remedy);
+        }
+        Some(finding)
+    }
+}
+
+/// By the index of the value.
+struct AllProducers<'a>(Vec<Option<&'a Node>>);
+
+impl Producers for AllProducers<'_> {
+    fn producer(&self, value: ValueId) -> Option<&Node> {
+        *self.0.get(value.index())?
+    }
+}
