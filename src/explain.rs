@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use trtmend_contract::{Contract, OutputElement};
 use trtmend_ir::error::Error;
 use trtmend_ir::target;
-use trtmend_ops::{Operator, OutputElement};
+use trtmend_sdk::Operator;
 
+use crate::catalog::Catalog;
 use crate::engine::{self, About, Check};
 use crate::{checks, rules};
 
@@ -13,12 +15,12 @@ use crate::{checks, rules};
 type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
-fn pages() -> [(&'static str, &'static str, Vec<Entry>); 3] {
+fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 3] {
     let rules = rules::all().map(|rule| &rule.about).chain(engine::STEPS.iter().copied());
     [
         ("rules", "Rules", rules.map(rule).collect()),
         ("checks", "Checks", checks::CHECKS.iter().copied().map(check).collect()),
-        ("operators", "Operators", trtmend_ops::operators().map(operator).collect()),
+        ("operators", "Operators", catalog.operators().map(operator).collect()),
     ]
 }
 
@@ -28,7 +30,7 @@ pub fn explain(name: &str) -> Result<String, Error> {
         return Ok(target::describe_table());
     }
     let mut known = String::new();
-    for (page, heading, entries) in pages() {
+    for (page, heading, entries) in pages(&Catalog::default()) {
         if name.eq_ignore_ascii_case(page) {
             let texts: Vec<_> = entries.into_iter().map(|(_, text)| text).collect();
             return Ok(format!("# {heading}\n\n{}", texts.join("\n")));
@@ -53,8 +55,8 @@ fn check(Check { name, blocks, doc, .. }: &Check) -> Entry {
     (name, format!("## {name}\n\n{}. {doc}\n", if *blocks { "Blocker" } else { "Warning" }))
 }
 
-fn operator(operator: &Operator) -> Entry {
-    let Operator { name, summary, definition, .. } = operator;
+fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry {
+    let Contract { name, summary, definition, .. } = operator;
     let mut lines = vec![format!("## {name}\n\n{summary}\n")];
     lines.extend(operator.forms.iter().map(|form| format!("    {}", operator.describe_form(form))));
     lines.push(format!("\n{definition}\n\n| Tensor | Type | Meaning |\n|---|---|---|"));
@@ -82,8 +84,6 @@ fn operator(operator: &Operator) -> Entry {
             it.doc
         ));
     }
-    let spellings: Vec<_> =
-        rules::spellings().iter().filter(|it| it.operator.name == *name).collect();
     if !spellings.is_empty() {
         lines.push("\nThese nodes are taken as it, as if by `--map`:\n".to_owned());
         lines.extend(spellings.iter().map(|spelling| format!("    {spelling}")));
@@ -97,7 +97,9 @@ mod tests {
 
     #[test]
     fn every_name_explains_its_own_entry() {
-        for (name, text) in pages().into_iter().flat_map(|(_, _, entries)| entries) {
+        for (name, text) in
+            pages(&Catalog::default()).into_iter().flat_map(|(_, _, entries)| entries)
+        {
             assert_eq!(explain(name).unwrap(), text);
         }
     }

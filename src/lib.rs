@@ -14,11 +14,11 @@
 
 #![warn(missing_docs)]
 
+mod catalog;
 mod checks;
 mod engine;
 mod explain;
 mod mapping;
-mod operators;
 mod options;
 mod report;
 mod rulebook;
@@ -41,7 +41,7 @@ pub use trtmend_ir::target::Target;
 use trtmend_ir::{graph, onnx};
 
 /// The file name of the plugin library.
-pub const PLUGIN_LIBRARY: &str = "libtrtmend_plugins.so";
+pub const PLUGIN_LIBRARY: &str = trtmend_operators::CATALOG.library;
 
 /// Judges the model as it stands, and says which findings [`fix`] repairs. Nothing is written.
 pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error> {

@@ -1,11 +1,12 @@
-//! How a custom node spells one of our operators.
+//! How a custom node spells an operator.
 
 use std::fmt;
 use std::str::FromStr;
 
+use trtmend_contract::{Attribute, Contract, Value};
 use trtmend_ir::error::Error;
 use trtmend_ir::graph::{Node, canonical_domain};
-use trtmend_ops::{Attribute, Operator, Value};
+use trtmend_operators::CATALOG;
 
 /// Takes a custom node as one of trtmend's operators.
 ///
@@ -15,8 +16,8 @@ pub struct Mapping {
     text: String,
     domain: String,
     op: String,
-    pub(crate) operator: &'static Operator,
-    pub(crate) attributes: Vec<(&'static Attribute, Source)>,
+    pub(crate) operator: String,
+    pub(crate) attributes: Vec<(String, Source)>,
     pub(crate) inputs: Option<Vec<usize>>,
     pub(crate) outputs: Option<Vec<usize>>,
     pub(crate) widens_indices: bool,
@@ -26,7 +27,8 @@ pub struct Mapping {
 /// Where an attribute's value comes from.
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
-    Literal(Value),
+    /// Text, which [`literal`] reads once the operator is known.
+    Literal(String),
     Attribute(String),
     Input(usize),
 }
@@ -50,16 +52,12 @@ impl Mapping {
             text.split(',').map(|it| it.trim().split_once('=').filter(|it| !it.0.is_empty()));
         let (node, name) =
             settings.next().flatten().ok_or("write it as my.domain::Op=ThreeInterpolate")?;
-        let Some(operator) = trtmend_ops::find(name) else {
-            let names: Vec<_> = trtmend_ops::operators().map(|operator| operator.name).collect();
-            return Err(format!("the operators are {}", names.join(", ")));
-        };
         let (domain, op) = node.rsplit_once("::").unwrap_or(("", node));
         let mut mapping = Self {
             text: text.to_owned(),
             domain: canonical_domain(domain).to_owned(),
             op: op.to_owned(),
-            operator,
+            operator: name.to_owned(),
             attributes: Vec::new(),
             inputs: None,
             outputs: None,
@@ -74,38 +72,74 @@ impl Mapping {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
-        let Operator { name, attributes, outputs, .. } = self.operator;
-        let unreadable = || format!("{value:?} is no value for `{key}`");
-        let is_output = |positions: &Vec<usize>| positions.iter().all(|&it| it < outputs.len());
+        let positions = || list(value).ok_or_else(|| unreadable(key, value));
         match key {
-            "inputs" => self.inputs = Some(list(value).ok_or_else(unreadable)?),
-            "outputs" => self.outputs = Some(list(value).filter(is_output).ok_or_else(unreadable)?),
+            "inputs" => self.inputs = Some(positions()?),
+            "outputs" => self.outputs = Some(positions()?),
             "indices" if matches!(value, "int32" | "int64") => {
                 self.widens_indices = value == "int64"
             }
-            "indices" => return Err(unreadable()),
+            "indices" => return Err(unreadable(key, value)),
             "ignore" => self.ignored.extend(value.split(':').map(str::to_owned)),
-            _ => {
-                let declared = attributes.iter().find(|attribute| attribute.name == key);
-                let declared =
-                    declared.ok_or_else(|| format!("{name} has no attribute `{key}`"))?;
-                self.attributes.push((declared, source(declared, value).ok_or_else(unreadable)?));
+            _ => self.attributes.push((key.to_owned(), source(value))),
+        }
+        Ok(())
+    }
+
+    /// Fails unless it names one of these operators, and its settings are that operator's.
+    pub(crate) fn check_against<'a>(
+        &self,
+        contracts: impl Iterator<Item = &'a Contract>,
+    ) -> Result<(), Error> {
+        let contracts: Vec<_> = contracts.collect();
+        let Some(contract) = contracts.iter().find(|it| it.name == self.operator) else {
+            let names: Vec<_> = contracts.iter().map(|it| it.name).collect();
+            return Err(refusal(&self.text, format!("the operators are {}", names.join(", "))));
+        };
+        self.check_settings(contract).map_err(|cause| refusal(&self.text, cause))
+    }
+
+    fn check_settings(&self, contract: &Contract) -> Result<(), String> {
+        if let Some(order) = &self.outputs
+            && order.iter().any(|&position| position >= contract.outputs.len())
+        {
+            let order: Vec<_> = order.iter().map(usize::to_string).collect();
+            return Err(unreadable("outputs", &order.join(":")));
+        }
+        for (key, source) in &self.attributes {
+            let declared = (contract.attribute(key))
+                .ok_or_else(|| format!("{} has no attribute `{key}`", contract.name))?;
+            if let Source::Literal(text) = source {
+                literal(declared, text)?;
             }
         }
         Ok(())
     }
 }
 
-fn source(declared: &Attribute, text: &str) -> Option<Source> {
-    if let Some(name) = text.strip_prefix('@') {
-        return Some(
-            name.parse().map_or_else(|_| Source::Attribute(name.to_owned()), Source::Input),
-        );
+fn source(text: &str) -> Source {
+    match text.strip_prefix('@') {
+        Some(name) => {
+            name.parse().map_or_else(|_| Source::Attribute(name.to_owned()), Source::Input)
+        }
+        None => Source::Literal(text.to_owned()),
     }
-    let value = (declared.kind.choice(text).map(Value::Int))
+}
+
+/// The value that `text` gives an attribute: a choice's name, or numbers.
+pub(crate) fn literal(declared: &Attribute, text: &str) -> Result<Value, String> {
+    (declared.kind.choice(text).map(Value::Int))
         .or_else(|| Some(Value::Ints(list(text)?.into())))
-        .or_else(|| Some(Value::Floats(list(text)?.into())));
-    value.map(Source::Literal)
+        .or_else(|| Some(Value::Floats(list(text)?.into())))
+        .ok_or_else(|| unreadable(declared.name, text))
+}
+
+fn unreadable(key: &str, value: &str) -> String {
+    format!("{value:?} is no value for `{key}`")
+}
+
+fn refusal(text: &str, cause: String) -> Error {
+    Error::InvalidOption(format!("cannot map {text:?}: {cause}"))
 }
 
 fn list<T: FromStr>(text: &str) -> Option<Vec<T>> {
@@ -116,8 +150,13 @@ impl FromStr for Mapping {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::parse(text)
-            .map_err(|cause| Error::InvalidOption(format!("cannot map {text:?}: {cause}")))
+        let mapping = Self::parse(text).map_err(|cause| refusal(text, cause))?;
+        // Any other operator may yet come from a file of `--operators`.
+        if let Some(ours) = CATALOG.operators.iter().find(|it| it.contract.name == mapping.operator)
+        {
+            mapping.check_settings(&ours.contract).map_err(|cause| refusal(text, cause))?;
+        }
+        Ok(mapping)
     }
 }
 

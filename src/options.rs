@@ -5,7 +5,9 @@ use clap::{Args, FromArgMatches};
 use trtmend_ir::error::Error;
 use trtmend_ir::graph::Node;
 use trtmend_ir::target::{Feature, Target};
+use trtmend_sdk::Route;
 
+use crate::catalog::Catalog;
 use crate::mapping::Mapping;
 use crate::shapes::Shapes;
 
@@ -60,6 +62,8 @@ pub struct Options {
     /// Told the bytes written so far and their total. The two are equal once, when writing ends.
     #[arg(skip)]
     pub progress: Option<fn(u64, u64)>,
+    #[arg(skip)]
+    pub(crate) catalog: Catalog,
 }
 
 /// How an operator that the target has no layer for is written.
@@ -94,7 +98,19 @@ impl Options {
             let message = format!("plugins are required, but {} takes none", self.target);
             return Err(Error::InvalidOption(message));
         }
-        Ok(())
+        self.mappings.iter().try_for_each(|mapping| mapping.check_against(self.catalog.contracts()))
+    }
+
+    /// How an operator is written if the target has no layer for it.
+    pub(crate) fn route(&self) -> Route {
+        match self.plugins {
+            _ if !self.target.has(Feature::Plugins) => Route::StandardOperators,
+            Plugins::Never => Route::StandardOperators,
+            Plugins::Prefer if self.target.has(Feature::PluginBeforeFunction) => {
+                Route::PluginAndFunction
+            }
+            Plugins::Prefer | Plugins::Require => Route::Plugin,
+        }
     }
 
     /// The least and the most that the user allows for an axis of an input.

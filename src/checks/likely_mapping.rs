@@ -1,23 +1,23 @@
 //! Guesses which of our operators an unknown node is. The guess is only ever suggested.
 
+use trtmend_contract::{Contract, Form};
 use trtmend_ir::infer::InferredNode;
-use trtmend_ops::{Form, Operator};
 
-use crate::rules::spellings;
+use crate::catalog::Catalog;
 
 /// The share of letter pairs that two names have in common, from which one suggests the other.
 const ALIKE: f64 = 0.5;
 
 /// A value for `--map`: the operator with the most similar name or else the only one whose inputs fit.
-pub fn likely_mapping(node: &InferredNode) -> Option<String> {
-    let named = |operator: &Operator| {
+pub fn likely_mapping(node: &InferredNode, catalog: &Catalog) -> Option<String> {
+    let named = |operator: &Contract| {
         let others =
-            spellings().iter().filter(|it| it.operator.name == operator.name).map(|it| it.op());
+            catalog.spellings().iter().filter(|it| it.operator == operator.name).map(|it| it.op());
         others.chain([operator.name]).map(|name| likeness(name, &node.op)).fold(0.0, f64::max)
     };
-    let mut fitting = trtmend_ops::operators().filter(|operator| fits(operator, node));
+    let mut fitting = catalog.contracts().filter(|operator| fits(operator, node));
     let only_fit = fitting.next().filter(|_| fitting.next().is_none());
-    let operator = most_alike(trtmend_ops::operators(), |it| named(it)).or(only_fit)?;
+    let operator = most_alike(catalog.contracts(), |it| named(it)).or(only_fit)?;
 
     let mut mapping = format!("{}={}", node.qualified_op(), operator.name);
     let is_ours = |name: &str| operator.attributes.iter().any(|it| it.name == name);
@@ -45,11 +45,11 @@ fn likeness(a: &str, b: &str) -> f64 {
     strsim::sorensen_dice(&a, &b)
 }
 
-fn fits(operator: &Operator, node: &InferredNode) -> bool {
+fn fits(operator: &Contract, node: &InferredNode) -> bool {
     let has_ranks = |form: &Form| {
         (0..form.inputs.len()).all(|it| node.rank(it).is_some_and(|rank| form.admits(it, rank)))
     };
-    let has_type = |(position, input): (usize, &trtmend_ops::Input)| {
+    let has_type = |(position, input): (usize, &trtmend_contract::Input)| {
         node.element(position)
             .and_then(|it| it.to_contract())
             .is_some_and(|it| input.elements.contains(&it))

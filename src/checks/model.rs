@@ -2,7 +2,7 @@
 
 use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
 use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
-use trtmend_ops::NAMESPACE;
+use trtmend_operators::NAMESPACE;
 
 use crate::engine::{Check, Finding, Judge, Uses};
 use crate::options::Options;
@@ -101,13 +101,18 @@ fn misread_functions(model: &Model, options: &Options) -> Vec<Finding> {
         let call = model.nodes().into_iter().find(|node| function.is_called_by(node))?;
         Some(Finding::new(cause, "Inline the function.").at(call, &model.values))
     };
-    model.functions.iter().filter(|it| it.domain != NAMESPACE).filter_map(judge).collect()
+    model
+        .functions
+        .iter()
+        .filter(|it| !options.catalog.has_domain(&it.domain))
+        .filter_map(judge)
+        .collect()
 }
 
 fn library_too_new(model: &Model, &Options { target, .. }: &Options) -> Vec<Finding> {
     if target.has(Feature::OurLibrary)
         || !target.has(Feature::Plugins)
-        || !model.calls_our_operators()
+        || !model.uses_domain(NAMESPACE)
     {
         return Vec::new();
     }

@@ -1,13 +1,13 @@
 //! Whether the target has a node's operator at all.
 
+use trtmend_contract::Interface;
 use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::{check_contract, operator_of};
+use trtmend_ir::infer::check_contract;
 use trtmend_ir::target::{Feature, is_standard_operator, support_of};
-use trtmend_ops::{Interface, NAMESPACE};
+use trtmend_sdk::plugin_version;
 
 use super::likely_mapping::likely_mapping;
 use crate::engine::{Check, Context, Finding, Judge};
-use crate::operators::plugin_version;
 use crate::rules::is_outdated;
 
 pub static UNSUPPORTED_OPERATOR: Check = Check {
@@ -37,7 +37,7 @@ node is named like a standard operator, the parser ignores its domain and builds
 };
 
 fn unknown(cx: &Context) -> Option<Finding> {
-    if support_of(&cx.domain, &cx.op).is_some() || operator_of(cx).is_some() {
+    if support_of(&cx.domain, &cx.op).is_some() || cx.options.catalog.operator_of(cx).is_some() {
         return None;
     }
     let op = cx.qualified_op();
@@ -47,7 +47,7 @@ fn unknown(cx: &Context) -> Option<Finding> {
         }
         false => format!("{} does not know {op}", cx.options.target),
     };
-    let mapping = match likely_mapping(cx) {
+    let mapping = match likely_mapping(cx, &cx.options.catalog) {
         Some(mapping) => {
             format!("If `trtmend explain operators` confirms it, pass `--map {mapping}`")
         }
@@ -72,7 +72,10 @@ attribute, or NVIDIA's `_TRT` suffix. trtmend passes it on, and cannot tell whet
 fn other_plugin(cx: &Context) -> Option<Finding> {
     let is_plugin =
         (cx.names_a_plugin() || cx.op.ends_with("_TRT")) && !is_standard_operator(&cx.op);
-    (is_plugin && operator_of(cx).is_none() && cx.options.target.has(Feature::Plugins)).then(|| {
+    (is_plugin
+        && cx.options.catalog.operator_of(cx).is_none()
+        && cx.options.target.has(Feature::Plugins))
+    .then(|| {
         Finding::new(
             format!("it is meant for a plugin named {}", cx.op),
             "Load that plugin's library as well.",
@@ -88,14 +91,14 @@ pub static UNUSABLE_PLUGIN_NODE: Check = Check {
 };
 
 fn unusable_plugin_node(cx: &Context) -> Option<Finding> {
-    let (operator, target) = (operator_of(cx)?, cx.options.target);
+    let (operator, target) = (&cx.options.catalog.operator_of(cx)?.contract, cx.options.target);
     if let Err(cause) = check_contract(operator, cx) {
         let remedy = format!("Export it as `trtmend explain {}` describes.", operator.name);
         return Some(Finding::new(cause, remedy));
     }
     let versions = [Interface::V2.plugin_version(), plugin_version(target)];
     let finds_plugin = target.has(Feature::Plugins)
-        && cx.text(PLUGIN_NAMESPACE) == Some(NAMESPACE)
+        && cx.text(PLUGIN_NAMESPACE) == Some(operator.namespace)
         && cx.text(PLUGIN_VERSION).is_none_or(|version| versions.contains(&version));
     let finds_function = target.has(Feature::Functions) && cx.fallbacks.contains(&cx.op);
     (!finds_plugin && !finds_function).then(|| {

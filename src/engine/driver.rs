@@ -55,9 +55,9 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     });
     before.extend(lasting.clone());
     let mut journal = Journal { log: options.log.then(Vec::new), ..Journal::default() };
-    let original = finish::Original::take_from(model, &mut journal);
+    let original = finish::Original::take_from(model, &options.catalog, &mut journal);
     let library = take(&mut model.functions);
-    let facts = Facts::default();
+    let facts = Facts::new(options.catalog.contracts());
     let mut driver = Driver { model, options, checks, disabled, library: &library, facts, journal };
 
     if !library.is_empty() {
@@ -83,7 +83,7 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
             format!("the function {}::{} was removed", function.domain, function.name),
         );
     }
-    original.complete(model, &fallbacks, &mut journal);
+    original.complete(model, &fallbacks, &options.catalog, &mut journal);
     after.extend(survey::whole(checks, |judge| match judge {
         Judge::AsWritten(find) => Some(find(model, options)),
         _ => None,

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trtmend_ir::graph::{Graph, Model, Node, Opsets};
-use trtmend_ir::infer::operator_of;
-use trtmend_ops::NAMESPACE;
+use trtmend_sdk::{OLDEST_FUNCTION_OPSET, Route};
 
 use super::journal::Journal;
 use super::rule::{About, Grade};
-use crate::operators::{self, Route};
+use crate::catalog::Catalog;
 use crate::options::Options;
 
 pub static OPSET_IMPORTS: About = About {
@@ -62,33 +61,35 @@ pub struct Original {
 
 /// Our operators that need a function now.
 pub fn fallbacks(model: &Model, options: &Options) -> Vec<String> {
-    if Route::of(options) != Route::PluginAndFunction
-        || model.opset() < operators::OLDEST_FUNCTION_OPSET
-    {
+    if options.route() != Route::PluginAndFunction || model.opset() < OLDEST_FUNCTION_OPSET {
         return Vec::new();
     }
-    let names: BTreeSet<_> =
-        model.nodes().into_iter().filter_map(operator_of).map(|it| it.name).collect();
+    let called = model.nodes().into_iter().filter_map(|it| options.catalog.operator_of(it));
+    let names: BTreeSet<_> = called.map(|it| it.contract.name).collect();
     names.into_iter().map(str::to_owned).collect()
 }
 
 impl Original {
     /// Takes out our functions, whose bodies depend on the final opset, and settles that opset.
-    pub fn take_from(model: &mut Model, journal: &mut Journal) -> Self {
+    pub fn take_from(model: &mut Model, catalog: &Catalog, journal: &mut Journal) -> Self {
         if let Some(opset) = model.guessed_opset {
             journal
                 .assume(&format!("The file names no opset. Its nodes were read as opset {opset}."));
             journal.note(&OPSET_IMPORTS, format!("opset {opset} is now imported"));
         }
-        let is_ours =
-            |domain: &str, name: &str| domain == NAMESPACE && trtmend_ops::find(name).is_some();
         let ours =
-            model.functions.extract_if(.., |function| is_ours(&function.domain, &function.name));
+            model.functions.extract_if(.., |it| catalog.find_in(&it.domain, &it.name).is_some());
         let fallbacks = ours.map(|function| function.name).collect();
         Self { opset: model.opset(), domains: domains(model.nodes()), fallbacks }
     }
 
-    pub fn complete(self, model: &mut Model, fallbacks: &[String], journal: &mut Journal) {
+    pub fn complete(
+        self,
+        model: &mut Model,
+        fallbacks: &[String],
+        catalog: &Catalog,
+        journal: &mut Journal,
+    ) {
         let opset = model.opset();
         if opset > self.opset {
             journal.note(
@@ -98,8 +99,8 @@ impl Original {
             let versions = IR_VERSIONS.iter().filter(|(since, _)| *since <= opset).map(|it| it.1);
             model.ir_version = versions.fold(model.ir_version, i64::max);
         }
-        self.attach_fallbacks(model, fallbacks, journal);
-        import_used_domains(model, &self.domains, journal);
+        self.attach_fallbacks(model, fallbacks, catalog, journal);
+        import_used_domains(model, &self.domains, catalog, journal);
 
         if !journal.changes.is_empty() && model.ir_version >= IR_WITH_CONSTANTS {
             if model.fed_inputs() != model.graph.inputs {
@@ -111,12 +112,18 @@ impl Original {
         }
     }
 
-    fn attach_fallbacks(&self, model: &mut Model, fallbacks: &[String], journal: &mut Journal) {
+    fn attach_fallbacks(
+        &self,
+        model: &mut Model,
+        fallbacks: &[String],
+        catalog: &Catalog,
+        journal: &mut Journal,
+    ) {
         for name in self.fallbacks.iter().filter(|name| !fallbacks.contains(name)) {
             journal.note(&FALLBACK_FUNCTION, format!("the function {name} was removed"));
         }
-        for implementation in fallbacks.iter().filter_map(|name| operators::implementation(name)) {
-            let function = operators::function(implementation, model.opset(), &mut model.values);
+        for operator in fallbacks.iter().filter_map(|name| catalog.find(name)) {
+            let function = operator.function(model.opset(), &mut model.values);
             if !self.fallbacks.contains(&function.name) {
                 journal
                     .note(&FALLBACK_FUNCTION, format!("the function {} was added", function.name));
@@ -128,14 +135,19 @@ impl Original {
 }
 
 /// Imports each domain in use, and drops those of `earlier` that no longer are.
-fn import_used_domains(model: &mut Model, earlier: &Opsets, journal: &mut Journal) {
+fn import_used_domains(
+    model: &mut Model,
+    earlier: &Opsets,
+    catalog: &Catalog,
+    journal: &mut Journal,
+) {
     let used = domains(model.nodes());
     model
         .opsets
         .retain(|it, _| it.is_empty() || used.contains_key(it) || !earlier.contains_key(it));
     for (domain, version) in used {
         model.opsets.entry(domain).or_insert_with_key(|domain| {
-            if domain != NAMESPACE {
+            if !catalog.has_domain(domain) {
                 journal.note(&OPSET_IMPORTS, format!("the domain {domain} is now imported"));
             }
             version

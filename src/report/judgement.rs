@@ -28,7 +28,7 @@ impl<'a> Subject<'a> {
             path,
             options,
             profile: Profile::new(model, options)?,
-            has_plugins: model.calls_our_operators(),
+            has_plugins: model.uses_domain(trtmend_operators::NAMESPACE),
         })
     }
 }

@@ -9,7 +9,6 @@ mod unrepaired;
 
 use std::sync::LazyLock;
 
-pub use custom_nodes::spellings;
 pub use lower::opset::is_outdated;
 
 use crate::engine::{ByOperator, Restriction, Rule};

@@ -1,5 +1,5 @@
 use bytes::Bytes;
-use trtmend_ops::{Kind, Value};
+use trtmend_contract::{Kind, Value};
 
 use super::{Graph, Tensor};
 use crate::proto::attribute_proto::AttributeType;
@@ -34,7 +34,7 @@ impl Attribute {
     }
 
     /// Makes a Constant node in a function give what the caller passes for `declared`.
-    pub fn constant_from(declared: &trtmend_ops::Attribute) -> Self {
+    pub fn constant_from(declared: &trtmend_contract::Attribute) -> Self {
         let (name, kind) = match declared.kind {
             Kind::Choice(_) | Kind::Int(_) => ("value_int", AttributeType::Int),
             Kind::Float(_) => ("value_float", AttributeType::Float),

@@ -58,21 +58,21 @@ impl Element {
     }
 
     /// The same type in operator contracts, if one has it.
-    pub fn to_contract(self) -> Option<trtmend_ops::Element> {
+    pub fn to_contract(self) -> Option<trtmend_contract::Element> {
         CONTRACT_ELEMENTS.iter().find(|(onnx, _)| *onnx == self).map(|(_, contract)| *contract)
     }
 
-    pub fn from_contract(element: trtmend_ops::Element) -> Option<Self> {
+    pub fn from_contract(element: trtmend_contract::Element) -> Option<Self> {
         CONTRACT_ELEMENTS.iter().find(|(_, contract)| *contract == element).map(|(onnx, _)| *onnx)
     }
 }
 
-const CONTRACT_ELEMENTS: &[(Element, trtmend_ops::Element)] = &[
-    (Element::Float, trtmend_ops::Element::Float32),
-    (Element::Float16, trtmend_ops::Element::Float16),
-    (Element::Int32, trtmend_ops::Element::Int32),
-    (Element::Int64, trtmend_ops::Element::Int64),
-    (Element::Bool, trtmend_ops::Element::Bool),
+const CONTRACT_ELEMENTS: &[(Element, trtmend_contract::Element)] = &[
+    (Element::Float, trtmend_contract::Element::Float32),
+    (Element::Float16, trtmend_contract::Element::Float16),
+    (Element::Int32, trtmend_contract::Element::Int32),
+    (Element::Int64, trtmend_contract::Element::Int64),
+    (Element::Bool, trtmend_contract::Element::Bool),
 ];
 
 impl fmt::Display for Element {

@@ -87,8 +87,8 @@ impl Model {
         nodes
     }
 
-    pub fn calls_our_operators(&self) -> bool {
-        self.nodes().iter().any(|node| node.domain == trtmend_ops::NAMESPACE)
+    pub fn uses_domain(&self, domain: &str) -> bool {
+        self.nodes().iter().any(|node| node.domain == domain)
     }
 
     /// The inputs that a caller must feed: TensorRT takes one with an initializer as a constant.

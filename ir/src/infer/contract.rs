@@ -1,38 +1,34 @@
-//! Our own operators, whose types and shapes follow from their contracts.
+//! Operators whose types and shapes follow from their contracts.
 
-use trtmend_ops::{Arithmetic, Attributes, Dimensions, Form, NAMESPACE, Operator, OutputElement};
+use trtmend_contract::{Arithmetic, Contract, Dimensions, Form, Input, Output, OutputElement};
 
 use super::{Dim, Fact, InferredNode};
-use crate::graph::{Element, Node};
+use crate::graph::Element;
 
-/// The operator that a node in our domain calls.
-pub fn operator_of(node: &Node) -> Option<&'static Operator> {
-    (node.domain == NAMESPACE).then(|| trtmend_ops::find(&node.op))?
-}
-
-/// The outputs of `operator` at this node, or how the node breaks its contract.
-pub fn check_contract(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
-    let outputs = outputs(operator, site)?;
-    let is_unfit = |position: &usize| {
-        site.operand(*position).is_none_or(|mask| mask.element == Some(Element::Bool))
-    };
+/// The outputs of `contract` at this node, or how the node breaks its contract.
+pub fn check_contract(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
+    let outputs = outputs(contract, site)?;
     // TensorRT passes a plugin no bool, and does not tell it which input is omitted.
-    match (operator.required_inputs()..operator.inputs.len()).find(is_unfit) {
-        Some(position) if site.names_a_plugin() => {
-            Err(format!("the plugin needs `{}` as int32", operator.inputs[position].name))
+    let is_unfit = |(position, _): &(usize, &Input)| {
+        site.operand(*position).is_none_or(|input| input.element == Some(Element::Bool))
+    };
+    match contract.inputs.iter().enumerate().find(is_unfit) {
+        Some((_, input)) if site.names_a_plugin() => {
+            let form = if input.takes_bool() { "as int32" } else { "to be given" };
+            Err(format!("the plugin needs `{}` {form}", input.name))
         }
         _ => Ok(outputs),
     }
 }
 
 impl InferredNode<'_> {
-    /// Whether the node keeps the contract, though its masks may not yet suit the plugin.
-    pub fn fits(&self, operator: &Operator) -> bool {
-        outputs(operator, self).is_ok()
+    /// Whether the node keeps the contract, though its inputs may not yet suit the plugin.
+    pub fn fits(&self, contract: &Contract) -> bool {
+        outputs(contract, self).is_ok()
     }
 }
 
-fn outputs(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
+fn outputs(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
     for attribute in site.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
         let Some(value) = attribute.value.to_contract() else {
@@ -40,13 +36,13 @@ fn outputs(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String
         };
         given.push((attribute.name.as_str(), value));
     }
-    let attributes = Attributes::new(operator, given).map_err(|error| error.to_string())?;
-    let inputs = input_facts(operator, site)?;
-    if site.outputs.len() != operator.outputs.len() {
-        let (expected, found) = (operator.outputs.len(), site.outputs.len());
+    let attributes = contract.admit(given).map_err(|error| error.to_string())?;
+    let inputs = input_facts(contract, site)?;
+    if site.outputs.len() != contract.outputs.len() {
+        let (expected, found) = (contract.outputs.len(), site.outputs.len());
         return Err(format!("it gives {expected} outputs, not {found}"));
     }
-    for (input, found) in operator.inputs.iter().zip(&inputs) {
+    for (input, found) in contract.inputs.iter().zip(&inputs) {
         if let Some(found) = found.element
             && !found.to_contract().is_some_and(|it| input.elements.contains(&it))
         {
@@ -54,46 +50,46 @@ fn outputs(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String
             return Err(format!("input `{name}` is {found}, but must be {allowed}"));
         }
     }
-    let shapes = match input_shapes(operator, &inputs)? {
-        Some(shapes) => operator.output_shapes(&attributes, &shapes, &mut Symbolic),
+    let shapes = match input_shapes(contract, &inputs)? {
+        Some(shapes) => contract.output_shapes(&attributes, &shapes, &mut Symbolic),
         None => Ok(Vec::new()),
     };
     let mut shapes = shapes.map_err(|error| error.to_string())?.into_iter();
-    let fact = |output: &trtmend_ops::Output| {
+    let fact = |output: &Output| {
         let element = match output.element {
             OutputElement::LikeInput(position) => inputs[position].element,
             OutputElement::Always(element) => Element::from_contract(element),
         };
         Fact::new(element, shapes.next())
     };
-    Ok(operator.outputs.iter().map(fact).collect())
+    Ok(contract.outputs.iter().map(fact).collect())
 }
 
-/// What is known of every input. An omitted mask counts as a bool for each row of its input.
-fn input_facts(operator: &Operator, site: &InferredNode) -> Result<Vec<Fact>, String> {
+/// What is known of every input. One that is omitted counts as its filler.
+fn input_facts(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
     let given = site.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-    operator.check_input_count(given).map_err(|error| error.to_string())?;
-    let omitted_mask = |position: usize| {
-        let shape = site.shape(position.checked_sub(operator.required_inputs())?);
-        let rows = shape.and_then(<[Dim]>::split_last).map(|(_, rows)| rows.to_vec());
-        Some(Fact::new(Some(Element::Bool), rows))
+    contract.check_input_count(given).map_err(|error| error.to_string())?;
+    let omitted = |input: &Input| {
+        let filler = input.optional?;
+        let shape = site.shape(filler.like).map(|lent| filler.shape(lent).to_vec());
+        Some(Fact::new(Element::from_contract(input.elements[0]), shape))
     };
-    let fact = |(position, input): (usize, &trtmend_ops::Input)| {
-        let fact = site.operand(position).cloned().or_else(|| omitted_mask(position));
+    let fact = |(position, input): (usize, &Input)| {
+        let fact = site.operand(position).cloned().or_else(|| omitted(input));
         fact.ok_or_else(|| format!("input `{}` is omitted", input.name))
     };
-    operator.inputs.iter().enumerate().map(fact).collect()
+    contract.inputs.iter().enumerate().map(fact).collect()
 }
 
 /// The inputs' shapes. An unknown rank is filled in if the known ones leave it no choice.
-fn input_shapes(operator: &Operator, inputs: &[Fact]) -> Result<Option<Vec<Vec<Dim>>>, String> {
+fn input_shapes(contract: &Contract, inputs: &[Fact]) -> Result<Option<Vec<Vec<Dim>>>, String> {
     let admits = |form: &&Form| {
         (0..).zip(inputs).all(|(at, it)| it.rank().is_none_or(|rank| form.admits(at, rank)))
     };
-    let forms: Vec<_> = operator.forms.iter().filter(admits).collect();
+    let forms: Vec<_> = contract.forms.iter().filter(admits).collect();
     // With every rank known, the contract itself says what is wrong.
     if forms.is_empty() && inputs.iter().any(|input| input.rank().is_none()) {
-        return Err(format!("the inputs' known ranks do not fit {}", operator.describe_forms()));
+        return Err(format!("the inputs' known ranks do not fit {}", contract.describe_forms()));
     }
     let rank = |position| {
         let mut ranks = forms.iter().map(|form| form.rank(position));
@@ -118,6 +114,7 @@ impl Dimensions for Symbolic {
     fn compute(&mut self, left: &Dim, op: Arithmetic, right: &Dim) -> Dim {
         match op {
             Arithmetic::Add => left + right,
+            Arithmetic::Subtract => left - right,
             Arithmetic::Multiply => left * right,
             Arithmetic::FloorDivide => {
                 right.known().map_or_else(Dim::some_length, |divisor| left.divide_length(divisor))

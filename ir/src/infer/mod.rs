@@ -11,7 +11,7 @@ mod inferred_node;
 mod shape;
 mod slice;
 
-pub use contract::{check_contract, operator_of};
+pub use contract::check_contract;
 pub use dim::Dim;
 pub use fact::{Content, Fact, Scalar};
 pub use inferred_node::{InferredNode, List, axes_from_front, axis_from_front};
@@ -20,6 +20,7 @@ pub use shape::{
     reduced_axes,
 };
 pub use slice::{Cut, FAR};
+use trtmend_contract::Contract;
 
 use crate::graph::{Graph, Node, Tensor, ValueId, Values};
 use crate::limit::{self, MOST_COMPUTED_ELEMENTS};
@@ -35,6 +36,8 @@ pub const NEWEST_OPSET: i64 = 29;
 pub struct Facts {
     known: Vec<Fact>,
     nothing: Fact,
+    /// The operators that are not standard, but whose outputs are known all the same.
+    contracts: Vec<&'static Contract>,
     /// How many loops enclose the node being inferred.
     loop_depth: usize,
     /// The elements of the constants that have been computed.
@@ -42,6 +45,10 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub fn new(contracts: impl IntoIterator<Item = &'static Contract>) -> Self {
+        Self { contracts: contracts.into_iter().collect(), ..Self::default() }
+    }
+
     pub fn get(&self, value: ValueId) -> &Fact {
         self.known.get(value.index()).unwrap_or(&self.nothing)
     }
@@ -93,7 +100,7 @@ impl Facts {
         let inferred = if node.has_subgraphs() {
             control_flow::infer(node, self, values)
         } else {
-            outputs(&InferredNode::new(node, self))
+            outputs(&InferredNode::new(node, self), &self.contracts)
         };
         let mut inferred = inferred.unwrap_or_default().into_iter();
         for output in &node.outputs {
@@ -110,12 +117,14 @@ impl Facts {
     }
 }
 
-fn outputs(node: &InferredNode) -> Option<Vec<Fact>> {
+fn outputs(node: &InferredNode, contracts: &[&Contract]) -> Option<Vec<Fact>> {
     if node.has_references() {
         return None;
     }
-    if let Some(operator) = operator_of(node) {
-        return check_contract(operator, node).ok();
+    if let Some(contract) =
+        contracts.iter().find(|it| it.namespace == node.domain && it.name == node.op)
+    {
+        return check_contract(contract, node).ok();
     }
     match node.standard_op() {
         "Constant" => Some(vec![Fact::stored(&constant(node)?)]),

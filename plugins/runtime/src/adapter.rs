@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Mutex;
 
-use trtmend_ops::Interface;
+use trtmend_contract::Interface;
 
 use crate::bridge::ffi::{IPluginCreatorInterface, Release, new_v3_creator};
 use crate::creator::{CREATORS, Creator, PLACEHOLDER};

@@ -4,7 +4,8 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 use std::sync::LazyLock;
 
-use trtmend_ops::{Attribute, Attributes, Interface, Kind, NAMESPACE, Operator};
+use trtmend_contract::{Attribute, Contract, Interface, Kind};
+use trtmend_operators::NAMESPACE;
 use trtmend_state::{self as state, State, StateError};
 
 use crate::error::{Error, Failure, Result, contain};
@@ -48,7 +49,7 @@ unsafe impl Send for Creator {}
 
 impl Creator {
     fn new(plan: &'static Plan, interface: Interface) -> Self {
-        let declare = |attribute: &&Attribute| {
+        let declare = |attribute: &Attribute| {
             let (type_, length) = match &attribute.kind {
                 Kind::Choice(_) | Kind::Int(_) => (INTEGER, 1),
                 Kind::Float(_) => (PluginFieldType::kFLOAT32, 1),
@@ -109,7 +110,7 @@ impl Creator {
             _ if from_engine => Err(StateError::Missing.into()),
             fields => {
                 let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.value()?)));
-                let attributes = Attributes::new(operator, given.collect::<Result<Vec<_>>>()?)?;
+                let attributes = operator.admit(given.collect::<Result<Vec<_>>>()?)?;
                 Ok(State { attributes, omitted_inputs: 0 })
             }
         })
@@ -132,7 +133,7 @@ impl Creator {
     fn plugin(
         &self,
         layer: &str,
-        state: impl FnOnce(&Operator) -> Result<State>,
+        state: impl FnOnce(&Contract) -> Result<State>,
     ) -> Result<Box<Plugin>, Failure> {
         let subject = format!("{} plugin of layer {layer:?}", self.name.to_string_lossy());
         contain(&subject, || {

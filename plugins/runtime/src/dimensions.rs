@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 
-use trtmend_ops::{Arithmetic, Dimensions};
+use trtmend_contract::{Arithmetic, Dimensions};
 
 use crate::bridge::ffi::{IDimensionExpr, IExprBuilder, constant, constant_value};
 use crate::error::{Error, Result};
@@ -24,6 +24,7 @@ impl<'a> Dimensions for Expressions<'a> {
     fn compute(&mut self, left: &Dim<'a>, op: Arithmetic, right: &Dim<'a>) -> Dim<'a> {
         let operation = match op {
             Arithmetic::Add => DimensionOperation::kSUM,
+            Arithmetic::Subtract => DimensionOperation::kSUB,
             Arithmetic::Multiply => DimensionOperation::kPROD,
             Arithmetic::FloorDivide => DimensionOperation::kFLOOR_DIV,
         };

@@ -2,7 +2,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::DriverError;
-use trtmend_ops::ContractError;
+use trtmend_contract::ContractError;
 use trtmend_state::StateError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

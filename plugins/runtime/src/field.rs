@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
-use trtmend_ops::Value;
+use trtmend_contract::Value;
 
 use crate::error::{Error, Result};
 use crate::nvinfer::{PluginField, PluginFieldType};

@@ -3,8 +3,8 @@
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use trtmend_contract::{Attributes, Contract, Element, Known};
 use trtmend_kernels::Address;
-use trtmend_ops::{Attributes, Element, Known, Operator};
 use trtmend_state::{self as state, State};
 
 use crate::bridge::ffi::{Descriptor, IExprBuilder};
@@ -163,7 +163,7 @@ impl Plugin {
         })
     }
 
-    fn operator(&self) -> &'static Operator {
+    fn operator(&self) -> &'static Contract {
         self.plan.operator
     }
 

@@ -1,7 +1,7 @@
 //! Tensors in the terms of contracts and kernels.
 
+use trtmend_contract::Element;
 use trtmend_kernels::{Address, Floats, Indices};
-use trtmend_ops::Element;
 
 use crate::bridge::ffi::Descriptor;
 use crate::error::{Error, Result};

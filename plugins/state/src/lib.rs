@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use prost::Message;
-use trtmend_ops::{Attributes, ContractError, Operator, Value};
+use trtmend_contract::{Attributes, Contract, ContractError, Value};
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/trtmend.state.rs"));
@@ -43,7 +43,7 @@ pub enum StateError {
     Contract(#[from] ContractError),
 }
 
-pub fn encode(operator: &Operator, attributes: &Attributes, omitted_inputs: usize) -> Vec<u8> {
+pub fn encode(operator: &Contract, attributes: &Attributes, omitted_inputs: usize) -> Vec<u8> {
     let omitted = Value::Int(omitted_inputs as i64);
     let own = attributes.iter().map(|(attribute, value)| (attribute.name, value));
     let all = own.chain((omitted_inputs > 0).then_some((OMITTED_INPUTS, &omitted)));
@@ -63,7 +63,7 @@ pub fn encode(operator: &Operator, attributes: &Attributes, omitted_inputs: usiz
         .encode_to_vec()
 }
 
-pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<State, StateError> {
+pub fn decode(operator: &Contract, bytes: &[u8]) -> Result<State, StateError> {
     let plugin = open(bytes)?;
     if plugin.operator != operator.name {
         return Err(StateError::OtherOperator(plugin.operator));
@@ -84,7 +84,7 @@ pub fn decode(operator: &Operator, bytes: &[u8]) -> Result<State, StateError> {
         Some((_, Value::Int(count))) if (1..=masks).contains(&count) => count as usize,
         Some(_) => return Err(StateError::Corrupt),
     };
-    Ok(State { attributes: Attributes::new(operator, given)?, omitted_inputs })
+    Ok(State { attributes: operator.admit(given)?, omitted_inputs })
 }
 
 fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
@@ -102,20 +102,20 @@ fn open(bytes: &[u8]) -> Result<proto::Plugin, StateError> {
 
 #[cfg(test)]
 mod tests {
-    use trtmend_ops::images::grid_sampler::OPERATOR;
+    use trtmend_operators::grid_sampler::OPERATOR;
 
     use super::*;
 
     fn sample() -> (Attributes, Vec<u8>) {
-        let attributes = Attributes::new(&OPERATOR, [("padding_mode", 2)]).unwrap();
-        let bytes = encode(&OPERATOR, &attributes, 0);
+        let attributes = OPERATOR.contract.admit([("padding_mode", 2)]).unwrap();
+        let bytes = encode(&OPERATOR.contract, &attributes, 0);
         (attributes, bytes)
     }
 
     #[test]
     fn state_round_trips() {
         let (attributes, bytes) = sample();
-        assert_eq!(decode(&OPERATOR, &bytes), Ok(State { attributes, omitted_inputs: 0 }));
+        assert_eq!(decode(&OPERATOR.contract, &bytes), Ok(State { attributes, omitted_inputs: 0 }));
     }
 
     #[test]

@@ -1,16 +1,13 @@
-use std::sync::LazyLock;
-
+use trtmend_contract::{Attribute, Value};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target;
-use trtmend_ops::{Attribute, Value};
 
-use super::{call, fill_gaps, is_foreign, points, refuse_other_attributes, voxels};
+use super::{call_with_gaps, is_foreign, refuse_other_attributes};
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
-use crate::mapping::{Mapping, Source};
-use crate::operators;
+use crate::mapping::{Mapping, Source, literal};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -26,22 +23,13 @@ spellings share a name, the first that accounts for all the node's inputs and at
     apply,
 };
 
-/// The spellings that need no `--map`.
-pub fn spellings() -> &'static [Mapping] {
-    static PARSED: LazyLock<Vec<Mapping>> = LazyLock::new(|| {
-        let texts = [points::SPELLINGS, voxels::SPELLINGS].into_iter().flatten();
-        texts.map(|text| text.parse().expect("`explain` is tested, and parses them all")).collect()
-    });
-    &PARSED
-}
-
 fn apply(cx: &Context) -> Outcome {
     if let Some(mapping) = cx.options.mapping(cx) {
         return rewrite(mapping, cx);
     }
     mine_if(!target::is_standard_operator(cx.standard_op()) && is_foreign(cx))?;
     let mut first_refusal = None;
-    for mapping in spellings().iter().filter(|mapping| mapping.matches(cx)) {
+    for mapping in cx.options.catalog.spellings().iter().filter(|mapping| mapping.matches(cx)) {
         match rewrite(mapping, cx) {
             Ok(patch) => {
                 let assumption = format!("{} is as `--map {mapping}` says.", cx.qualified_op());
@@ -54,13 +42,13 @@ fn apply(cx: &Context) -> Outcome {
 }
 
 fn rewrite(mapping: &Mapping, cx: &Context) -> Outcome {
-    let operator = mapping.operator;
+    let operator = cx.options.catalog.find(&mapping.operator).ok_or(NotMine)?;
+    let contract = &operator.contract;
     let mut understood: Vec<_> = mapping.ignored.iter().map(String::as_str).collect();
     let mut data_inputs: Vec<_> = (0..cx.inputs.len()).collect();
     let mut attributes = Vec::new();
-    for &declared in operator.attributes {
-        let given =
-            mapping.attributes.iter().find(|(attribute, _)| attribute.name == declared.name);
+    for declared in contract.attributes {
+        let given = mapping.attributes.iter().find(|(name, _)| name == declared.name);
         let value = match given.map(|(_, source)| source) {
             None if cx.attribute(declared.name).is_none()
                 || understood.contains(&declared.name) =>
@@ -68,7 +56,7 @@ fn rewrite(mapping: &Mapping, cx: &Context) -> Outcome {
                 continue;
             }
             None => from_attribute(cx, declared, declared.name, &mut understood)?,
-            Some(Source::Literal(value)) => value.clone(),
+            Some(Source::Literal(text)) => literal(declared, text).map_err(unmapped)?,
             Some(Source::Attribute(name)) => from_attribute(cx, declared, name, &mut understood)?,
             Some(Source::Input(position)) => {
                 data_inputs.retain(|it| it != position);
@@ -91,13 +79,11 @@ fn rewrite(mapping: &Mapping, cx: &Context) -> Outcome {
         .iter()
         .map(input)
         .collect::<Result<Vec<_>, _>>()?;
-    let order = mapping.outputs.clone().unwrap_or_else(|| (0..operator.outputs.len()).collect());
+    let order = mapping.outputs.clone().unwrap_or_else(|| (0..contract.outputs.len()).collect());
     if order.len() != cx.outputs.len() {
         return Err(unmapped(format!("it has {} outputs, not {}", cx.outputs.len(), order.len())));
     }
-    let implementation = operators::implementation(operator.name).ok_or(NotMine)?;
-    let inputs = fill_gaps(implementation, &inputs, cx.b)?;
-    let (outputs, what) = call(implementation, &inputs, attributes, cx)?;
+    let (outputs, what) = call_with_gaps(operator, &inputs, attributes, cx)?;
     let is_narrow =
         |output: &Expr| mapping.widens_indices && output.fact().element == Some(Element::Int32);
     let outputs = order.into_iter().map(|position| outputs[position]);

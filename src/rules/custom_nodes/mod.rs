@@ -7,14 +7,13 @@ mod plugin_node;
 pub mod points;
 pub mod voxels;
 
-pub use mapped::spellings;
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_contract::Value;
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::{InferredNode, operator_of};
-use trtmend_ops::{Attributes, Value};
+use trtmend_ir::infer::InferredNode;
+use trtmend_sdk::Operator;
 
 use crate::engine::{Context, NoPatch, Outcome, Patch, Rule, declined};
-use crate::operators::{Implementation, keep_all};
 
 pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
 
@@ -22,19 +21,18 @@ pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
 const BOOKKEEPING: &[&str] =
     &[PLUGIN_NAMESPACE, PLUGIN_VERSION, "inplace", "module", "name", "operator", "overload_name"];
 
-/// Whether the node is to be read as `implementation`: by a plain `--map`, or else by its name.
-fn is_claimed(cx: &Context, implementation: &Implementation, by_name: bool) -> bool {
+/// Whether the node is to be read as `operator`: by a plain `--map`, or else by its name.
+fn is_claimed(cx: &Context, operator: &Operator, by_name: bool) -> bool {
     match cx.options.mapping(cx) {
-        Some(mapping) => {
-            mapping.is_plain() && mapping.operator.name == implementation.contract.name
-        }
+        Some(mapping) => mapping.is_plain() && mapping.operator == operator.contract.name,
         None => by_name && is_foreign(cx),
     }
 }
 
 /// Whether nothing but its name says what the node means.
 fn is_foreign(cx: &Context) -> bool {
-    operator_of(cx).is_none() && !cx.functions.iter().any(|it| it.is_called_by(cx))
+    cx.options.catalog.operator_of(cx).is_none()
+        && !cx.functions.iter().any(|it| it.is_called_by(cx))
 }
 
 /// An attribute that is not understood might change the meaning.
@@ -49,56 +47,48 @@ fn refuse_other_attributes(node: &InferredNode, understood: &[&str]) -> Result<(
     }
 }
 
-/// Replaces the node with `implementation` on its leading inputs.
+/// Replaces the node with `operator` on its leading inputs.
 fn replace<'a>(
-    implementation: &Implementation,
+    operator: &'static Operator,
     attributes: impl IntoIterator<Item = (&'a str, Value)>,
     cx: &Context,
 ) -> Outcome {
-    let operator = implementation.contract;
-    if cx.outputs.len() != operator.outputs.len() {
-        let (found, expected) = (cx.outputs.len(), operator.outputs.len());
-        return Err(misfit(implementation, format!("it has {found} outputs, not {expected}")));
+    let contract = &operator.contract;
+    if cx.outputs.len() != contract.outputs.len() {
+        let (found, expected) = (cx.outputs.len(), contract.outputs.len());
+        return Err(misfit(operator, format!("it has {found} outputs, not {expected}")));
     }
-    let inputs: Vec<_> = (0..operator.inputs.len()).map(|position| cx.b.input(position)).collect();
-    let inputs = fill_gaps(implementation, &inputs, cx.b)?;
-    let (outputs, what) = call(implementation, &inputs, attributes, cx)?;
+    let inputs: Vec<_> = (0..contract.inputs.len()).map(|position| cx.b.input(position)).collect();
+    let (outputs, what) = call_with_gaps(operator, &inputs, attributes, cx)?;
     Ok(Patch::new(outputs, what))
 }
 
-/// The inputs up to the last that is given. A mask that is omitted before it keeps every row.
-fn fill_gaps<'b>(
-    implementation: &Implementation,
-    inputs: &[Option<Expr<'b>>],
-    b: &'b Builder,
-) -> Result<Vec<Expr<'b>>, NoPatch> {
-    let count = inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-    let mask = |position: usize| {
-        let masked = position.checked_sub(implementation.contract.required_inputs())?;
-        Some(keep_all(b, inputs[masked]?))
-    };
-    let input = |position: usize| {
-        let input = inputs[position].or_else(|| mask(position));
-        input.ok_or_else(|| misfit(implementation, format!("its input {position} is omitted")))
-    };
-    (0..count).map(input).collect()
-}
-
-/// Adds `implementation`, and gives its outputs and what to say about it.
+/// Adds `operator`, and gives its outputs and what to say about it.
 pub fn call<'a, 'b>(
-    implementation: &Implementation,
+    operator: &'static Operator,
     inputs: &[Expr<'b>],
     attributes: impl IntoIterator<Item = (&'a str, Value)>,
     cx: &Context<'b>,
 ) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
-    let attributes =
-        Attributes::new(implementation.contract, attributes).map_err(|it| it.to_string());
-    let written = attributes.and_then(|it| implementation.write(cx.b, inputs, &it, cx.options));
-    written.map_err(|cause| misfit(implementation, cause))
+    let inputs: Vec<_> = inputs.iter().copied().map(Some).collect();
+    call_with_gaps(operator, &inputs, attributes, cx)
 }
 
-fn misfit(implementation: &Implementation, cause: String) -> NoPatch {
-    let name = implementation.contract.name;
+/// As [`call`], where an optional input may be omitted before one that is given.
+fn call_with_gaps<'a, 'b>(
+    operator: &'static Operator,
+    inputs: &[Option<Expr<'b>>],
+    attributes: impl IntoIterator<Item = (&'a str, Value)>,
+    cx: &Context<'b>,
+) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
+    let way = (cx.options.target, cx.options.route());
+    let attributes = operator.contract.admit(attributes).map_err(|it| it.to_string());
+    let written = attributes.and_then(|it| operator.write(cx.b, inputs, &it, way));
+    written.map_err(|cause| misfit(operator, cause))
+}
+
+fn misfit(operator: &Operator, cause: String) -> NoPatch {
+    let name = operator.contract.name;
     declined(
         format!("it does not fit {name}: {cause}"),
         format!("Export it as `trtmend explain {name}` describes."),

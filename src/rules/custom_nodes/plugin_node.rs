@@ -1,10 +1,8 @@
 use trtmend_ir::graph::{Attribute, AttributeValue, Node};
-use trtmend_ir::infer::operator_of;
 
 use super::{refuse_other_attributes, replace};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Phase, Rule, mine_if};
-use crate::operators;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -22,23 +20,22 @@ operator's own attributes. Its masks may be bool or omitted; the plugin gets the
 };
 
 fn apply(cx: &Context) -> Outcome {
-    let b = cx.b;
-    let implementation =
-        operator_of(cx).and_then(|it| operators::implementation(it.name)).ok_or(NotMine)?;
-    let operator = implementation.contract;
-    mine_if(cx.fits(operator))?;
-    let names: Vec<_> = operator.attributes.iter().map(|attribute| attribute.name).collect();
+    let (b, catalog) = (cx.b, &cx.options.catalog);
+    let operator = catalog.operator_of(cx).ok_or(NotMine)?;
+    mine_if(cx.fits(&operator.contract))?;
+    let names: Vec<_> =
+        operator.contract.attributes.iter().map(|attribute| attribute.name).collect();
     refuse_other_attributes(cx, &names)?;
     let given = names.iter().filter_map(|&name| Some((name, cx.attribute(name)?.to_contract()?)));
     let opset = b.opset();
-    let patch = replace(implementation, given, cx)?;
+    let patch = replace(operator, given, cx)?;
 
     let is_as_written = |written: &Node| {
         let is_same = |it: &Attribute| {
             let own = cx.attribute(&it.name).and_then(AttributeValue::to_contract);
             (it.value.to_contract(), written.text(&it.name)) == (own, cx.text(&it.name))
         };
-        operator_of(written).is_some()
+        catalog.operator_of(written).is_some()
             && written.inputs == cx.inputs
             && written.attributes.iter().all(is_same)
     };

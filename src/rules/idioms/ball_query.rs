@@ -1,7 +1,7 @@
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::infer::{InferredNode, Scalar};
 use trtmend_ir::matching::Term;
-use trtmend_ops::points::ball_query::{INCLUSIVE, OPERATOR, PADDING, RADIUS, SAMPLES, SQUARED};
+use trtmend_operators::ball_query::{OPERATOR, Padding, Settings};
 
 use super::sorted_prefix::Prefix;
 use super::{call, distance};
@@ -71,11 +71,11 @@ fn first_hits<'a>(slice: &InferredNode, sorted: Term<'a>, b: &'a Builder) -> Opt
     .then_some(())?;
 
     let attributes = [
-        (&SAMPLES, point_count.known().map_or(count, |all| all.min(count)).into()),
-        (&RADIUS, (limit as f32).into()),
-        (&SQUARED, 1.into()),
-        (&INCLUSIVE, i64::from(is_inclusive).into()),
-        (&PADDING, 1.into()),
+        (Settings::NAMES.samples, point_count.known().map_or(count, |all| all.min(count)).into()),
+        (Settings::NAMES.radius, (limit as f32).into()),
+        (Settings::NAMES.squared, 1.into()),
+        (Settings::NAMES.inclusive, i64::from(is_inclusive).into()),
+        (Settings::NAMES.padding, Padding::MinusOne.into()),
     ];
     let inputs = [without_axis(points, 1, b), without_axis(queries, 2, b)];
     let found = call(b, &OPERATOR, &inputs, &attributes)?[0].cast_like(keys.expr());

@@ -1,6 +1,6 @@
 use trtmend_ir::infer::{Cut, Dim, Fact, InferredNode, Scalar};
 use trtmend_ir::matching::Term;
-use trtmend_ops::points::furthest_point_sample::{OPERATOR, SAMPLES};
+use trtmend_operators::furthest_point_sample::{OPERATOR, Settings};
 
 use super::{call, distance};
 use crate::engine::NoPatch::NotMine;
@@ -35,7 +35,8 @@ fn apply(cx: &Context) -> Outcome {
         columns(cx, first, batch, *samples).filter(|picks| picks.len() > 1).ok_or(NotMine)?;
     let points = sampled_points(&picks, batch).ok_or(NotMine)?;
     let sampled =
-        call(cx.b, &OPERATOR, &[points.expr()], &[(&SAMPLES, (*samples).into())]).ok_or(NotMine)?;
+        call(cx.b, &OPERATOR, &[points.expr()], &[(Settings::NAMES.samples, (*samples).into())])
+            .ok_or(NotMine)?;
     let what = format!("became FurthestPointSample, with the {samples} steps before it");
     Ok(Patch::new([sampled[0].cast_like(first.expr())], what).assuming(Some(NEARBY)))
 }

@@ -2,7 +2,7 @@ use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Element, Tensor};
 use trtmend_ir::infer::Scalar;
 use trtmend_ir::matching::Term;
-use trtmend_ops::voxels::create_voxel_grid::{GRID_SHAPE, OPERATOR, WRAP_NEGATIVE};
+use trtmend_operators::create_voxel_grid::{OPERATOR, Settings};
 
 use super::assignment::select_rows;
 use super::selection::{Selection, all_true};
@@ -146,7 +146,10 @@ impl<'a> Scatter<'a> {
             dims.split_at_checked(index_shape.last()?.known()?.try_into().ok()?)?;
         let masks = [&self.updates, &self.indices].map(|side| side.flags(self.axis, b));
         let grid = |features, indices, cells: &[i64]| {
-            let attributes = [(&GRID_SHAPE, cells.into()), (&WRAP_NEGATIVE, 1.into())];
+            let attributes = [
+                (Settings::NAMES.grid_shape, cells.into()),
+                (Settings::NAMES.wrap_negative, 1.into()),
+            ];
             Some(call(b, &OPERATOR, &[features, indices, masks[0], masks[1]], &attributes)?[0])
         };
         match (index_shape.len(), self.axis) {

@@ -12,13 +12,13 @@ mod selection;
 mod sorted_prefix;
 mod unique;
 
+use trtmend_contract::Value;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Node};
 use trtmend_ir::infer::{InferredNode, check_contract};
-use trtmend_ops::{Operator, Value};
+use trtmend_sdk::Operator;
 
 use crate::engine::Rule;
-use crate::operators::node_of;
 
 pub static RULES: &[&Rule] = &[
     &unique::RULE,
@@ -36,15 +36,15 @@ fn call<'b>(
     b: &'b Builder,
     operator: &Operator,
     inputs: &[Expr<'b>],
-    attributes: &[(&trtmend_ops::Attribute, Value)],
+    attributes: &[(&str, Value)],
 ) -> Option<Vec<Expr<'b>>> {
-    let attributes = attributes.iter().map(|(it, value)| Attribute::new(it.name, value));
+    let attributes = attributes.iter().map(|(name, value)| Attribute::new(name, value));
     // As for a node of the user's, the report is to say which route it takes.
-    let node = Node { extras: Some(Box::default()), ..node_of(operator, inputs, attributes) };
+    let node = Node { extras: Some(Box::default()), ..operator.node(inputs, attributes) };
     check_contract(
-        operator,
+        &operator.contract,
         &InferredNode::with_operands(&node, inputs.iter().map(|it| it.fact())),
     )
     .ok()?;
-    Some(b.node(node, operator.outputs.len()))
+    Some(b.node(node, operator.contract.outputs.len()))
 }

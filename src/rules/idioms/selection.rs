@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Element, ValueId};
-use trtmend_ir::infer::{Cut, Dim, InferredNode, operator_of};
+use trtmend_ir::infer::{Cut, Dim, InferredNode};
 use trtmend_ir::matching::Term;
 
 /// Operators that treat rows alike, and that no value in a row that is left out can make fail.
@@ -73,8 +73,8 @@ impl<'a> Selection<'a> {
 
     /// Whether the mask is FixedShapeUnique's, which selects the first rows.
     pub fn is_prefix(&self) -> bool {
-        let unique = trtmend_ops::voxels::fixed_shape_unique::OPERATOR.name;
-        self.mask.producer().and_then(operator_of).is_some_and(|operator| operator.name == unique)
+        let unique = &trtmend_operators::fixed_shape_unique::OPERATOR.contract;
+        self.mask.producer().is_some_and(|it| it.domain == unique.namespace && it.op == unique.name)
     }
 
     /// `value` with every row in place of the selected ones. The others hold anything.

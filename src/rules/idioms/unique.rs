@@ -1,4 +1,4 @@
-use trtmend_ops::voxels::fixed_shape_unique::OPERATOR;
+use trtmend_operators::fixed_shape_unique::OPERATOR;
 
 use super::selection::{Selection, all_true};
 use super::{WHOLE_MASK, call};

@@ -88,7 +88,7 @@ fn at_least_enough(share: u32, channels: u32) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use trtmend_ops::Element;
+    use trtmend_contract::Element;
 
     use super::*;
 

@@ -6,8 +6,8 @@ mod points;
 mod steps;
 mod voxels;
 
+use trtmend_contract::{Attributes, Contract};
 use trtmend_kernels::{Address, ByFloat, Kernel};
-use trtmend_ops::{Attributes, Operator};
 
 use crate::cuda::Stream;
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ pub fn all() -> impl Iterator<Item = &'static Plan> {
 }
 
 pub struct Plan {
-    pub operator: &'static Operator,
+    pub operator: &'static Contract,
     /// The scratch memory needed for inputs up to these sizes, which have no addresses yet.
     pub workspace_bytes: Option<WorkspaceRule>,
     /// Puts the work on the stream. Any tensor may be empty.
@@ -79,7 +79,8 @@ mod tests {
     #[test]
     fn every_operator_has_one_plan() {
         let planned: Vec<_> = all().map(|plan| plan.operator.name).collect();
-        let declared: Vec<_> = trtmend_ops::operators().map(|it| it.name).collect();
+        let declared: Vec<_> =
+            trtmend_operators::CATALOG.operators.iter().map(|it| it.contract.name).collect();
         assert_eq!(planned, declared);
     }
 }

@@ -1,7 +1,7 @@
 //! Reads the sizes that PyTorch extensions export as attributes.
 
+use trtmend_contract::LARGEST_INT;
 use trtmend_ir::infer::InferredNode;
-use trtmend_ops::LARGEST_INT;
 
 use crate::engine::{NoPatch, declined};
 

@@ -1,12 +1,9 @@
+use trtmend_contract::Value;
 use trtmend_ir::infer::InferredNode;
-use trtmend_ops::Value;
-use trtmend_ops::images::correlation::{
-    DILATION, DILATION_PATCH, FLATTEN_PATCH, KERNEL_SIZE, NORMALIZE, PADDING, PATCH_SIZE, STRIDE,
-};
+use trtmend_operators::correlation::{OPERATOR, Settings};
 
 use super::arguments::{integer, pair};
 use crate::engine::{About, Context, Grade, NoPatch, Outcome, Phase, Rule, declined, mine_if};
-use crate::operators::images::correlation::IMPLEMENTATION;
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
 
 pub static RULE: Rule = Rule {
@@ -36,29 +33,31 @@ centred as in the sampler's CUDA code, from which its CPU code differs if `dilat
 const NAMES: &[&str] =
     &["Correlation", "correlation", "MMCVCorrelation", "SpatialCorrelationSampler"];
 
-type Settings = Vec<(&'static str, Value)>;
+const OURS: Settings<&str> = Settings::NAMES;
+
+type Given = Vec<(&'static str, Value)>;
 
 fn apply(cx: &Context) -> Outcome {
-    mine_if(is_claimed(cx, &IMPLEMENTATION, NAMES.contains(&cx.op.as_str())))?;
+    mine_if(is_claimed(cx, &OPERATOR, NAMES.contains(&cx.op.as_str())))?;
     let has = |name| cx.attribute(name).is_some();
     let (settings, library) = if cx.inputs.len() != 2 {
         return Err(unknown_convention(format!("it has {} inputs, not 2", cx.inputs.len())));
     } else if has("stride2") {
         (flownet(cx)?, "FlowNet2's PyTorch extension")
-    } else if has(PATCH_SIZE.name) {
-        let patch = pair(cx, PATCH_SIZE.name)?;
-        (sampler(cx, PATCH_SIZE.name, patch)?, "spatial-correlation-sampler on CUDA")
-    } else if has("max_displacement") && has(DILATION_PATCH.name) {
+    } else if has(OURS.patch_size) {
+        let patch = pair(cx, OURS.patch_size)?;
+        (sampler(cx, OURS.patch_size, patch)?, "spatial-correlation-sampler on CUDA")
+    } else if has("max_displacement") && has(OURS.dilation_patch) {
         let patch = pair(cx, "max_displacement")?.map(|steps| 2 * steps + 1);
         (sampler(cx, "max_displacement", patch)?, "mmcv")
     } else {
         return Err(unknown_convention("its attributes do not tell whose it is".to_owned()));
     };
     let meaning = format!("{} is to give the results of {library}.", cx.qualified_op());
-    Ok(replace(&IMPLEMENTATION, settings, cx)?.assuming(Some(meaning)))
+    Ok(replace(&OPERATOR, settings, cx)?.assuming(Some(meaning)))
 }
 
-fn flownet(node: &InferredNode) -> Result<Settings, NoPatch> {
+fn flownet(node: &InferredNode) -> Result<Given, NoPatch> {
     let names = ["pad_size", "kernel_size", "max_displacement", "stride1", "stride2"];
     refuse_other_attributes(node, &[&names[..], &["corr_multiply"]].concat())?;
     let [pad, kernel, reach, stride, step] = names.map(|name| integer(node, name));
@@ -79,22 +78,22 @@ fn flownet(node: &InferredNode) -> Result<Settings, NoPatch> {
     // that starts there.
     let (before, after) = (pad - reach + kernel / 2, pad - reach - kernel / 2);
     Ok(vec![
-        (KERNEL_SIZE.name, kernel.into()),
-        (PATCH_SIZE.name, (reach / step * 2 + 1).into()),
-        (STRIDE.name, stride.into()),
-        (PADDING.name, [before, before, after, after][..].into()),
-        (DILATION_PATCH.name, step.into()),
-        (NORMALIZE.name, 1.into()),
-        (FLATTEN_PATCH.name, 1.into()),
+        (OURS.kernel_size, kernel.into()),
+        (OURS.patch_size, (reach / step * 2 + 1).into()),
+        (OURS.stride, stride.into()),
+        (OURS.padding, [before, before, after, after][..].into()),
+        (OURS.dilation_patch, step.into()),
+        (OURS.normalize, 1.into()),
+        (OURS.flatten_patch, 1.into()),
     ])
 }
 
 /// The two libraries that differ only in how they give the patch's size.
-fn sampler(node: &InferredNode, patch_name: &str, patch: [i64; 2]) -> Result<Settings, NoPatch> {
-    let names = [&KERNEL_SIZE, &STRIDE, &PADDING, &DILATION, &DILATION_PATCH].map(|it| it.name);
+fn sampler(node: &InferredNode, patch_name: &str, patch: [i64; 2]) -> Result<Given, NoPatch> {
+    let names = [OURS.kernel_size, OURS.stride, OURS.padding, OURS.dilation, OURS.dilation_patch];
     refuse_other_attributes(node, &[&names[..], &[patch_name]].concat())?;
     let given = names.into_iter().map(|name| Ok((name, pair(node, name)?[..].into())));
-    given.chain([Ok((PATCH_SIZE.name, patch[..].into()))]).collect()
+    given.chain([Ok((OURS.patch_size, patch[..].into()))]).collect()
 }
 
 fn unknown_convention(cause: String) -> NoPatch {

@@ -1,12 +1,11 @@
+use trtmend_contract::Attribute;
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::{Feature, Target};
-use trtmend_ops::Attribute;
-use trtmend_ops::images::grid_sampler::OPERATOR;
+use trtmend_operators::grid_sampler::{OPERATOR, RENAMING_OPSET};
 
 use crate::engine::{
     About, Context, Grade, NoPatch, Outcome, Phase, Restriction, Rule, declined, mine_if,
 };
-use crate::operators::images::grid_sampler::{IMPLEMENTATION, RENAMING_OPSET};
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
 
 pub static RULE: Rule = Rule {
@@ -57,9 +56,9 @@ fn apply(cx: &Context) -> Outcome {
     let op = if cx.op == "ATen" { cx.text("operator").unwrap_or_default() } else { &cx.op };
     let is_torch_form = matches!(op, "grid_sampler" | "grid_sampler_2d" | "grid_sampler_3d")
         && matches!(&*cx.domain, "" | "torch" | "aten" | "org.pytorch.aten" | "mmcv" | "mmdeploy");
-    mine_if(is_claimed(cx, &IMPLEMENTATION, is_onnx_form || is_torch_form))?;
+    mine_if(is_claimed(cx, &OPERATOR, is_onnx_form || is_torch_form))?;
     refuse_other_attributes(cx, &["interpolation_mode", "mode", "padding_mode", "align_corners"])?;
-    if cx.inputs.len() > 2 + OPERATOR.attributes.len() {
+    if cx.inputs.len() > 2 + OPERATOR.contract.attributes.len() {
         return Err(declined(
             "it has more than five inputs",
             "Export the arguments of `aten::grid_sampler`.",
@@ -68,14 +67,14 @@ fn apply(cx: &Context) -> Outcome {
 
     let has_defaults = is_onnx_form || cx.options.mapping(cx).is_some();
     let mut attributes = Vec::new();
-    for (position, attribute) in (2..).zip(OPERATOR.attributes) {
+    for (position, attribute) in (2..).zip(OPERATOR.contract.attributes) {
         match setting(cx, attribute, position)? {
             Some(value) => attributes.push((attribute.name, value.into())),
             None if has_defaults => {}
             None => return Err(unsettled(attribute, "is not given")),
         }
     }
-    Ok(replace(&IMPLEMENTATION, attributes, cx)?.assuming(is_torch_form.then_some(MEANING)))
+    Ok(replace(&OPERATOR, attributes, cx)?.assuming(is_torch_form.then_some(MEANING)))
 }
 
 /// One of the three settings, from the input at `position` or from an attribute.

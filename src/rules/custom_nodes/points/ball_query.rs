@@ -2,12 +2,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 use trtmend_ir::graph::ValueId;
-use trtmend_ops::points::ball_query::{MIN_RADIUS, RADIUS, SAMPLES};
+use trtmend_operators::ball_query::{OPERATOR, Settings};
 
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
-use crate::operators::points::ball_query::IMPLEMENTATION;
-use crate::rules::custom_nodes::{call, is_foreign, refuse_other_attributes, spellings};
+use crate::rules::custom_nodes::{call, is_foreign, refuse_other_attributes};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -36,13 +35,13 @@ const MOST_SOURCES: usize = 256;
 fn apply(cx: &Context) -> Outcome {
     mine_if(matches!(cx.op.as_str(), "BallQuery" | "ball_query") && is_foreign(cx))?;
     mine_if(cx.options.mapping(cx).is_none())?;
-    mine_if(!spellings().iter().any(|it| it.matches(cx)))?;
+    mine_if(!cx.options.catalog.spellings().iter().any(|it| it.matches(cx)))?;
     let (radius, samples) =
         CONVENTIONS.into_iter().find(|it| cx.attribute(it.1).is_some()).ok_or(NotMine)?;
     let (&[Some(first), Some(second)], 1) = (&cx.inputs[..], cx.outputs.len()) else {
         return Err(NotMine);
     };
-    refuse_other_attributes(cx, &[radius, samples, MIN_RADIUS.name])?;
+    refuse_other_attributes(cx, &[radius, samples, Settings::NAMES.min_radius])?;
 
     let rows = |position| cx.shape(position)?.get(1)?.known();
     let (points, queries, ordinal) = match rows(0).zip(rows(1)) {
@@ -61,13 +60,16 @@ fn apply(cx: &Context) -> Outcome {
             ));
         }
     };
-    let names =
-        [(RADIUS.name, radius), (SAMPLES.name, samples), (MIN_RADIUS.name, MIN_RADIUS.name)];
+    let names = [
+        (Settings::NAMES.radius, radius),
+        (Settings::NAMES.samples, samples),
+        (Settings::NAMES.min_radius, Settings::NAMES.min_radius),
+    ];
     let attributes = names
         .into_iter()
         .filter_map(|(ours, theirs)| Some((ours, cx.attribute(theirs)?.to_contract()?)));
     let inputs = [cx.b.value(points), cx.b.value(queries)];
-    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
+    let (outputs, what) = call(&OPERATOR, &inputs, attributes, cx)?;
     let meaning = format!(
         "{} has its queries {ordinal}, and pads with the first hit, as PointNet++ does.",
         cx.qualified_op()

@@ -1,5 +1,6 @@
+use trtmend_operators::three_interpolate::OPERATOR;
+
 use crate::engine::{About, Context, Grade, Outcome, Phase, Rule, declined, mine_if};
-use crate::operators::points::three_interpolate::IMPLEMENTATION;
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
 
 pub static RULE: Rule = Rule {
@@ -23,7 +24,7 @@ const MEANING: &str = "ThreeInterpolate is PointNet++'s: features (B, C, N), ind
 
 fn apply(cx: &Context) -> Outcome {
     let by_name = matches!(cx.op.as_str(), "ThreeInterpolate" | "three_interpolate");
-    mine_if(is_claimed(cx, &IMPLEMENTATION, by_name))?;
+    mine_if(is_claimed(cx, &OPERATOR, by_name))?;
     refuse_other_attributes(cx, &[])?;
     if cx.inputs.len() > 4 || cx.operand(3).is_some_and(|stray| stray.constant().is_none()) {
         return Err(declined(
@@ -31,7 +32,7 @@ fn apply(cx: &Context) -> Outcome {
             "If they do not affect the result, leave them out of the export.",
         ));
     }
-    let mut patch = replace(&IMPLEMENTATION, [], cx)?;
+    let mut patch = replace(&OPERATOR, [], cx)?;
     if cx.input(3).is_some() {
         patch.what += "; its constant fourth input was dropped";
     }

@@ -1,9 +1,8 @@
-use trtmend_ops::voxels::create_voxel_grid::{CHANNELS_FIRST, GRID_SHAPE};
+use trtmend_operators::create_voxel_grid::{OPERATOR, Settings};
 
 use crate::engine::{
     About, Context, Grade, NoPatch, Outcome, Patch, Phase, Rule, declined, mine_if,
 };
-use crate::operators::voxels::create_voxel_grid::IMPLEMENTATION;
 use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
 
 pub static RULE: Rule = Rule {
@@ -30,8 +29,8 @@ const DENSE_SHAPE: &str = "dense_shape";
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
     let by_name = NAMES.contains(&cx.op.as_str());
-    mine_if(is_claimed(cx, &IMPLEMENTATION, by_name))?;
-    mine_if(cx.attribute(GRID_SHAPE.name).is_none())?;
+    mine_if(is_claimed(cx, &OPERATOR, by_name))?;
+    mine_if(cx.attribute(Settings::NAMES.grid_shape).is_none())?;
     mine_if(by_name || cx.attribute(DENSE_SHAPE).is_some())?;
     refuse_other_attributes(cx, &[DENSE_SHAPE])?;
     let Some(grid_shape @ [_, _]) = cx.ints(DENSE_SHAPE) else {
@@ -52,8 +51,11 @@ fn apply(cx: &Context) -> Outcome {
     let count = count.long().reshape(b.ints(&[-1, 1]));
     let is_used = coords.length(1).range().less(count).expand(coords.shape().part(0, 0, 2));
     let inputs = [features, coords.part(2, 2, 4), is_used, is_used];
-    let attributes = [(GRID_SHAPE.name, grid_shape.into()), (CHANNELS_FIRST.name, 1.into())];
-    let (outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
+    let attributes = [
+        (Settings::NAMES.grid_shape, grid_shape.into()),
+        (Settings::NAMES.channels_first, 1.into()),
+    ];
+    let (outputs, what) = call(&OPERATOR, &inputs, attributes, cx)?;
     let meaning = format!(
         "{} is NVIDIA's pillar scatter: coordinates are frame, z, y, x, and each item of the batch \
          fills its own grid.",

@@ -1,10 +1,9 @@
 use trtmend_ir::graph::Element;
-use trtmend_ops::voxels::voxelize::{MAX_NUM_POINTS, MAX_VOXELS, POINT_CLOUD_RANGE, VOXEL_SIZE};
+use trtmend_operators::voxelize::{OPERATOR, Settings};
 
 use crate::engine::{
     About, Context, Grade, NoPatch, Outcome, Patch, Phase, Rule, declined, mine_if,
 };
-use crate::operators::voxels::voxelize::IMPLEMENTATION;
 use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
 
 pub static RULE: Rule = Rule {
@@ -28,13 +27,14 @@ which needs TensorRT 8.5. With a fourth for that count, they keep their fixed si
 const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
 
 fn apply(cx: &Context) -> Outcome {
-    mine_if(is_claimed(cx, &IMPLEMENTATION, NAMES.contains(&cx.op.as_str())))?;
+    mine_if(is_claimed(cx, &OPERATOR, NAMES.contains(&cx.op.as_str())))?;
     let spelled = |ours, theirs| if cx.attribute(theirs).is_some() { theirs } else { ours };
+    let ours = Settings::NAMES;
     let names = [
-        (VOXEL_SIZE.name, VOXEL_SIZE.name),
-        (POINT_CLOUD_RANGE.name, spelled(POINT_CLOUD_RANGE.name, "coors_range")),
-        (MAX_NUM_POINTS.name, spelled(MAX_NUM_POINTS.name, "max_points")),
-        (MAX_VOXELS.name, MAX_VOXELS.name),
+        (ours.voxel_size, ours.voxel_size),
+        (ours.point_cloud_range, spelled(ours.point_cloud_range, "coors_range")),
+        (ours.max_num_points, spelled(ours.max_num_points, "max_points")),
+        (ours.max_voxels, ours.max_voxels),
     ];
     refuse_other_attributes(cx, &[&names.map(|it| it.1)[..], &["deterministic"]].concat())?;
     let attributes = names
@@ -48,7 +48,7 @@ fn apply(cx: &Context) -> Outcome {
         return Err(misfit("its second output is declared as a vector, not as coordinates"));
     }
     let inputs: Vec<_> = (0..cx.inputs.len()).map_while(|position| cx.b.input(position)).collect();
-    let (mut outputs, what) = call(&IMPLEMENTATION, &inputs, attributes, cx)?;
+    let (mut outputs, what) = call(&OPERATOR, &inputs, attributes, cx)?;
     match (cx.outputs.len(), cx.rank(0)) {
         (4, _) => {}
         (3, Some(2)) => {

@@ -2,11 +2,11 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
+use trtmend_sdk::Route;
 
 use super::selection::places_of;
 use super::suppression::{Candidates, spans};
 use crate::engine::{Context, NoPatch, Outcome, malformed, mine_if, rank_of};
-use crate::operators::Route;
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -106,7 +106,7 @@ fn detect<'b>(
 }
 
 fn efficient(cx: &Context) -> Outcome {
-    mine_if(Route::of(cx.options) == Route::StandardOperators)?;
+    mine_if(cx.options.route() == Route::StandardOperators)?;
     cx.lacks(cx.input(2).is_some(), "anchors")?;
     let [boxes, given] = cx.leading()?;
     let scores = given.float().shaped(&given.lengths(3));

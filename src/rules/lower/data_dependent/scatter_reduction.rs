@@ -1,12 +1,12 @@
+use trtmend_contract::Kind;
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_ir::target::Feature;
-use trtmend_ops::voxels::scatter_reduce::REDUCTION;
+use trtmend_operators::scatter_reduce::{OPERATOR, Reduction, Settings, reduce_into};
 
 use super::flat_index::{Rows, data_and_indices, unknown_input};
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
-use crate::operators::voxels::scatter_reduce::{IMPLEMENTATION, reduce_into};
 use crate::rules::custom_nodes::call;
 
 pub static RULE: Rule = Rule {
@@ -45,7 +45,7 @@ fn reduces(cx: &Context) -> bool {
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
     let word = cx.reduction().ok_or(NotMine)?;
-    let reduction = REDUCTION.kind.choice(word).ok_or_else(|| {
+    let reduction = Kind::Choice(Reduction::WORDS).choice(word).ok_or_else(|| {
         declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, max or min.")
     })?;
     let (data, _) = data_and_indices(cx, b)?;
@@ -61,8 +61,8 @@ fn apply(cx: &Context) -> Outcome {
     let indices = b.select(rows.is_inside, rows.row, matrix.length(0).squeeze(&[0])).ravel();
 
     let (output, what) = if matches!(cx.element(0), Some(Element::Float | Element::Float16)) {
-        let attributes = [(REDUCTION.name, reduction.into())];
-        let (outputs, what) = call(&IMPLEMENTATION, &[matrix, indices, updates], attributes, cx)?;
+        let attributes = [(Settings::NAMES.reduction, reduction.into())];
+        let (outputs, what) = call(&OPERATOR, &[matrix, indices, updates], attributes, cx)?;
         (outputs[0], what)
     } else {
         let output =

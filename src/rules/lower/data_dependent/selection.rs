@@ -3,9 +3,9 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_ir::target::{Feature, LARGEST_TOP_K};
+use trtmend_operators::common::order::{order_of_rows, without_nan};
 
 use crate::engine::{Context, Outcome, Restriction, axis_of, malformed};
-use crate::operators::voxels::sort::{order_of_rows, without_nan};
 use crate::rules::formulas::formulas;
 
 formulas! {

@@ -3,10 +3,10 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Node};
 use trtmend_ir::infer::{InferredNode, REDUCTIONS, axis_from_front};
+use trtmend_operators::grid_sampler::RENAMING_OPSET;
 
 use super::{Step, no_newer_form, resize};
 use crate::engine::{Context, Outcome, Patch};
-use crate::operators::images::grid_sampler::RENAMING_OPSET;
 
 pub struct Revision {
     pub opset: i64,

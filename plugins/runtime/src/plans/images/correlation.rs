@@ -3,7 +3,7 @@ use trtmend_kernels::LANES;
 use trtmend_kernels::images::correlation::{
     self as kernels, Axis, Parameters, TILE, Tiled, Tiling,
 };
-use trtmend_ops::images::correlation::{NORMALIZE, OPERATOR, Window};
+use trtmend_operators::correlation::{OPERATOR, Settings, Window};
 
 use crate::cuda::{Geometry, Stream};
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::plans::steps::divisor;
 use crate::plans::{Call, Plan, kernel_for};
 use crate::tensor::count;
 
-pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
+pub static PLAN: Plan = Plan { operator: &OPERATOR.contract, workspace_bytes: None, launch };
 
 const GENERAL_THREADS_PER_BLOCK: u32 = 128;
 
@@ -24,9 +24,9 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let output_elements = count("elements in the output", &output.shape)?;
     let channels = count("channels", &first.shape[1..2])?;
     let output_lengths = &output.shape[output.shape.len() - 2..];
-    let axes = [0, 1].map(|it| {
-        axis(Window::along(call.attributes, it), first.shape[2 + it], output_lengths[it])
-    });
+    let settings: Settings = call.attributes.read();
+    let axes = [0, 1]
+        .map(|it| axis(Window::along(&settings, it), first.shape[2 + it], output_lengths[it]));
     let terms = f64::from(channels) * f64::from(axes[0].taps * axes[1].taps);
     let parameters = Parameters {
         first: first.address,
@@ -34,7 +34,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         output: output.address,
         output_elements,
         channels,
-        scale: if call.attributes.flag(&NORMALIZE) { terms.recip() as f32 } else { 1.0 },
+        scale: if settings.normalize { terms.recip() as f32 } else { 1.0 },
         axes,
     };
 

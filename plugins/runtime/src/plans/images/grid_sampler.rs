@@ -1,28 +1,25 @@
 use trtmend_kernels::ByFloat;
 use trtmend_kernels::images::grid_sampler::{self as kernels, Axis, Padding, Parameters};
-use trtmend_ops::images::grid_sampler::{
-    ALIGN_CORNERS, BICUBIC, BILINEAR, BORDER, INTERPOLATION_MODE, NEAREST, OPERATOR, PADDING_MODE,
-    REFLECTION, ZEROS,
-};
+use trtmend_operators::grid_sampler::{self, Interpolation, OPERATOR, Settings};
 
 use crate::cuda::Stream;
 use crate::error::Result;
 use crate::plans::{Call, Plan, blend, kernel_for};
 use crate::tensor::count_up_to;
 
-pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
+pub static PLAN: Plan = Plan { operator: &OPERATOR.contract, workspace_bytes: None, launch };
 
 /// Beyond this, a float32 position cannot name every pixel.
 const MOST_PIXELS_ON_AN_AXIS: u32 = 1 << f32::MANTISSA_DIGITS;
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let spatial_rank = call.inputs[0].shape.len() - 2;
-    match (spatial_rank, call.attributes.int(&INTERPOLATION_MODE)) {
-        (2, NEAREST) => sample(&kernels::NEAREST_2D, call, stream),
-        (2, BILINEAR) => sample(&kernels::LINEAR_2D, call, stream),
-        (2, BICUBIC) => sample(&kernels::CUBIC_2D, call, stream),
-        (3, NEAREST) => sample(&kernels::NEAREST_3D, call, stream),
-        (3, BILINEAR) => sample(&kernels::LINEAR_3D, call, stream),
+    match (spatial_rank, call.attributes.read::<Settings>().interpolation_mode) {
+        (2, Interpolation::Nearest) => sample(&kernels::NEAREST_2D, call, stream),
+        (2, Interpolation::Bilinear) => sample(&kernels::LINEAR_2D, call, stream),
+        (2, Interpolation::Bicubic) => sample(&kernels::CUBIC_2D, call, stream),
+        (3, Interpolation::Nearest) => sample(&kernels::NEAREST_3D, call, stream),
+        (3, Interpolation::Bilinear) => sample(&kernels::LINEAR_3D, call, stream),
         _ => unreachable!("the contract was checked"),
     }
 }
@@ -37,13 +34,12 @@ fn sample<const RANK: usize>(
     if layout.plane == 0 {
         return stream.fill(output.address, output.bytes, 0);
     }
-    let padding = match call.attributes.int(&PADDING_MODE) {
-        ZEROS => Padding::Zeros,
-        BORDER => Padding::Border,
-        REFLECTION => Padding::Reflection,
-        _ => unreachable!("the contract was checked"),
+    let Settings { padding_mode, align_corners, .. } = call.attributes.read();
+    let padding = match padding_mode {
+        grid_sampler::Padding::Zeros => Padding::Zeros,
+        grid_sampler::Padding::Border => Padding::Border,
+        grid_sampler::Padding::Reflection => Padding::Reflection,
     };
-    let align_corners = call.attributes.flag(&ALIGN_CORNERS);
     let x_first = input.shape[2..].iter().rev().map(|&length| axis(length, align_corners));
     let axes = x_first.collect::<Result<Vec<_>>>()?.try_into().expect("the rank chose the kernel");
     let parameters = Parameters { layout, grid: grid.floats(), padding, axes };

@@ -3,9 +3,7 @@ use trtmend_kernels::points::furthest_point_sample::{
 };
 use trtmend_kernels::points::tree::FAN_OUT;
 use trtmend_kernels::{Address, LANES};
-use trtmend_ops::points::furthest_point_sample::{
-    FIRST_GAP, NEAR_ORIGIN, OPERATOR, SKIP_NEAR_ORIGIN,
-};
+use trtmend_operators::furthest_point_sample::{FIRST_GAP, NEAR_ORIGIN, OPERATOR, Settings};
 
 use super::tree::Planting;
 use crate::cuda::{Geometry, Stream};
@@ -15,7 +13,7 @@ use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 
 pub static PLAN: Plan = Plan {
-    operator: &OPERATOR,
+    operator: &OPERATOR.contract,
     workspace_bytes: Some(|_, inputs| Scratch::measure(|scratch| pruning(&inputs[0], scratch))),
     launch,
 };
@@ -36,7 +34,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         return stream.fill(indices.address, indices.bytes, 0);
     }
     let rows = Rows::of(points)?;
-    let skips = call.attributes.flag(&SKIP_NEAR_ORIGIN);
+    let skips = call.attributes.read::<Settings>().skip_near_origin;
     let parameters = Parameters {
         points: points.floats(),
         indices: indices.address,

@@ -1,11 +1,11 @@
 use trtmend_kernels::points::group_points::{DIRECT, Parameters, STAGED};
-use trtmend_ops::points::group_points::OPERATOR;
+use trtmend_operators::group_points::OPERATOR;
 
 use crate::cuda::Stream;
 use crate::error::Result;
 use crate::plans::{Call, Plan, blend};
 
-pub static PLAN: Plan = Plan { operator: &OPERATOR, workspace_bytes: None, launch };
+pub static PLAN: Plan = Plan { operator: &OPERATOR.contract, workspace_bytes: None, launch };
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let ([features, indices], [output]) = (call.inputs(), call.outputs());

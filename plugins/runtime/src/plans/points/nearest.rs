@@ -1,6 +1,6 @@
+use trtmend_contract::Attributes;
 use trtmend_kernels::points::nearest::{DESCEND, Parameters, SCAN};
-use trtmend_ops::Attributes;
-use trtmend_ops::points::nearest::{K, KNN, SQUARED, THREE_NN};
+use trtmend_operators::{knn, three_nn};
 
 use super::search::Searching;
 use crate::cuda::Stream;
@@ -9,19 +9,19 @@ use crate::plans::{Call, Plan};
 use crate::tensor::Tensor;
 
 pub static KNN_PLAN: Plan = Plan {
-    operator: &KNN,
+    operator: &knn::OPERATOR.contract,
     workspace_bytes: Some(|attributes, inputs| knn(attributes, inputs).workspace_bytes()),
     launch: |call, stream| launch(&knn(call.attributes, call.inputs), call, stream),
 };
 
 pub static THREE_NN_PLAN: Plan = Plan {
-    operator: &THREE_NN,
+    operator: &three_nn::OPERATOR.contract,
     workspace_bytes: Some(|_, inputs| three_nn(inputs).workspace_bytes()),
     launch: |call, stream| launch(&three_nn(call.inputs), call, stream),
 };
 
 fn knn<'a>(attributes: &Attributes, inputs: &'a [Tensor]) -> Searching<'a, Parameters> {
-    let slots = attributes.int(&K) as u32;
+    let slots = attributes.read::<knn::Settings>().k as u32;
     Searching { points: &inputs[0], queries: &inputs[1], slots, scan: SCAN, descend: DESCEND }
 }
 
@@ -35,6 +35,6 @@ fn launch(searching: &Searching<Parameters>, call: &Call, stream: &Stream) -> Re
         search,
         distances: distances.floats(),
         indices: indices.address,
-        is_squared: call.attributes.flag(&SQUARED),
+        is_squared: call.attributes.read::<three_nn::Settings>().squared,
     })
 }

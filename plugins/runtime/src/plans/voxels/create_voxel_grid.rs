@@ -1,14 +1,12 @@
 use std::array;
 
+use trtmend_contract::{Attributes, Element};
 use trtmend_kernels::voxels::compact::Kept;
 use trtmend_kernels::voxels::create_voxel_grid::{
     self as kernels, CHANNELS_PER_THREAD, Claim, Paint,
 };
 use trtmend_kernels::{Address, Kernel};
-use trtmend_ops::voxels::create_voxel_grid::{
-    CHANNELS_FIRST, GRID_SHAPE, MOST_AXES, OPERATOR, WRAP_NEGATIVE,
-};
-use trtmend_ops::{Attributes, Element};
+use trtmend_operators::create_voxel_grid::{MOST_AXES, OPERATOR, Settings};
 
 use crate::cuda::Stream;
 use crate::error::Result;
@@ -17,7 +15,7 @@ use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 
 pub static PLAN: Plan = Plan {
-    operator: &OPERATOR,
+    operator: &OPERATOR.contract,
     workspace_bytes: Some(|attributes, inputs| {
         Scratch::measure(|scratch| Layout::new(attributes, inputs, scratch))
     }),
@@ -39,7 +37,8 @@ struct Layout {
 impl Layout {
     fn new(attributes: &Attributes, inputs: &[Tensor], scratch: &mut Scratch) -> Result<Self> {
         let (features, indices) = (Rows::of(&inputs[0])?, Rows::of(&inputs[1])?);
-        let cells_per_item = attributes.ints(&GRID_SHAPE).iter().product::<i64>() as u32;
+        let cells_per_item =
+            attributes.read::<Settings>().grid_shape.iter().product::<i64>() as u32;
         let cells = count("cells in the batch", &[features.items.into(), cells_per_item.into()])?;
         Ok(Self {
             features,
@@ -67,7 +66,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
 
     let (features, indices) = (layout.features, layout.indices);
     let pairs = features.per_item.min(indices.per_item);
-    let lengths = call.attributes.ints(&GRID_SHAPE);
+    let Settings { grid_shape: lengths, wrap_negative, .. } = call.attributes.read();
     let length = |axis: usize| lengths.get(axis).map_or(0, |&it| it as u32);
     let claim = Claim {
         threads: features.items * pairs,
@@ -77,7 +76,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         columns: indices.columns,
         cells: layout.cells_per_item,
         grid_shape: array::from_fn::<_, MOST_AXES, _>(length),
-        wraps_negative: call.attributes.flag(&WRAP_NEGATIVE),
+        wraps_negative: wrap_negative,
         indices: call.inputs[1].indices(),
         kept_features: kept(&layout.kept_features, 2)?,
         kept_indices: kept(&layout.kept_indices, 3)?,
@@ -95,7 +94,7 @@ fn painting(call: &Call, layout: &Layout) -> Result<(&'static Kernel<Paint>, Pai
     let (channels, plane) = (u64::from(layout.features.columns), u64::from(layout.cells_per_item));
 
     let (kernel, threads, row_words, plane_stores);
-    if call.attributes.flag(&CHANNELS_FIRST) {
+    if call.attributes.read::<Settings>().channels_first {
         let is_wide = (grid | (plane * element_bytes)).is_multiple_of(WIDEST_STORE);
         kernel = match (is_wide, is_half) {
             (true, true) => &kernels::WIDE_PLANES_16,

@@ -1,10 +1,10 @@
+use trtmend_contract::Element;
 use trtmend_kernels::Address;
 use trtmend_kernels::voxels::THREADS;
 use trtmend_kernels::voxels::fixed_shape_unique::{
     EMIT, MARK, MEASURE, MEASURED_PER_THREAD, Number, PACK, Parameters,
 };
-use trtmend_ops::Element;
-use trtmend_ops::voxels::fixed_shape_unique::OPERATOR;
+use trtmend_operators::fixed_shape_unique::OPERATOR;
 
 use crate::cuda::Stream;
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count, count_up_to};
 
 pub static PLAN: Plan = Plan {
-    operator: &OPERATOR,
+    operator: &OPERATOR.contract,
     workspace_bytes: Some(|_, inputs| Scratch::measure(|it| Layout::new(&inputs[0], it))),
     launch,
 };

@@ -3,7 +3,7 @@ use trtmend_kernels::voxels::scatter_reduce::{
     self as kernels, Combine, Convert, ELEMENTS_PER_THREAD, HIGHEST_NAN, LOWEST_NAN,
     ROWS_PER_THREAD,
 };
-use trtmend_ops::voxels::scatter_reduce::{ADD, MAX, MIN, MUL, OPERATOR, REDUCTION};
+use trtmend_operators::scatter_reduce::{OPERATOR, Reduction, Settings};
 
 use crate::cuda::Stream;
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::plans::{Call, Plan};
 use crate::tensor::{Tensor, count};
 
 pub static PLAN: Plan = Plan {
-    operator: &OPERATOR,
+    operator: &OPERATOR.contract,
     workspace_bytes: Some(|_, inputs| Scratch::measure(|scratch| totals(&inputs[0], scratch))),
     launch,
 };
@@ -33,12 +33,11 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let totals = totals(output, &mut Scratch(call.workspace))?;
     let (rows, update_rows) = (data.shape[0] as u32, updates.shape[0] as u32);
     let columns = data.shape[1..].iter().product::<u64>() as u32;
-    let (kernel, nan) = match call.attributes.int(&REDUCTION) {
-        ADD => (&kernels::SUM, HIGHEST_NAN),
-        MUL => (&kernels::PRODUCT, HIGHEST_NAN),
-        MAX => (&kernels::MAXIMUM, HIGHEST_NAN),
-        MIN => (&kernels::MINIMUM, LOWEST_NAN),
-        _ => unreachable!("the contract was checked"),
+    let (kernel, nan) = match call.attributes.read::<Settings>().reduction {
+        Reduction::Add => (&kernels::SUM, HIGHEST_NAN),
+        Reduction::Mul => (&kernels::PRODUCT, HIGHEST_NAN),
+        Reduction::Max => (&kernels::MAXIMUM, HIGHEST_NAN),
+        Reduction::Min => (&kernels::MINIMUM, LOWEST_NAN),
     };
     let convert = |from, to| {
         let elements = rows * columns;

@@ -2,9 +2,7 @@ use std::array;
 
 use trtmend_kernels::Address;
 use trtmend_kernels::voxels::voxelize::{FILL_16, FILL_32, LOCATE, MARK, Parameters};
-use trtmend_ops::voxels::voxelize::{
-    MAX_NUM_POINTS, MAX_VOXELS, OPERATOR, POINT_CLOUD_RANGE, VOXEL_SIZE, grid_lengths,
-};
+use trtmend_operators::voxelize::{GRID, OPERATOR, Settings};
 
 use crate::cuda::Stream;
 use crate::error::Result;
@@ -13,7 +11,7 @@ use crate::plans::{Call, Plan, kernel_for};
 use crate::tensor::{Tensor, count};
 
 pub static PLAN: Plan = Plan {
-    operator: &OPERATOR,
+    operator: &OPERATOR.contract,
     workspace_bytes: Some(|_, inputs| Scratch::measure(|it| Layout::new(&inputs[0], it))),
     launch,
 };
@@ -46,17 +44,19 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         return stream.fill(num_voxels.address, num_voxels.bytes, 0);
     }
 
-    let attributes = call.attributes;
-    let lengths = grid_lengths(attributes).map(|length| length as u32);
+    let Settings { voxel_size, point_cloud_range, max_num_points, max_voxels } =
+        call.attributes.read();
+    let lengths =
+        GRID.map(|it| it.number(call.attributes).expect("the contract was checked") as u32);
     let mut parameters = Parameters {
         total: rows.total,
         points_per_cloud: divisor(rows.per_item),
         features: divisor(rows.columns),
-        max_points: divisor(attributes.int(&MAX_NUM_POINTS) as u32),
-        max_voxels: divisor(attributes.int(&MAX_VOXELS) as u32),
+        max_points: divisor(max_num_points as u32),
+        max_voxels: divisor(max_voxels as u32),
         slots,
-        least: array::from_fn(|axis| attributes.floats(&POINT_CLOUD_RANGE)[axis]),
-        voxel_size: array::from_fn(|axis| attributes.floats(&VOXEL_SIZE)[axis]),
+        least: array::from_fn(|axis| point_cloud_range[axis]),
+        voxel_size: array::from_fn(|axis| voxel_size[axis]),
         lengths: lengths.map(divisor),
         cells: lengths.iter().product(),
         points: points.address,

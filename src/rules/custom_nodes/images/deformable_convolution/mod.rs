@@ -5,15 +5,12 @@ use std::array;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Element};
 use trtmend_ir::infer::{Dim, InferredNode};
-use trtmend_ops::images::grid_sampler::{
-    ALIGN_CORNERS, BILINEAR, INTERPOLATION_MODE, PADDING_MODE, ZEROS,
-};
+use trtmend_operators::grid_sampler::{self, Interpolation, Padding, Settings};
 
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{
     About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined, mine_if,
 };
-use crate::operators::images::grid_sampler;
 use crate::rules::custom_nodes::{call, is_foreign};
 use crate::{Options, Plugins};
 
@@ -223,11 +220,15 @@ impl<'b> Convolution<'b> {
 /// Bilinear samples, by TensorRT's layer or in standard operators.
 fn sample<'b>(cx: &Context<'b>, image: Expr<'b>, grid: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
     let options = &Options { plugins: Plugins::Never, ..cx.options.clone() };
-    let modes = [(&INTERPOLATION_MODE, BILINEAR), (&PADDING_MODE, ZEROS), (&ALIGN_CORNERS, 0)];
-    let modes = modes.map(|(attribute, value)| (attribute.name, value.into()));
+    let names = Settings::NAMES;
+    let modes = [
+        (names.interpolation_mode, Interpolation::Bilinear.into()),
+        (names.padding_mode, Padding::Zeros.into()),
+        (names.align_corners, 0.into()),
+    ];
     let (b, mut cx) = (cx.b, *cx);
     cx.options = options;
-    Ok(b.value(call(&grid_sampler::IMPLEMENTATION, &[image, grid], modes, &cx)?.0[0].id))
+    Ok(b.value(call(&grid_sampler::OPERATOR, &[image, grid], modes, &cx)?.0[0].id))
 }
 
 /// Whether no release of TensorRT imports this DeformConv as it is written.

@@ -1,0 +1,109 @@
+//! An operator's inputs and outputs.
+
+use crate::element::Element;
+use crate::error::ContractError;
+
+/// One input of an operator. Its type is independent of the other inputs'.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    /// What the documentation and the messages call it.
+    pub name: &'static str,
+    /// What it holds.
+    pub doc: &'static str,
+    /// The types that it may have.
+    pub elements: &'static [Element],
+    /// What stands for it when it is left out; `None` if it must be given.
+    pub optional: Option<Filler>,
+}
+
+/// A tensor of one value, in the first of its input's types.
+///
+/// TensorRT does not tell a plugin which input is omitted, and a function has one signature. So the
+/// rewriter puts this in the place of an optional input, and a fallback always has all its inputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Filler {
+    /// Every element.
+    pub value: i64,
+    /// The position of the required input that lends its shape.
+    pub like: usize,
+    /// Which axes of that shape, as a start and an end. A negative one counts from the back.
+    pub axes: [i64; 2],
+}
+
+impl Input {
+    /// An input that must be given.
+    pub const fn new(name: &'static str, doc: &'static str, elements: &'static [Element]) -> Self {
+        Self { name, doc, elements, optional: None }
+    }
+
+    /// An optional mask of the rows of the input at position `rows`. Left out, it keeps them all.
+    pub const fn mask(name: &'static str, doc: &'static str, rows: usize) -> Self {
+        Self::new(name, doc, Element::MASKS).or(Filler { value: 1, like: rows, axes: [0, -1] })
+    }
+
+    /// Makes the input optional. Such inputs come after all that are required.
+    pub const fn or(self, filler: Filler) -> Self {
+        Self { optional: Some(filler), ..self }
+    }
+
+    /// Whether it may be bool in a model, and is then int32 for the plugin.
+    pub fn takes_bool(&self) -> bool {
+        self.elements.contains(&Element::Bool)
+    }
+
+    /// The allowed types, such as `float32 or float16`.
+    pub fn describe_elements(&self) -> String {
+        self.elements.iter().map(Element::to_string).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// Fails unless this input may have the type `found`.
+    pub fn check_element(&self, found: Element) -> Result<(), ContractError> {
+        if self.elements.contains(&found) {
+            return Ok(());
+        }
+        let allowed = self.describe_elements();
+        Err(ContractError::InputElement { name: self.name, found, allowed })
+    }
+}
+
+impl Filler {
+    /// Its shape, from that of the input that it is `like`.
+    pub fn shape<'a, T>(&self, lent: &'a [T]) -> &'a [T] {
+        let rank = lent.len() as i64;
+        let from_front = |axis: i64| if axis < 0 { axis + rank } else { axis }.clamp(0, rank);
+        let [start, end] = self.axes.map(|axis| from_front(axis) as usize);
+        &lent[start..end.max(start)]
+    }
+}
+
+/// One output of an operator.
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
+    /// What the documentation calls it.
+    pub name: &'static str,
+    /// What it holds.
+    pub doc: &'static str,
+    /// Its type.
+    pub element: OutputElement,
+}
+
+/// Where an output's type comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum OutputElement {
+    /// The type of the input at this position.
+    LikeInput(usize),
+    /// This type, which is not bool.
+    Always(Element),
+}
+
+impl Output {
+    /// An output with the type of the input at `position`.
+    pub const fn like(name: &'static str, doc: &'static str, position: usize) -> Self {
+        Self { name, doc, element: OutputElement::LikeInput(position) }
+    }
+
+    /// An output of one type.
+    pub const fn new(name: &'static str, doc: &'static str, element: Element) -> Self {
+        Self { name, doc, element: OutputElement::Always(element) }
+    }
+}

@@ -1,0 +1,35 @@
+use trtmend_sdk::ir::graph::Element::Int32;
+use trtmend_sdk::{Builder, Expr, Operands};
+
+use super::Settings;
+use crate::common::distances::{padded, squared_distances};
+
+pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
+    let [points, queries] = call.inputs();
+    let Settings { samples, radius, min_radius, padding, inclusive, squared } = call.attributes();
+
+    let [inner, outer] = [min_radius, radius].map(|it| b.choose(squared, [it * it, it]));
+    let samples = samples.unsqueeze(&[0]);
+
+    // TopK needs rows of at least `samples`. An added point's index is past the end: a miss.
+    let extended = padded(b, points, samples);
+    let distances = squared_distances(b, extended, queries);
+    // Nothing equals -1, and a choice between scalars costs less than one between matrices.
+    let edge = b.choose(inclusive, [b.scalar(-1.0), outer]);
+    let mut is_hit = distances.less(outer);
+    if inclusive.fact().int() != Some(0) {
+        is_hit = is_hit.or(distances.equal(edge));
+    }
+    if min_radius.fact().floats() != Some(vec![0.0]) {
+        let is_too_near = distances.less(inner).and(distances.greater(0.0));
+        is_hit = is_hit.and(!is_too_near);
+    }
+
+    let miss = points.length(1).cast(Int32);
+    let [hits, _] =
+        b.select(is_hit, extended.length(1).range().cast(Int32), miss).least(2, samples);
+    let first = hits.part(2, 0, 1);
+    let [zero, minus_one] = [0, -1].map(|it| b.scalar(it).cast(Int32));
+    let filler = b.choose(padding, [b.select(first.less(miss), first, zero), minus_one]);
+    vec![b.select(hits.less(miss), hits, filler)]
+}

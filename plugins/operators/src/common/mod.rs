@@ -1,0 +1,17 @@
+//! What several operators share.
+
+pub(crate) mod distances;
+pub(crate) mod features;
+pub mod order;
+pub(crate) mod points;
+pub(crate) mod rows;
+
+use trtmend_sdk::contract::{Condition, Extent, LARGEST_INT};
+
+/// The ONNX domain of our nodes, and the TensorRT namespace of our plugins.
+pub const NAMESPACE: &str = "trtmend";
+
+/// The kernels count a grid's cells in an `i32`.
+pub(crate) const fn few_enough(cells: Extent) -> Condition {
+    Condition::new(cells, &[0..=LARGEST_INT], "the grid has more than 2^31 - 1 cells")
+}

@@ -1,0 +1,40 @@
+//! PointNet++'s gathering and grouping.
+
+mod fallback;
+
+use trtmend_sdk::Operator;
+use trtmend_sdk::contract::Extent::{self, Named};
+use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
+
+use crate::common::NAMESPACE;
+use crate::common::points::{B, C, FEATURES, M, N};
+
+const K: Extent = Named("K");
+
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).spellings(&[
+    "*::GatherPoints=GroupPoints",
+    "*::GatherOperation=GroupPoints",
+    "*::gather_points=GroupPoints",
+    "*::GroupPoints=GroupPoints",
+    "*::GroupingOperation=GroupPoints",
+    "*::group_points=GroupPoints",
+]);
+
+const CONTRACT: Contract = Contract {
+    namespace: NAMESPACE,
+    name: "GroupPoints",
+    summary: "The features of chosen points: PointNet++'s `gather_points` and `group_points`.",
+    definition: "\
+`output[b, c, m]` is `features[b, c, indices[b, m]]`, and `output[b, c, m, k]` is
+`features[b, c, indices[b, m, k]]`.
+
+An index outside `0 <= index < N`, such as the -1 that pads a `BallQuery`, reads a feature of 0.",
+    attributes: &[],
+    conditions: &[],
+    inputs: &[FEATURES, Input::new("indices", "The points to take.", Element::INDICES)],
+    outputs: &[Output::like("output", "The features of those points.", 0)],
+    forms: &[
+        Form::new(&[&[B, C, N], &[B, M]], &[&[B, C, M]]),
+        Form::new(&[&[B, C, N], &[B, M, K]], &[&[B, C, M, K]]),
+    ],
+};

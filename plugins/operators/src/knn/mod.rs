@@ -1,0 +1,49 @@
+//! The nearest neighbours of each query.
+
+pub(crate) mod fallback;
+
+use trtmend_sdk::contract::Extent::{self, Attribute};
+use trtmend_sdk::contract::{Contract, Element, Form, Output};
+use trtmend_sdk::{Operator, attributes};
+
+use crate::common::NAMESPACE;
+use crate::common::distances::EVERY_PAIR;
+use crate::common::points::{B, M, POINTS, POINTS_SHAPE, QUERIES, QUERIES_SHAPE};
+
+pub const MOST_NEIGHBOURS: i64 = 128;
+
+attributes! {
+    pub struct Settings {
+        /// How many neighbours to find for each query.
+        k: i64, in 1..=MOST_NEIGHBOURS;
+        /// Whether the distances are left squared.
+        squared: bool = false;
+    }
+}
+
+/// `queries` is the position of that input.
+pub(crate) const fn outputs(queries: usize) -> [Output; 2] {
+    [
+        Output::like("distances", "Each query's distances to its neighbours, ascending.", queries),
+        Output::new("indices", "Those neighbours.", Element::Int32),
+    ]
+}
+
+const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
+
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).cost(EVERY_PAIR);
+
+const CONTRACT: Contract = Contract {
+    namespace: NAMESPACE,
+    name: "Knn",
+    summary: "The k points nearest to each query, and their distances.",
+    definition: "\
+Points are ordered by their squared distance, `(dx*dx + dy*dy) + dz*dz` with each step rounded to
+float32, and then by index. A point whose squared distance is NaN or infinite is no neighbour. Where
+there are fewer than `k` neighbours, the rest have index 0 and an infinite distance.",
+    attributes: Settings::DECLARED,
+    conditions: &[],
+    inputs: &[POINTS, QUERIES],
+    outputs: &outputs(1),
+    forms: &[Form::new(&[POINTS_SHAPE, QUERIES_SHAPE], &[K_EACH, K_EACH])],
+};

@@ -1,0 +1,40 @@
+//! trtmend's operators. Each is one folder, and one entry of [`CATALOG`].
+//!
+//! In a folder, `mod.rs` has the contract and the spellings of other libraries, and `fallback.rs` the
+//! operator in standard ONNX.
+
+pub mod ball_query;
+pub mod common;
+pub mod correlation;
+pub mod create_voxel_grid;
+pub mod fixed_shape_unique;
+pub mod furthest_point_sample;
+pub mod grid_sampler;
+pub mod group_points;
+pub mod knn;
+pub mod scatter_reduce;
+pub mod three_interpolate;
+pub mod three_nn;
+pub mod voxelize;
+
+pub use common::NAMESPACE;
+use trtmend_sdk::Catalog;
+
+/// Every operator, in the order of the reference and in which their spellings are tried.
+pub static CATALOG: Catalog = Catalog {
+    library: "libtrtmend_plugins.so",
+    operators: &[
+        &furthest_point_sample::OPERATOR,
+        &ball_query::OPERATOR,
+        &knn::OPERATOR,
+        &three_nn::OPERATOR,
+        &group_points::OPERATOR,
+        &three_interpolate::OPERATOR,
+        &grid_sampler::OPERATOR,
+        &correlation::OPERATOR,
+        &create_voxel_grid::OPERATOR,
+        &fixed_shape_unique::OPERATOR,
+        &voxelize::OPERATOR,
+        &scatter_reduce::OPERATOR,
+    ],
+};

@@ -1,0 +1,39 @@
+//! The three neighbours that PointNet++ interpolates between.
+
+mod fallback;
+
+use trtmend_sdk::contract::Extent::{self, Fixed};
+use trtmend_sdk::contract::{Contract, Form};
+use trtmend_sdk::{Operator, attributes};
+
+use crate::common::NAMESPACE;
+use crate::common::distances::EVERY_PAIR;
+use crate::common::points::{B, M, POINTS, POINTS_SHAPE, QUERIES, QUERIES_SHAPE};
+use crate::knn::outputs;
+
+attributes! {
+    pub struct Settings {
+        /// Whether the distances are left squared.
+        squared: bool = false;
+    }
+}
+
+const THREE_EACH: &[Extent] = &[B, M, Fixed(3)];
+
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .cost(EVERY_PAIR)
+    .spellings(&["*::ThreeNN=ThreeNN", "*::three_nn=ThreeNN"]);
+
+const CONTRACT: Contract = Contract {
+    namespace: NAMESPACE,
+    name: "ThreeNN",
+    summary: "The three points nearest to each query, as in PointNet++.",
+    definition: "\
+`Knn` with `k` = 3, except that the queries come first, as in every library's `three_nn`. Their
+Python functions give plain distances, and their kernels squared ones.",
+    attributes: Settings::DECLARED,
+    conditions: &[],
+    inputs: &[QUERIES, POINTS],
+    outputs: &outputs(0),
+    forms: &[Form::new(&[QUERIES_SHAPE, POINTS_SHAPE], &[THREE_EACH, THREE_EACH])],
+};

@@ -1,0 +1,49 @@
+use trtmend_contract::{Attributes, Contract};
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::target::Target;
+
+use crate::operands::Operands;
+
+/// All that trtmend knows about one operator.
+#[derive(Debug)]
+pub struct Operator {
+    /// Its name, attributes, types and shapes.
+    pub contract: Contract,
+    /// Nodes that differ from it only in their spelling, written as `--map` takes them.
+    pub spellings: &'static [&'static str],
+    pub(crate) fallback: Fallback,
+    pub(crate) native: Option<Native>,
+    pub(crate) cost: Option<&'static str>,
+}
+
+/// The operator in standard ONNX: gives its outputs.
+pub type Fallback = for<'b> fn(&'b Builder, &Operands<'b>) -> Vec<Expr<'b>>;
+
+/// TensorRT's own layer, if the target has one that is as good for these inputs and attributes.
+pub type Native =
+    for<'b> fn(&'b Builder, &[Expr<'b>], &Attributes, Target) -> Option<Vec<Expr<'b>>>;
+
+impl Operator {
+    /// An operator that runs as `fallback` wherever its plugin does not.
+    pub const fn new(contract: Contract, fallback: Fallback) -> Self {
+        Self { contract, spellings: &[], fallback, native: None, cost: None }
+    }
+
+    /// Takes these nodes as the operator without `--map`, such as `*::my_op=MyOp,size=@n`.
+    ///
+    /// The report quotes a spelling as its assumption. So where libraries disagree, write the choice
+    /// out even if it is the default.
+    pub const fn spellings(self, spellings: &'static [&'static str]) -> Self {
+        Self { spellings, ..self }
+    }
+
+    /// Prefers TensorRT's own layer, where `native` writes one.
+    pub const fn native(self, native: Native) -> Self {
+        Self { native: Some(native), ..self }
+    }
+
+    /// Has the report say this about a fallback whose work grows faster than its data.
+    pub const fn cost(self, cost: &'static str) -> Self {
+        Self { cost: Some(cost), ..self }
+    }
+}
