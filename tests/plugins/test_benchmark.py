@@ -11,7 +11,7 @@ from plugin_build import ROOT
 PAGE = "docs/performance.md"
 
 
-def test_the_packed_files_give_the_manuals_counts_without_rust():
+def test_the_packed_files_give_the_manuals_counts_without_rust(tmp_path):
     pack, _ = manual.block(PAGE, "run_on_gpu.sh").splitlines()
     packed = manual.run(pack, PYTHON=sys.executable)
     assert packed.returncode == 0, packed.stderr
@@ -20,8 +20,11 @@ def test_the_packed_files_give_the_manuals_counts_without_rust():
 
     script = manual.block(PAGE, "kernels/run.py").replace("[OPERATOR...]", "--counts Voxelize")
     script = script.replace(".venv/bin/python", shlex.quote(sys.executable))
-    folders = [it for it in os.get_exec_path() if not shutil.which("cargo", path=it)]
-    done = manual.run(script, TRTMEND_PREBUILT=prebuilt, PATH=os.pathsep.join(folders))
+    # Hidden, since cargo's folder may also be that of the shell and the compiler.
+    for name in ("cargo", "rustc"):
+        (tmp_path / name).symlink_to(shutil.which("false"))
+    path = os.pathsep.join([str(tmp_path), *os.get_exec_path()])
+    done = manual.run(script, TRTMEND_PREBUILT=prebuilt, PATH=path)
     assert done.returncode == 0, done.stderr
     [row] = [it for it in done.stdout.splitlines() if it.startswith("| Voxelize")]
     assert row in (ROOT / PAGE).read_text().splitlines()

@@ -8,7 +8,7 @@ newest=2.16.0
 version=${TORCH_VERSION:-$newest}
 environment=$PWD/.venv/torch-$version
 
-[ -x .venv/bin/python ] || python3 -m venv .venv
+[ -x .venv/bin/pip ] || python3 -m venv .venv
 # uv unpacks PyTorch's gigabytes several times faster than pip.
 .venv/bin/python -m pip install --quiet uv
 [ -x "$environment/bin/python" ] || .venv/bin/python -m venv --without-pip "$environment"
