@@ -5,10 +5,17 @@ import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
+import onnx
+
+DYNAMIC = -1
 SECONDS_FOR_A_BUILD = 120
 
 
 class RejectedError(Exception):
+    pass
+
+
+class ShapeError(AssertionError):
     pass
 
 
@@ -23,15 +30,41 @@ class Rtx:
         self.pool.shutdown()
 
     def build(self, path, feed, outputs, profile=None):
-        """Builds for `feed` or `profile`, and holds the engine to the shapes of `outputs`."""
+        """Builds for `feed` or `profile`. For `feed`, TensorRT must infer the shapes of `outputs`.
+
+        It may leave a length open only if ONNX cannot tell it from the inputs' shapes either.
+        """
         try:
             shapes = self.pool.submit(_build, str(path), feed, profile or {}).result()
         except BrokenProcessPool as error:
             self.__enter__()
             raise RejectedError("TensorRT ended its process") from error
         for name, expected in outputs.items():
-            pairs = zip(shapes[name], expected.shape, strict=True)
-            assert all(built in (-1, length) for built, length in pairs), (name, shapes[name])
+            built, wanted = shapes[name], list(expected.shape)
+            if DYNAMIC in built and len(built) == len(wanted):
+                fixed = _axes_that_cannot_vary(path, feed, name)
+                for axis, length in enumerate(built):
+                    if length == DYNAMIC and axis not in fixed:
+                        wanted[axis] = DYNAMIC
+            if built != tuple(wanted):
+                raise ShapeError(f"TensorRT gives {name} the shape {built}, not {expected.shape}")
+
+
+def _axes_that_cannot_vary(path, feed, output):
+    model = onnx.load(path)
+    graph = model.graph
+    # What the file declares may be true of one feed alone.
+    del graph.value_info[:]
+    for info in graph.output:
+        info.type.tensor_type.ClearField("shape")
+    for info in graph.input:
+        if info.name in feed:
+            tensor = info.type.tensor_type
+            shape = feed[info.name].shape
+            info.type.CopyFrom(onnx.helper.make_tensor_type_proto(tensor.elem_type, shape))
+    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph.output
+    [dims] = [it.type.tensor_type.shape.dim for it in inferred if it.name == output]
+    return {axis for axis, dim in enumerate(dims) if dim.HasField("dim_value")}
 
 
 def _build(path, feed, profile):
@@ -62,13 +95,15 @@ def _shapes_of_engine(path, feed, profile):
         raise RejectedError(str(parser.get_error(0)))
 
     bounds = builder.create_optimization_profile()
-    for position in range(network.num_inputs):
-        tensor = network.get_input(position)
-        value = feed.get(tensor.name, list(feed.values())[position])
+    inputs = [
+        (tensor, feed.get(tensor.name, list(feed.values())[position]))
+        for position, tensor in enumerate(map(network.get_input, range(network.num_inputs)))
+    ]
+    for tensor, value in inputs:
         if tensor.is_shape_tensor and value.dtype.kind == "i":
             values = value.ravel().tolist()
             bounds.set_shape_input(tensor.name, values, values, values)
-        elif -1 in tuple(tensor.shape):
+        elif DYNAMIC in tuple(tensor.shape):
             shapes = profile.get(tensor.name, dict.fromkeys(["min", "opt", "max"], value.shape))
             bounds.set_shape(tensor.name, shapes["min"], shapes["opt"], shapes["max"])
     config = builder.create_builder_config()
@@ -77,5 +112,10 @@ def _shapes_of_engine(path, feed, profile):
     config.set_compute_capability(trt.ComputeCapability.SM89, 0)
     if builder.build_serialized_network(network, config) is None:
         raise RejectedError("\n".join(errors))
+
+    # Asking the engine for its shapes needs a GPU, but the network infers them anew on a change.
+    for tensor, value in inputs:
+        if DYNAMIC in tuple(tensor.shape):
+            tensor.shape = value.shape
     outputs = map(network.get_output, range(network.num_outputs))
     return {tensor.name: tuple(tensor.shape) for tensor in outputs}

@@ -8,8 +8,11 @@ import pytest
 
 from cases import CASES, Case
 from plugin_build import ROOT
+from rtx import RejectedError
 
 FIXED = [name for name, folder in CASES.items() if folder.parent.name != "spellings"]
+# The checks that block a model although TensorRT builds it.
+BUILD_WRONGLY = {"misread-function", "silently-wrong"}
 
 
 def named(*prefixes):
@@ -38,13 +41,16 @@ def test_keeps_its_values_for_other_targets(trtmend, name, target):
 def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
     case = Case(name)
     report = trtmend.check(case.model, "--target=rtx1.7")
-    if report["builds"]:
+    faults, suite = {it["check"] for it in report["blockers"]}, case.folder.parent.name
+    if suite == "reports":
+        assert faults
+    if suite == "already_build":
+        assert faults <= {"silently-wrong"}
+    if not faults:
         rtx.build(case.model, case.feed, case.expected, case.profile)
-    if case.folder.parent.name != "exports":
-        # One that already builds may still compute something else.
-        faults = {it["check"] for it in report["blockers"]}
-        builds_already = case.folder.parent.name == "already_build"
-        assert faults <= {"silently-wrong"} if builds_already else faults
+    elif not faults <= BUILD_WRONGLY:
+        with pytest.raises(RejectedError):
+            rtx.build(case.model, case.feed, {}, case.profile)
 
 
 @pytest.mark.parametrize(

@@ -5,22 +5,14 @@ import os
 import onnx
 import pytest
 
-from harness import assert_equal, run
+from harness import assert_equal, for_onnxruntime, run
 from random_graphs import MAKERS, Sketch
 
 SEEDS = range(int(os.environ.get("TRTMEND_SEEDS", "6")))
 SEEDS_BUILT = len(SEEDS) // 3
 TARGETS = ["trt7.0", "trt8.4", "trt8.6", "trt10.7", "trt11.0", "rtx1.7"]
 # Older releases may lack what a model needs, such as lengths that depend on the data.
-COMPLETE = TARGETS[3:]
-
-
-def for_onnxruntime(fixed):
-    """The newest operators are written in ones that mean the same in an opset that it has."""
-    model = onnx.load(fixed.path)
-    for it in model.opset_import:
-        it.version = min(it.version, 26)
-    return model
+LEAST_SHARE_FIXED = {"trt7.0": 1 / 3, "trt8.4": 0.8, "trt8.6": 0.95}
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -36,12 +28,19 @@ def test_keeps_values_and_settles(trtmend, rtx, name):
             rules.update(fixed.rules)
             again = trtmend.attempt(fixed.path, *flags)
             assert (again.rules, again.model) == ([], fixed.model)
-            if fixed.report["blockers"]:
-                assert target not in COMPLETE, fixed.report["blockers"]
-                continue
+            # What `fix` writes despite blockers must keep its values too.
+            assert fixed.report["blockers"] == [] or target in LEAST_SHARE_FIXED
             onnx.checker.check_model(fixed.model)
-            outputs = run(for_onnxruntime(fixed), sketch.feed)
+            outputs = run(for_onnxruntime(fixed.model), sketch.feed)
             assert_equal(outputs, sketch.expected, make.tolerance)
         if seed < SEEDS_BUILT:
             rtx.build(fixed.path, sketch.feed, sketch.expected)
     assert rules.issuperset(make.rules)
+
+
+def test_old_targets_block_no_more_than_their_share(trtmend):
+    sources = [trtmend.save(Sketch(make, seed).model) for make in MAKERS.values() for seed in SEEDS]
+    for target, least in LEAST_SHARE_FIXED.items():
+        reports = [trtmend.check(it, f"--target={target}", "--plugins=never") for it in sources]
+        fixed = sum(all(it["fixable"] for it in report["blockers"]) for report in reports)
+        assert fixed >= least * len(sources), target
