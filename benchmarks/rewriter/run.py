@@ -1,4 +1,7 @@
-"""Times `trtmend fix`, as a whole process, beside other ONNX tools and `cp`. Prints Markdown."""
+"""Times `trtmend fix`, as a whole process, beside other ONNX tools and `cp`. Prints Markdown.
+
+The nodes that each tool removes show whether two times are for the same work.
+"""
 
 import argparse
 import functools
@@ -11,6 +14,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import onnx
+
 import models
 
 TOOLS = {
@@ -18,13 +23,16 @@ TOOLS = {
     "onnxsim": "{bin}/onnxsim model.onnx out/model.onnx",
     "onnxslim": "{bin}/onnxslim model.onnx out/model.onnx",
     "Polygraphy": "{bin}/polygraphy surgeon sanitize --fold-constants model.onnx -o out/model.onnx",
+    "ONNX Runtime": "{bin}/python {here}/rivals.py fold_constants model.onnx out/model.onnx",
+    "onnx": "{bin}/python {here}/rivals.py infer_shapes model.onnx out/model.onnx",
     "cp": "cp model.onnx weights.bin out",
 }
-OTHERS = ["onnxsim", "onnxslim", "Polygraphy"]
+SIMPLIFIERS = ["onnxsim", "onnxslim", "Polygraphy", "ONNX Runtime"]
 
 WORKLOADS: dict[str, tuple[Callable[[Path], None], list[str]]] = {
-    "all-MiniLM-L6-v2": (models.minilm, OTHERS),
-    "10,000 nodes": (functools.partial(models.shape_arithmetic, nodes=10_000), OTHERS),
+    # `fix` finds nothing to change here, so a tool that simplifies would do more work.
+    "all-MiniLM-L6-v2": (models.minilm, ["onnx"]),
+    "10,000 nodes": (functools.partial(models.shape_arithmetic, nodes=10_000), SIMPLIFIERS),
     "100,000 nodes": (functools.partial(models.shape_arithmetic, nodes=100_000), []),
     "2.5 GiB of external weights": (models.external_weights, ["cp"]),
 }
@@ -51,13 +59,15 @@ def measure(command: list[str], folder: Path) -> tuple[float, float]:
     return seconds, memory
 
 
+def count_nodes(folder: Path) -> int:
+    graph = onnx.load(folder / "model.onnx", load_external_data=False).graph
+    return sum(node.op_type != "Constant" for node in graph.node)
+
+
 def take_turns(
     commands: dict[str, list[str]], folder: Path, seconds: float
 ) -> dict[str, list[tuple[float, float]]]:
     """Measures the tools in rotation, so that a slow spell of the machine falls on all of them."""
-    # The first runs after a model is written take up to three times as long, whatever the tool.
-    for command in commands.values():
-        measure(command, folder)
     runs: dict[str, list[tuple[float, float]]] = {tool: [] for tool in commands}
     while due := [
         tool for tool, done in runs.items() if len(done) < 3 or sum(it[0] for it in done) < seconds
@@ -74,19 +84,26 @@ def main() -> None:
     cli.add_argument("--alone", action="store_true", help="leave out the other ONNX tools")
     arguments = cli.parse_args()
     places = {"trtmend": arguments.trtmend.resolve(), "bin": Path(sys.executable).parent}
+    places["here"] = Path(__file__).resolve().parent
 
-    print("| Model | Tool | Seconds | Times trtmend's | Peak MiB |\n|---|---|---|---|---|")
+    print("| Model | Tool | Nodes removed | Seconds | Times trtmend's | Peak MiB |")
+    print("|---|---|---|---|---|---|")
     for name, (write, rivals) in WORKLOADS.items():
-        tools = ["trtmend", *(it for it in rivals if not (arguments.alone and it in OTHERS))]
+        tools = ["trtmend", *(it for it in rivals if it == "cp" or not arguments.alone)]
         commands = {it: [word.format(**places) for word in shlex.split(TOOLS[it])] for it in tools}
         with tempfile.TemporaryDirectory() as scratch:
-            write(Path(scratch))
-            runs = take_turns(commands, Path(scratch), arguments.seconds)
+            folder, removed = Path(scratch), {}
+            write(folder)
+            # Untimed: the first runs after a model is written take up to three times as long.
+            for tool, command in commands.items():
+                measure(command, folder)
+                removed[tool] = count_nodes(folder) - count_nodes(folder / "out")
+            runs = take_turns(commands, folder, arguments.seconds)
         times = {}
         for tool in tools:
             times[tool], memory = (statistics.median(it) for it in zip(*runs[tool], strict=True))
             figures = f"{times[tool]:.3f} | {times[tool] / times['trtmend']:.3g} | {memory:.0f}"
-            print(f"| {name} | {tool} | {figures} |", flush=True)
+            print(f"| {name} | {tool} | {removed[tool]} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
