@@ -13,6 +13,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 LIBRARY = "libtrtmend_plugins.so"
 EXECUTOR = "libptx_executor.so"
+PTX_MODULES = sorted(ROOT.glob("plugins/*/src/**/kernel.ptx"))
 
 PREBUILT = os.environ.get("TRTMEND_PREBUILT")
 """A folder that has all the binaries, for a machine without Rust."""

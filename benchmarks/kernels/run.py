@@ -12,7 +12,7 @@ import counting
 import toolkit
 from operators import COUNTED, TIMED
 from operators._workload import Workload
-from plugin_build import PREBUILT, ROOT, cargo_build, has_gpu
+from plugin_build import PREBUILT, PTX_MODULES, cargo_build, has_gpu
 
 ARCHITECTURES = [75, 89, 90, 120]
 COUNTS = {
@@ -60,7 +60,7 @@ def thousands(count: int) -> str:
 
 
 def print_resources() -> None:
-    reports = [toolkit.resources(ROOT / "plugins/kernels/kernels.ptx", it) for it in ARCHITECTURES]
+    reports = [toolkit.resources(PTX_MODULES, it) for it in ARCHITECTURES]
     print_heading("Registers / local bytes, from ptxas", *(f"sm_{it}" for it in ARCHITECTURES))
     for kernel in sorted(reports[0]):
         print_row(kernel, *("{} / {}".format(*report[kernel]) for report in reports))

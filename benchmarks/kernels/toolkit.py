@@ -27,10 +27,11 @@ def compile_to_ptx(source: Path) -> bytes:
         return Path(ptx.name).read_bytes()
 
 
-def resources(ptx: Path, gpu: int) -> dict[str, Resources]:
+def resources(modules: list[Path], gpu: int) -> dict[str, Resources]:
     """What ptxas gives each kernel on one architecture."""
     with tempfile.NamedTemporaryFile() as cubin:
-        report = run("ptxas", "-v", "-Werror", f"-arch=sm_{gpu}", ptx, "-o", cubin.name)
+        options = ("-v", "-Werror", f"-arch=sm_{gpu}", "-o", cubin.name)
+        report = "".join(run("ptxas", *options, ptx) for ptx in modules)
     entry = (
         r"entry function '(\w+)'.*?(\d+) bytes stack frame, (\d+) bytes spill stores, "
         r"(\d+) bytes spill loads.*?Used (\d+) registers"

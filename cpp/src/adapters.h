@@ -1,5 +1,5 @@
 // What Rust calls. The adapters hold no decisions and know no operator: they only give
-// TensorRT's virtual functions to the Creator and Plugin of plugins/runtime.
+// TensorRT's virtual functions to the Creator and Plugin of plugins/tensorrt.
 #pragma once
 
 #include <NvInferRuntime.h>

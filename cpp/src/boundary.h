@@ -1,7 +1,7 @@
 // What both adapters need to pass TensorRT's arguments to Rust, and Rust's errors back.
 #pragma once
 
-#include "trtmend-plugins/src/bridge.rs.h"
+#include "trtmend-tensorrt/src/callbacks.rs.h"
 
 #include <algorithm>
 #include <cstring>

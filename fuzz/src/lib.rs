@@ -37,10 +37,11 @@ pub fn state(bytes: &[u8]) {
     prost::encoding::bytes::encode(2, &bytes.to_vec(), &mut envelope);
     prost::encoding::fixed32::encode(3, &crc32fast::hash(bytes), &mut envelope);
     for operator in trtmend_operators::CATALOG.operators.iter().map(|it| &it.contract) {
-        let decoded = [bytes, &envelope].map(|it| trtmend_state::decode(operator, it));
+        let decoded = [bytes, &envelope].map(|it| trtmend_sdk::state::decode(operator, it));
         for state in decoded.into_iter().flatten() {
-            let written = trtmend_state::encode(operator, &state.attributes, state.omitted_inputs);
-            assert_eq!(trtmend_state::decode(operator, &written), Ok(state));
+            let written =
+                trtmend_sdk::state::encode(operator, &state.attributes, state.omitted_inputs);
+            assert_eq!(trtmend_sdk::state::decode(operator, &written), Ok(state));
         }
     }
 }

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 import toolkit
-from plugin_build import ROOT, binaries
+from plugin_build import PTX_MODULES, binaries
 
-PTX = ROOT / "plugins/kernels/kernels.ptx"
+PTX = "".join(it.read_text() for it in PTX_MODULES)
 GPUS = [75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121]
 
 
@@ -24,8 +24,8 @@ def most_registers(kernel):
 
 @pytest.mark.parametrize("gpu", GPUS, ids="sm_{}".format)
 def test_every_kernel_assembles_into_registers_alone(gpu):
-    resources = toolkit.resources(PTX, gpu)
-    assert len(resources) == PTX.read_text().count(".entry ") > 0
+    resources = toolkit.resources(PTX_MODULES, gpu)
+    assert len(resources) == PTX.count(".entry ") > 0
     for kernel, (registers, local_bytes) in resources.items():
         assert registers <= most_registers(kernel), kernel
         assert local_bytes == 0, kernel
@@ -33,7 +33,7 @@ def test_every_kernel_assembles_into_registers_alone(gpu):
 
 def test_no_kernel_has_two_copies_of_its_tile():
     """rustc can copy a block's code for each side of a branch, barriers and all."""
-    for kernel in PTX.read_text().split(".entry ")[1:]:
+    for kernel in PTX.split(".entry ")[1:]:
         large_arrays = re.findall(r"\.shared .*\[(\d{3,})\]", kernel)
         assert len(set(large_arrays)) == len(large_arrays), kernel.partition("(")[0]
 

@@ -80,7 +80,15 @@ def test_kernels_load_once_in_each_context(host, version):
         host.use_context(context, device)
         for name in ("GridSampler", "ThreeInterpolate"):
             assert run_example(host, version, name).counts["module_loads"] == 0
-    assert host.counters()["module_loads"] == 3
+    assert host.counters()["module_loads"] == 3 * 2
+
+
+def test_only_the_modules_of_prepared_layers_are_loaded(host, version):
+    """The two searches share theirs, with those of the tree and the sort. Voxelize sorts too."""
+    examples = {case.op: case for case in EXAMPLES}
+    for op, loads in [("GroupPoints", 1), ("Knn", 4), ("ThreeNN", 4), ("Voxelize", 6)]:
+        host.call(op, version, examples[op].attributes, examples[op].inputs)
+        assert host.counters()["module_loads"] == loads, op
 
 
 def test_a_context_with_a_destroyed_ones_handle_gets_its_own_kernels(host, version):

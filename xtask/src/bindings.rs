@@ -5,8 +5,6 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use trtmend_headers::{RELEASES, Release};
 
-use crate::run;
-
 const TYPES: &str =
     "nvinfer1::(DataType|TensorFormat|DimensionOperation|DimsExprs|PluginField|PluginFieldType)";
 
@@ -15,7 +13,8 @@ const PREAMBLE: &str = "\
 
 #![allow(dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
-use crate::bridge::ffi::IDimensionExpr;
+#[repr(C)]
+pub struct IDimensionExpr([u8; 0], std::marker::PhantomData<(*mut u8, std::marker::PhantomPinned)>);
 
 ";
 
@@ -28,11 +27,12 @@ pub fn generate() -> Result<String> {
 
 fn translate(release: &Release) -> Result<String> {
     // A libclang without its compiler, as on PyPI, has no stddef.h of its own.
-    let builtin_headers = run(Command::new("c++").arg("-print-file-name=include"))?;
+    let compiler = Command::new("c++").arg("-print-file-name=include").output();
+    let builtin_headers = String::from_utf8(compiler.context("cannot start c++")?.stdout)?;
     let bindings = bindgen::builder()
         .header_contents("nvinfer.hpp", "#include <NvInferRuntime.h>")
         .clang_args(release.arguments())
-        .clang_args(["-idirafter", &builtin_headers])
+        .clang_args(["-idirafter", builtin_headers.trim()])
         .allowlist_type(TYPES)
         .allowlist_type("nvinfer1::(AsciiChar|char_t)")
         .allowlist_recursively(false)

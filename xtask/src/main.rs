@@ -1,14 +1,14 @@
 //! Regenerates the checked-in files whose tools a user should not need.
 
 mod bindings;
-mod ptx;
 
-use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use trtmend_ptx::Generated;
+
+const CRATES_WITH_KERNELS: [&str; 2] = ["plugins/sdk", "plugins/operators"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Regenerates checked-in files")]
@@ -22,7 +22,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Task {
-    /// Lint the kernels for the GPU, and compile them to PTX (needs rustup or micromamba)
+    /// Compile the kernels to PTX (needs rustup or micromamba)
     Ptx,
     /// Translate TensorRT's plain structs and enums to Rust (needs libclang; see LIBCLANG_PATH)
     Bindings,
@@ -31,25 +31,14 @@ enum Task {
 fn main() -> Result<()> {
     let Arguments { task, check } = Arguments::parse();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no parent")?;
-    let (file, text) = match task {
-        Task::Ptx => ("plugins/kernels/kernels.ptx", ptx::generate(root)?),
-        Task::Bindings => ("plugins/runtime/src/nvinfer.rs", bindings::generate()?),
-    };
-    let path = root.join(file);
-    if fs::read_to_string(&path).is_ok_and(|old| old == text) {
-        println!("{file} is current");
-        return Ok(());
+    std::env::set_current_dir(root)?;
+    match task {
+        Task::Ptx => CRATES_WITH_KERNELS.iter().try_for_each(|folder| {
+            trtmend_ptx::compile(Path::new(folder))?.iter().try_for_each(|file| file.save(check))
+        }),
+        Task::Bindings => {
+            let path = "plugins/tensorrt/src/nvinfer.rs".into();
+            Generated { path, text: bindings::generate()? }.save(check)
+        }
     }
-    ensure!(!check, "{file} is stale: run this task again without --check");
-    fs::write(&path, text).with_context(|| format!("cannot write {file}"))?;
-    println!("wrote {file}");
-    Ok(())
-}
-
-/// Runs `command` to success, and gives what it printed.
-fn run(command: &mut Command) -> Result<String> {
-    let output = command.stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed");
-    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }

@@ -1,7 +1,8 @@
 //! trtmend's operators. Each is one folder, and one entry of [`CATALOG`].
 //!
 //! In a folder, `mod.rs` has the contract and the spellings of other libraries, and `fallback.rs` the
-//! operator in standard ONNX.
+//! operator in standard ONNX. `kernel.rs` is the code for the GPU, `kernel.ptx` is what
+//! `cargo xtask ptx` makes of it, and `launch.rs` says how it runs.
 
 pub mod ball_query;
 pub mod common;

@@ -2,6 +2,7 @@ use trtmend_contract::{Attributes, Contract};
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::target::Target;
 
+use crate::launch::Plan;
 use crate::operands::Operands;
 
 /// All that trtmend knows about one operator.
@@ -9,6 +10,8 @@ use crate::operands::Operands;
 pub struct Operator {
     /// Its name, attributes, types and shapes.
     pub contract: Contract,
+    /// Its work on the GPU. One that was read from a file has none: its own library has that.
+    pub plan: Option<Plan>,
     /// Nodes that differ from it only in their spelling, written as `--map` takes them.
     pub spellings: &'static [&'static str],
     pub(crate) fallback: Fallback,
@@ -26,7 +29,12 @@ pub type Native =
 impl Operator {
     /// An operator that runs as `fallback` wherever its plugin does not.
     pub const fn new(contract: Contract, fallback: Fallback) -> Self {
-        Self { contract, spellings: &[], fallback, native: None, cost: None }
+        Self { contract, plan: None, spellings: &[], fallback, native: None, cost: None }
+    }
+
+    /// Gives it kernels, so that its library offers it to TensorRT as a plugin.
+    pub const fn plan(self, plan: Plan) -> Self {
+        Self { plan: Some(plan), ..self }
     }
 
     /// Takes these nodes as the operator without `--map`, such as `*::my_op=MyOp,size=@n`.

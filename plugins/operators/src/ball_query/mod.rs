@@ -1,6 +1,8 @@
 //! PointNet++'s neighbourhoods.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::contract::Extent::Attribute;
 use trtmend_sdk::contract::{Contract, Element, Form, Output};
@@ -29,6 +31,7 @@ attributes! {
 }
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
     .cost(EVERY_PAIR)
     .spellings(&["pointnet2::BallQuery=BallQuery,samples=@nsample,inputs=1:0"]);
 

@@ -1,10 +1,15 @@
 //! What several operators share.
 
+pub(crate) mod blend;
+pub(crate) mod cloud;
 pub(crate) mod distances;
 pub(crate) mod features;
+pub(crate) mod nearest;
 pub mod order;
 pub(crate) mod points;
 pub(crate) mod rows;
+pub(crate) mod search;
+pub(crate) mod tree;
 
 use trtmend_sdk::contract::{Condition, Extent, LARGEST_INT};
 

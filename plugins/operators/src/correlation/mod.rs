@@ -1,6 +1,8 @@
 //! The cost volume of optical flow. Attribute names and defaults are spatial-correlation-sampler's.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::contract::Extent::{self, Called, Count, Fixed, Item, Named};
 use trtmend_sdk::contract::{Condition, Contract, Element, Form, Input, Output};
@@ -84,7 +86,7 @@ const fn flattened(wanted: bool) -> Condition {
     Condition::flag(NAMES.flatten_patch, wanted, "`flatten_patch` sets the rank")
 }
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -1,6 +1,8 @@
 //! Sparse rows into a dense grid, as in PointPillars' scatter.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::contract::Extent::{self, AtLeast, Count, Each, Named, Product};
 use trtmend_sdk::contract::{Condition, Contract, Element, Form, Input, LARGEST_INT, Output};
@@ -40,8 +42,9 @@ const fn channels_first(wanted: bool) -> Condition {
     )
 }
 
-pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).spellings(&["*::CreateVoxelGrid=CreateVoxelGrid"]);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
+    .spellings(&["*::CreateVoxelGrid=CreateVoxelGrid"]);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

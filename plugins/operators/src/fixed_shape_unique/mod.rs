@@ -1,6 +1,8 @@
 //! `torch.unique` over rows, with shapes that do not depend on the data.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::{self, AtLeast, Fixed, Named};
@@ -12,6 +14,7 @@ const K: Extent = AtLeast("K", &Fixed(1));
 const N: Extent = Named("N");
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
     .cost("the standard operators sort N rows in about log2(N)^2 / 2 passes")
     .spellings(&["*::FixedShapeUnique=FixedShapeUnique"]);
 

@@ -1,6 +1,8 @@
 //! PointNet++'s choice of centres.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::contract::Extent::Attribute;
 use trtmend_sdk::contract::{Contract, Element, Form, LARGEST_INT, Output};
@@ -26,6 +28,7 @@ attributes! {
 }
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
     .cost("a Loop that passes over all points for each sample")
     .spellings(SPELLINGS);
 

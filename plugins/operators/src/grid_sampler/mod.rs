@@ -1,6 +1,8 @@
 //! PyTorch's `grid_sample`. Attribute names and values are those of `aten::grid_sampler`.
 
 mod fallback;
+mod kernel;
+mod launch;
 mod native;
 
 pub use native::RENAMING_OPSET;
@@ -39,7 +41,8 @@ const NOT_BICUBIC: Condition = Condition::new(
     "bicubic interpolation is defined for 2-D inputs only",
 );
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).native(native::write);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).native(native::write);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -1,6 +1,8 @@
 //! PointNet++'s gathering and grouping.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::{self, Named};
@@ -11,14 +13,15 @@ use crate::common::points::{B, C, FEATURES, M, N};
 
 const K: Extent = Named("K");
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).spellings(&[
-    "*::GatherPoints=GroupPoints",
-    "*::GatherOperation=GroupPoints",
-    "*::gather_points=GroupPoints",
-    "*::GroupPoints=GroupPoints",
-    "*::GroupingOperation=GroupPoints",
-    "*::group_points=GroupPoints",
-]);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(&[
+        "*::GatherPoints=GroupPoints",
+        "*::GatherOperation=GroupPoints",
+        "*::gather_points=GroupPoints",
+        "*::GroupPoints=GroupPoints",
+        "*::GroupingOperation=GroupPoints",
+        "*::group_points=GroupPoints",
+    ]);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -1,6 +1,7 @@
 //! The nearest neighbours of each query.
 
 pub(crate) mod fallback;
+mod launch;
 
 use trtmend_sdk::contract::Extent::{self, Attribute};
 use trtmend_sdk::contract::{Contract, Element, Form, Output};
@@ -31,7 +32,8 @@ pub(crate) const fn outputs(queries: usize) -> [Output; 2] {
 
 const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).cost(EVERY_PAIR);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -1,6 +1,8 @@
 //! Scatter with a reduction, as in graph networks and BEV pooling.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 pub use fallback::reduce_into;
 use trtmend_sdk::contract::Extent::{self, Any, Named};
@@ -20,6 +22,7 @@ const DATA: &[Extent] = &[Named("N"), Any("S")];
 const M: Extent = Named("M");
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
     .cost("the standard operators sort M updates, and pass over them log2(M) times");
 
 const CONTRACT: Contract = Contract {

@@ -1,6 +1,8 @@
 //! PointNet++'s feature propagation.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::Fixed;
@@ -9,7 +11,7 @@ use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
 use crate::common::NAMESPACE;
 use crate::common::points::{B, C, FEATURES, M, N};
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

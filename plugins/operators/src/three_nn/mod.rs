@@ -1,6 +1,7 @@
 //! The three neighbours that PointNet++ interpolates between.
 
 mod fallback;
+mod launch;
 
 use trtmend_sdk::contract::Extent::{self, Fixed};
 use trtmend_sdk::contract::{Contract, Form};
@@ -21,6 +22,7 @@ attributes! {
 const THREE_EACH: &[Extent] = &[B, M, Fixed(3)];
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
     .cost(EVERY_PAIR)
     .spellings(&["*::ThreeNN=ThreeNN", "*::three_nn=ThreeNN"]);
 

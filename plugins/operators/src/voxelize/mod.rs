@@ -1,6 +1,8 @@
 //! Hard voxelization. The attributes are named as in mmcv's `Voxelization`.
 
 mod fallback;
+mod kernel;
+mod launch;
 
 use trtmend_sdk::contract::Extent::{self, AtLeast, Attribute, Cells, Fixed, Named};
 use trtmend_sdk::contract::{Condition, Contract, Element, Form, Input, LARGEST_INT, Output};
@@ -39,7 +41,7 @@ const N: Extent = Named("N");
 const P: Extent = Attribute(Settings::NAMES.max_num_points);
 const V: Extent = Attribute(Settings::NAMES.max_voxels);
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -1,4 +1,0 @@
-//! Kernels for images and optical flow.
-
-pub mod correlation;
-pub mod grid_sampler;

@@ -1,0 +1,3 @@
+//! What the kernels for point clouds share.
+
+pub mod kernel;
