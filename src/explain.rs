@@ -1,5 +1,7 @@
 //! Reference text, made from the declarations of rules, checks and operators.
 
+mod restrictions;
+
 use std::fmt::Write;
 
 use trtmend_contract::{Contract, OutputElement};
@@ -15,16 +17,18 @@ use crate::{checks, rules};
 type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
-fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 3] {
+fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 4] {
     let rules = rules::all().map(|rule| &rule.about).chain(engine::STEPS.iter().copied());
     [
         ("rules", "Rules", rules.map(rule).collect()),
         ("checks", "Checks", checks::CHECKS.iter().copied().map(check).collect()),
+        ("restrictions", "Restrictions", restrictions::entries().collect()),
         ("operators", "Operators", catalog.operators().map(operator).collect()),
     ]
 }
 
-/// Markdown about a rule, a check or an operator; or about all `rules`, `checks`, `operators` or `targets`.
+/// Markdown about a rule, a check, a restriction or an operator; or about all `rules`, `checks`,
+/// `restrictions`, `operators` or `targets`.
 pub fn explain(name: &str) -> Result<String, Error> {
     if name.eq_ignore_ascii_case("targets") {
         return Ok(target::describe_table());

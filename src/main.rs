@@ -68,10 +68,10 @@ enum Command {
         #[command(flatten)]
         job: Job,
     },
-    /// Describe a rule, a check or an operator
+    /// Describe a rule, a check, a restriction or an operator
     #[command(after_help = EXPLAIN_EXAMPLES)]
     Explain {
-        /// A name from a report; or `rules`, `checks`, `operators` or `targets`
+        /// A name from a report; or `rules`, `checks`, `restrictions`, `operators` or `targets`
         name: String,
     },
     /// Print a shell's script for completing this command

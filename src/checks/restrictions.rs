@@ -37,6 +37,7 @@ fn first(
 ) -> Option<Finding> {
     rules::restrictions_on(&cx.op).iter().find_map(|restriction| {
         let (cause, remedy) = describe(restriction.harm)?;
-        restriction.is_in(cx).then(|| Finding::new(cause, remedy))
+        let is_found = cx.spared == Some(restriction.name) || restriction.is_in(cx);
+        is_found.then(|| Finding::new(cause, remedy))
     })
 }

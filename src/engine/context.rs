@@ -23,6 +23,9 @@ pub struct Context<'a> {
     pub functions: &'a [Function],
     /// Our operators that the judged model has a function for.
     pub fallbacks: &'a [String],
+    /// The restriction whose repair the user kept from this node. Other patches may have hidden
+    /// it since, without lifting it.
+    pub spared: Option<&'static str>,
     pub uses: &'a Uses,
     pub(super) earlier: &'a dyn Producers,
     pub(super) interface: &'a Interface,

@@ -17,6 +17,9 @@ pub struct Finding {
     pub remedy: String,
     /// Whether `fix` removes it. Never true in the report of `fix`.
     pub fixable: bool,
+    /// The restriction that the node runs into, if that is what was found.
+    #[serde(skip)]
+    pub(crate) restriction: Option<&'static str>,
     #[serde(skip)]
     pub(crate) blocks: bool,
     /// The user's node or tensor that it goes back to, if it can be followed through a run.
@@ -34,6 +37,7 @@ impl Finding {
             cause: cause.into(),
             remedy: remedy.into(),
             fixable: false,
+            restriction: None,
             blocks: true,
             origin: None,
         }

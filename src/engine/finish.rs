@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trtmend_ir::graph::{Graph, Model, Node, Opsets};
+use trtmend_ir::graph::{Graph, Model, Node, Opsets, first_ir_version};
 use trtmend_sdk::{OLDEST_FUNCTION_OPSET, Route};
 
 use super::journal::Journal;
@@ -30,21 +30,6 @@ pub static FALLBACK_FUNCTION: About = About {
 With `--plugins prefer`, from trt10.7, each operator that the model calls gets one function in
 standard operators. Otherwise such functions are removed: before 10.7 they would win over the plugin.",
 };
-
-/// The first IR version that goes with each opset, from ONNX's releases.
-const IR_VERSIONS: &[(i64, i64)] = &[
-    (9, 4),
-    (10, 5),
-    (11, 6),
-    (12, 7),
-    (15, 8),
-    (19, 9),
-    (21, 10),
-    (23, 11),
-    (24, 12),
-    (25, 13),
-    (28, 14),
-];
 
 /// Before this IR version, every initializer is also an input.
 const IR_WITH_CONSTANTS: i64 = 4;
@@ -96,8 +81,7 @@ impl Original {
                 &OPSET_IMPORTS,
                 format!("the opset was raised from {} to {opset}", self.opset),
             );
-            let versions = IR_VERSIONS.iter().filter(|(since, _)| *since <= opset).map(|it| it.1);
-            model.ir_version = versions.fold(model.ir_version, i64::max);
+            model.ir_version = model.ir_version.max(first_ir_version(opset));
         }
         self.attach_fallbacks(model, fallbacks, catalog, journal);
         import_used_domains(model, &self.domains, catalog, journal);

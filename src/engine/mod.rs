@@ -29,7 +29,7 @@ pub use journal::{Change, Edit, LoggedPatch};
 pub use operands::{axis_of, channels_first, malformed, rank_of};
 pub use origin::Origin;
 pub use outcome::{NoPatch, Outcome, Patch, declined, mine_if};
-pub use restriction::{Harm, Restriction};
+pub use restriction::{Evidence, Example, Harm, Releases, Restriction};
 pub use rule::{About, Grade, Phase, Rule};
 pub use rulebook::Rulebook;
 pub use uses::Uses;

@@ -1,5 +1,5 @@
-//! Something that a target cannot do. A rule declares those it repairs, and is offered only the
-//! nodes that have one, so the rule and the check cannot disagree.
+//! Something that some releases cannot do. A rule lists those it repairs, and is offered only the
+//! nodes that run into one, so the rule and the check cannot disagree.
 
 use trtmend_ir::graph::Node;
 use trtmend_ir::target::Feature;
@@ -7,18 +7,22 @@ use trtmend_ir::target::Feature;
 use super::context::Context;
 
 pub struct Restriction {
+    /// A name for `trtmend explain`. No rule or check may have it.
+    pub name: &'static str,
     /// Standard operators by name, and others as `domain::name`. None stands for all standard ones.
     pub ops: &'static [&'static str],
+    /// Whether a node of one of those operators runs into it.
+    pub applies: fn(&Context) -> bool,
     pub harm: Harm,
-    applies: fn(&Context) -> bool,
-    lifted_by: Option<Feature>,
+    pub releases: Releases,
+    pub evidence: Evidence,
+    /// A smallest model that runs into it. The manual shows it, and the tests fix and build it.
+    pub example: Example,
 }
 
 #[derive(Clone, Copy)]
 pub enum Harm {
-    /// The target does not have the operator.
-    Missing,
-    /// It refuses this use of the operator.
+    /// The release refuses this use of the operator.
     Rejected { cause: &'static str, remedy: &'static str },
     /// It may refuse this, for all that we can tell. `fix` takes care, and `check` says nothing.
     Doubtful,
@@ -26,48 +30,61 @@ pub enum Harm {
     Wrong { cause: &'static str, remedy: &'static str },
 }
 
-type Applies = fn(&Context) -> bool;
+#[derive(Clone, Copy)]
+pub enum Releases {
+    All,
+    /// Those that the table of targets does not give this feature.
+    Without(Feature),
+    /// Those that the table of targets does not give the node's operator.
+    WithoutOperator,
+}
+
+/// How a restriction is known.
+#[derive(Clone, Copy)]
+pub enum Evidence {
+    /// The real TensorRT-RTX rejects the example, or gives it a wrong shape. The tests show that.
+    Run,
+    /// From this source code or documentation.
+    Read(&'static str),
+    /// From this public report.
+    Reported(&'static str),
+}
+
+pub struct Example {
+    pub opset: i64,
+    /// In ONNX's text syntax.
+    pub graph: &'static str,
+}
 
 impl Restriction {
-    /// Any in `ops` that the table of targets does not give this one.
+    /// The one restriction that many rules share, each for the operators that it can write out.
     pub const fn missing(ops: &'static [&'static str]) -> Self {
-        let applies: Applies = |_| true;
-        Self { ops, harm: Harm::Missing, applies, lifted_by: None }
-    }
-
-    pub const fn rejected(
-        ops: &'static [&'static str],
-        applies: Applies,
-        cause: &'static str,
-        remedy: &'static str,
-    ) -> Self {
-        Self { ops, harm: Harm::Rejected { cause, remedy }, applies, lifted_by: None }
-    }
-
-    pub const fn doubtful(ops: &'static [&'static str], applies: Applies) -> Self {
-        Self { ops, harm: Harm::Doubtful, applies, lifted_by: None }
-    }
-
-    pub const fn wrong(
-        ops: &'static [&'static str],
-        applies: Applies,
-        cause: &'static str,
-        remedy: &'static str,
-    ) -> Self {
-        Self { ops, harm: Harm::Wrong { cause, remedy }, applies, lifted_by: None }
-    }
-
-    /// The same, in all targets but those that have `feature`.
-    pub const fn unless(self, feature: Feature) -> Self {
-        Self { lifted_by: Some(feature), ..self }
+        Self {
+            name: "missing-operator",
+            ops,
+            applies: |_| true,
+            harm: Harm::Rejected {
+                cause: "the target does not have the operator",
+                remedy: "Compute it with other operators, or outside the engine.",
+            },
+            releases: Releases::WithoutOperator,
+            evidence: Evidence::Run,
+            example: Example {
+                opset: 17,
+                graph: r"
+g (float[2, 2] x) => (float y) {
+    y = Det(x)
+}",
+            },
+        }
     }
 
     /// Whether the target has this restriction, and the node runs into it.
     pub fn is_in(&self, cx: &Context) -> bool {
-        let target = cx.options.target;
-        let is_lifted = || match self.harm {
-            Harm::Missing => target.imports(&cx.domain, &cx.op),
-            _ => self.lifted_by.is_some_and(|feature| target.has(feature)),
+        let is_lifted = || match self.releases {
+            Releases::All => false,
+            Releases::Without(feature) => cx.options.target.has(feature),
+            Releases::WithoutOperator => cx.options.target.imports(&cx.domain, &cx.op),
         };
         self.names(cx) && !is_lifted() && (self.applies)(cx)
     }

@@ -60,6 +60,7 @@ impl Survey<'_> {
                     options: self.options,
                     functions: &model.functions,
                     fallbacks: self.fallbacks,
+                    spared: self.refusal(node).and_then(|it| it.restriction),
                     uses: &uses,
                     earlier: &producers,
                     interface: &interface,
@@ -73,12 +74,16 @@ impl Survey<'_> {
         findings
     }
 
+    fn refusal(&self, node: &Node) -> Option<&Finding> {
+        self.refusals.get(&node.defined().next()?)
+    }
+
     fn first_finding(&self, cx: &Context) -> Option<Finding> {
         let mut finding = self.checks.iter().find_map(|check| match check.judge {
             Judge::Node(find) => Some(check.sign(find(cx)?)),
             _ => None,
         })?;
-        if let Some(refusal) = cx.defined().next().and_then(|output| self.refusals.get(&output)) {
+        if let Some(refusal) = self.refusal(cx) {
             finding.cause += &format!(", and it cannot be rewritten: {}", refusal.cause);
             finding.remedy.clone_from(&refusal.remedy);
         }

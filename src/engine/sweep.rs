@@ -15,6 +15,7 @@ use trtmend_ir::target::is_standard_operator;
 
 use super::by_operator::ByOperator;
 use super::context::{Context, Interface, Lineage};
+use super::finding::Finding;
 use super::journal::Journal;
 use super::outcome::{NoPatch, Outcome, Patch, declined, mine_if};
 use super::passed::PassedNodes;
@@ -43,17 +44,18 @@ enum Withheld {
 }
 
 impl Withheld {
-    fn refusal(self, rule: &Rule) -> NoPatch {
+    fn refusal(self, rule: &Rule, restriction: &Restriction) -> NoPatch {
         let name = rule.about.name;
-        match self {
-            Self::Disabled => declined(
-                format!("the rule `{name}` is disabled"),
-                format!("Leave out `--disable {name}`."),
-            ),
-            Self::StoppedAfter(last) => {
-                declined(format!("the run stopped after patch {last}"), "Leave out `--stop-after`.")
+        let (cause, flag) = match self {
+            Self::Disabled => {
+                (format!("the rule `{name}` is disabled"), format!("--disable {name}"))
             }
-        }
+            Self::StoppedAfter(last) => {
+                (format!("the run stopped after patch {last}"), "--stop-after".to_owned())
+            }
+        };
+        let refusal = Finding::new(cause, format!("Leave out `{flag}`."));
+        NoPatch::Declined(Box::new(Finding { restriction: Some(restriction.name), ..refusal }))
     }
 }
 
@@ -146,19 +148,23 @@ impl Sweep<'_> {
                     options: self.options,
                     functions: self.functions,
                     fallbacks: &[],
+                    spared: None,
                     uses: &self.uses,
                     earlier: &self.passed,
                     interface: &self.interface,
                     lineage: &self.lineage,
                 };
-                let is_called_for = |it: &Restriction| match self.offer {
-                    Offer::WhereNeeded => it.is_in(&cx),
-                    Offer::OnceAnyway => it.describes(&cx),
+                let called_for = || {
+                    rule.repairs.iter().find(|it| match self.offer {
+                        Offer::WhereNeeded => it.is_in(&cx),
+                        Offer::OnceAnyway => it.describes(&cx),
+                    })
                 };
-                let is_needed = || rule.repairs.iter().any(is_called_for);
                 match withheld {
-                    Some(reason) => mine_if(is_needed()).and_then(|()| Err(reason.refusal(rule))),
-                    None => mine_if(rule.sees_every_node() || is_needed())
+                    Some(why) => {
+                        Err(called_for().map_or(NoPatch::NotMine, |it| why.refusal(rule, it)))
+                    }
+                    None => mine_if(rule.sees_every_node() || called_for().is_some())
                         .and_then(|()| (rule.apply)(&cx)),
                 }
             });

@@ -5,49 +5,170 @@ use trtmend_ir::infer::{InferredNode, REDUCTIONS};
 use trtmend_ir::target::Feature;
 
 use super::lower::control_flow::RECURRENT;
-use crate::engine::Restriction;
+use crate::engine::{Evidence, Example, Harm, Releases, Restriction};
 
 pub static RESTRICTIONS: &[Restriction] = &[
-    Restriction::rejected(
-        RECURRENT,
-        |cx| cx.flag("input_forget") || directions_differ(cx),
-        "TensorRT has no `input_forget`, and one set of activations for both directions",
-        "Export each direction as a node of its own, with separate gates.",
-    ),
-    Restriction::rejected(
-        &["BatchNormalization", "Dropout"],
-        |cx| {
-            cx.flag("training_mode")
-                || cx.op == "Dropout" && cx.operand(2).is_some_and(|it| it.int() != Some(0))
-        },
-        "TensorRT does not train",
-        "Call `model.eval()` before the export.",
-    ),
-    Restriction::rejected(&["Slice"], |cx| is_computed(cx, 3), COMPUTED, STORE)
-        .unless(Feature::ComputedSliceAxes),
-    Restriction::rejected(&["Squeeze", "Unsqueeze"], |cx| is_computed(cx, 1), COMPUTED, STORE)
-        .unless(Feature::ComputedSqueezeAxes),
-    Restriction::rejected(&["CumSum"], |cx| is_computed(cx, 1), COMPUTED, STORE)
-        .unless(Feature::ComputedCumSumAxis),
-    Restriction::rejected(REDUCTIONS, |cx| is_computed(cx, 1), COMPUTED, STORE),
-    Restriction::rejected(
-        &["LogSoftmax", "ReduceSum", "Softmax", "Split", "Squeeze", "Unsqueeze"],
-        |cx| cx.b.opset() >= 13 && cx.int("axis") != Some(-1),
-        "the target reads it as opset 11 defines it",
-        "Export at opset 11.",
-    )
-    .unless(Feature::Opset13),
-    Restriction::rejected(
-        &[],
-        |cx| {
-            use Element::*;
-            let mut tensors = cx.operands().chain(cx.results());
-            tensors.any(|it| matches!(it.element, Some(String | Complex64 | Complex128)))
-        },
-        "TensorRT has no strings and no complex numbers",
-        "Keep them outside the model. Complex numbers can be pairs of floats.",
-    ),
+    RECURRENT_OPTIONS,
+    TRAINING_MODE,
+    COMPUTED_SLICE_AXES,
+    COMPUTED_SQUEEZE_AXES,
+    COMPUTED_CUMSUM_AXIS,
+    COMPUTED_REDUCTION_AXES,
+    OPSET_13_FORM,
+    STRINGS_AND_COMPLEX_NUMBERS,
 ];
+
+const RECURRENT_OPTIONS: Restriction = Restriction {
+    name: "recurrent-options",
+    ops: RECURRENT,
+    applies: |cx| cx.flag("input_forget") || directions_differ(cx),
+    harm: Harm::Rejected {
+        cause: "TensorRT has no `input_forget`, and one set of activations for both directions",
+        remedy: "Export each direction as a node of its own, with separate gates.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 1, 1] x) => (float[2, 1, 1, 1] y)
+<float[1, 4, 1] w = {1, 2, 3, 4}> {
+    y = LSTM <hidden_size = 1, input_forget = 1> (x, w, w)
+}",
+    },
+};
+
+const TRAINING_MODE: Restriction = Restriction {
+    name: "training-mode",
+    ops: &["BatchNormalization", "Dropout"],
+    applies: |cx| {
+        cx.flag("training_mode")
+            || cx.op == "Dropout" && cx.operand(2).is_some_and(|it| it.int() != Some(0))
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT does not train",
+        remedy: "Call `model.eval()` before the export.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<float ratio = {0.5}, bool trains = {1}> {
+    y = Dropout(x, ratio, trains)
+}",
+    },
+};
+
+const COMPUTED_SLICE_AXES: Restriction = Restriction {
+    name: "computed-slice-axes",
+    ops: &["Slice"],
+    applies: |cx| is_computed(cx, 3),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::Without(Feature::ComputedSliceAxes),
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2, 2] x, int64[1] axes) => (float[?, ?, ?] y)
+<int64[1] start = {0}, int64[1] end = {1}> {
+    y = Slice(x, start, end, axes)
+}",
+    },
+};
+
+const COMPUTED_SQUEEZE_AXES: Restriction = Restriction {
+    name: "computed-squeeze-axes",
+    ops: &["Squeeze", "Unsqueeze"],
+    applies: |cx| is_computed(cx, 1),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::Without(Feature::ComputedSqueezeAxes),
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2] x, int64[1] axes) => (float[?, ?, ?] y) {
+    y = Unsqueeze(x, axes)
+}",
+    },
+};
+
+const COMPUTED_CUMSUM_AXIS: Restriction = Restriction {
+    name: "computed-cumsum-axis",
+    ops: &["CumSum"],
+    applies: |cx| is_computed(cx, 1),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::Without(Feature::ComputedCumSumAxis),
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2, 2] x, int64 axis) => (float[2, 2, 2] y) {
+    y = CumSum(x, axis)
+}",
+    },
+};
+
+const COMPUTED_REDUCTION_AXES: Restriction = Restriction {
+    name: "computed-reduction-axes",
+    ops: REDUCTIONS,
+    applies: |cx| is_computed(cx, 1),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2, 2] x, int64[1] axes) => (float[?, ?, ?] y) {
+    y = ReduceSum(x, axes)
+}",
+    },
+};
+
+const OPSET_13_FORM: Restriction = Restriction {
+    name: "opset-13-form",
+    ops: &["LogSoftmax", "ReduceSum", "Softmax", "Split", "Squeeze", "Unsqueeze"],
+    applies: |cx| cx.b.opset() >= 13 && cx.int("axis") != Some(-1),
+    harm: Harm::Rejected {
+        cause: "the target reads it as opset 11 defines it",
+        remedy: "Export at opset 11.",
+    },
+    releases: Releases::Without(Feature::Opset13),
+    evidence: Evidence::Read("the parser of TensorRT 7.1"),
+    example: Example {
+        opset: 13,
+        graph: r"
+g (float[2, 2] x) => (float[1, 2] y)
+<int64[1] axes = {0}> {
+    y = ReduceSum(x, axes)
+}",
+    },
+};
+
+const STRINGS_AND_COMPLEX_NUMBERS: Restriction = Restriction {
+    name: "strings-and-complex-numbers",
+    ops: &[],
+    applies: |cx| {
+        use Element::*;
+        let mut tensors = cx.operands().chain(cx.results());
+        tensors.any(|it| matches!(it.element, Some(String | Complex64 | Complex128)))
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT has no strings and no complex numbers",
+        remedy: "Keep them outside the model. Complex numbers can be pairs of floats.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y) {
+    text = Cast <to = 8> (x)
+    y = Cast <to = 1> (text)
+}",
+    },
+};
 
 const COMPUTED: &str = "its axes are not a stored constant";
 const STORE: &str = "Make the axes a constant.";

@@ -16,7 +16,7 @@ from plugin_build import ROOT
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda it: str(it.relative_to(ROOT)))
 
 
-@pytest.mark.parametrize("page", ["rules", "checks", "operators", "targets"])
+@pytest.mark.parametrize("page", ["rules", "checks", "restrictions", "operators", "targets"])
 def test_a_generated_page_is_current(trtmend, page):
     path, text = ROOT / f"docs/reference/{page}.md", trtmend("explain", page).stdout
     if os.environ.get("UPDATE_DOCS"):

@@ -26,6 +26,12 @@ use crate::proto;
 /// The version of each operator domain. The standard domain is `""`.
 pub type Opsets = BTreeMap<String, i64>;
 
+/// The first IR version that goes with an opset, from ONNX's releases.
+pub fn first_ir_version(opset: i64) -> i64 {
+    const FIRST_OPSET_FROM_VERSION_4: [i64; 11] = [9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28];
+    3 + FIRST_OPSET_FROM_VERSION_4.partition_point(|&first| first <= opset) as i64
+}
+
 /// The standard domain has two spellings.
 pub fn canonical_domain(domain: &str) -> &str {
     if domain == "ai.onnx" { "" } else { domain }

@@ -41,6 +41,13 @@ pub struct Support {
 
 impl Support {
     pub const NEVER: Self = Self { trt: None, rtx: None };
+    pub const ALWAYS: Self = Self { trt: Some((7, 0)), rtx: Some((1, 0)) };
+
+    /// In the releases that have either.
+    pub fn or(self, other: Self) -> Self {
+        let earlier = |a: Option<Version>, b| a.into_iter().chain(b).min();
+        Self { trt: earlier(self.trt, other.trt), rtx: earlier(self.rtx, other.rtx) }
+    }
 
     /// The oldest target with it in the same product as `target`, or else in the other.
     pub fn first_target(self, target: Target) -> Option<Target> {
@@ -48,6 +55,17 @@ impl Support {
         let rtx = self.rtx.map(|version| Target { product: Product::Rtx, version });
         if target.is_rtx() { rtx.or(trt) } else { trt.or(rtx) }
     }
+}
+
+/// In words, the releases that have `from` but not yet `until`.
+pub fn describe_releases(from: Support, until: Support) -> String {
+    let span = |(product, from, until): (&str, Option<Version>, Option<Version>)| {
+        let (major, minor) = from.filter(|&from| until.is_none_or(|until| from < until))?;
+        let end = until.map(|(major, minor)| format!(", before {major}.{minor}"));
+        Some(format!("{product} from {major}.{minor}{}", end.unwrap_or_default()))
+    };
+    let products = [("TensorRT", from.trt, until.trt), ("TensorRT-RTX", from.rtx, until.rtx)];
+    products.into_iter().filter_map(span).collect::<Vec<_>>().join("; ")
 }
 
 impl Target {

@@ -58,6 +58,7 @@ features! {
     Quantization: since(8, 0), "Runs the layers between QuantizeLinear and DequantizeLinear in int8";
     DataDependentShapes: since(8, 5), "Lets a length depend on a tensor's values";
     BranchLengths: since(9, 0), "Takes an If whose branches give different lengths";
+    SelectionInBranch: trt_only(8, 5), "Takes a length that depends on the data inside an If";
     ComputedTopK: since(8, 6), "Takes a K for TopK that is not a stored constant";
     ResizeModes: since(8, 0), "Takes Resize's half-pixel coordinates and rounding modes";
     CubicResize: since(8, 5), "Takes cubic Resize";

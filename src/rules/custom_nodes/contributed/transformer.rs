@@ -3,7 +3,9 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, rank_of,
+};
 use crate::rules::formulas::formulas;
 use crate::rules::lower::definitions::attention::{
     lead, merge_heads, rotated, scores, split_heads,
@@ -27,15 +29,27 @@ formulas! {
         "Add, and the mean of the squares";
 }
 
-const MORE_THAN_PLAIN_HEADS: Restriction = Restriction::rejected(
-    &["com.microsoft::MultiHeadAttention"],
-    |cx| {
+const MORE_THAN_PLAIN_HEADS: Restriction = Restriction {
+    name: "multi-head-extras",
+    ops: &["com.microsoft::MultiHeadAttention"],
+    applies: |cx| {
         let has_extras = (3..cx.inputs.len()).any(|it| it != 5 && cx.input(it).is_some());
         has_extras || cx.outputs.len() > 1 || cx.rank(1) != Some(3) || cx.input(0) == cx.input(1)
     },
-    "the target's MultiHeadAttention takes three 3-D inputs and a bias on the scores, and no more",
-    "Export it as MatMul and Softmax.",
-);
+    harm: Harm::Rejected {
+        cause: "the target's MultiHeadAttention takes three 3-D inputs and a bias on the scores, and no more",
+        remedy: "Export it as MatMul and Softmax.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 2, 16] x) => (float[1, 2, 16] y) {
+    y = com.microsoft.MultiHeadAttention <num_heads = 1> (x, x, x)
+}",
+    },
+};
 
 fn epsilon(cx: &Context) -> f32 {
     cx.float("epsilon").unwrap_or(1e-12)

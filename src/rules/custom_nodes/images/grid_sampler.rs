@@ -4,7 +4,8 @@ use trtmend_ir::target::{Feature, Target};
 use trtmend_operators::grid_sampler::{OPERATOR, RENAMING_OPSET};
 
 use crate::engine::{
-    About, Context, Grade, NoPatch, Outcome, Phase, Restriction, Rule, declined, mine_if,
+    About, Context, Evidence, Example, Grade, Harm, NoPatch, Outcome, Phase, Releases, Restriction,
+    Rule, declined, mine_if,
 };
 use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
 
@@ -31,19 +32,43 @@ exactly between two pixels may pick the other one in ONNX Runtime's GridSample t
     apply,
 };
 
-const RENAMED_MODE: Restriction = Restriction::wrong(
-    &["GridSample"],
-    |cx| has_renamed_mode(cx),
-    "TensorRT runs the modes `linear` and `cubic` as `nearest`",
-    "Export at opset 16 to 19.",
-);
+const RENAMED_MODE: Restriction = Restriction {
+    name: "grid-sample-mode-name",
+    ops: &["GridSample"],
+    applies: |cx| has_renamed_mode(cx),
+    harm: Harm::Wrong {
+        cause: "TensorRT runs the modes `linear` and `cubic` as `nearest`",
+        remedy: "Export at opset 16 to 19.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Reported("NVIDIA/TensorRT#4646"),
+    example: Example {
+        opset: 20,
+        graph: r#"
+g (float[1, 1, 2, 2] x, float[1, 1, 3, 2] grid) => (float[1, 1, 1, 3] y) {
+    y = GridSample <mode = "linear"> (x, grid)
+}"#,
+    },
+};
 
-const OTHER_RANK: Restriction = Restriction::rejected(
-    &["GridSample"],
-    |cx| lacks_grid_sample_rank(cx, cx.options.target),
-    "TensorRT's GridSample does not take inputs of this rank",
-    "Sample a 4-D input.",
-);
+const OTHER_RANK: Restriction = Restriction {
+    name: "grid-sample-rank",
+    ops: &["GridSample"],
+    applies: |cx| lacks_grid_sample_rank(cx, cx.options.target),
+    harm: Harm::Rejected {
+        cause: "TensorRT's GridSample does not take inputs of this rank",
+        remedy: "Sample a 4-D input.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 20,
+        graph: r"
+g (float[1, 1, 4] x, float[1, 3, 1] grid) => (float[1, 1, 3] y) {
+    y = GridSample(x, grid)
+}",
+    },
+};
 
 const MEANING: &str = "`grid_sampler` is to give PyTorch's results, from which the plugins that \
                        some of these nodes were exported for differ.";

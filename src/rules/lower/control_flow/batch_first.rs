@@ -1,5 +1,8 @@
 use super::RECURRENT;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -9,13 +12,28 @@ pub static RULE: Rule = Rule {
         doc: "An RNN, GRU or LSTM with `layout` 1 gets `layout` 0, and Transposes around it.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::wrong(
-        RECURRENT,
-        |cx| cx.flag("layout"),
-        "TensorRT takes a batch-first sequence as time-first",
-        "Transpose the input and the outputs, and use `layout` 0.",
-    )],
+    repairs: &[RECURRENT_LAYOUT],
     apply,
+};
+
+const RECURRENT_LAYOUT: Restriction = Restriction {
+    name: "recurrent-layout",
+    ops: RECURRENT,
+    applies: |cx| cx.flag("layout"),
+    harm: Harm::Wrong {
+        cause: "TensorRT takes a batch-first sequence as time-first",
+        remedy: "Transpose the input and the outputs, and use `layout` 0.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 3, 1] x) => (float[2, 3, 1, 1] y)
+<float[1, 1, 1] w = {0.5}> {
+    y = RNN <hidden_size = 1, layout = 1> (x, w, w)
+}",
+    },
 };
 
 /// The sequence, and the initial hidden and cell states.

@@ -4,7 +4,10 @@ use trtmend_ir::target::Feature;
 
 use super::Branches;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, declined,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,23 +20,54 @@ differ in rank. If `--min-shapes` and `--max-shapes` settle such a comparison of
 becomes the branch that runs. If they do not, the blocker asks for them.",
     },
     phase: Phase::Lower,
-    repairs: &[
-        Restriction::rejected(
-            &["If"],
-            |cx| outputs_differ(cx, |a, b| a.rank().zip(b.rank()).is_some_and(|(a, b)| a != b)),
-            "its branches give results of different ranks",
-            "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
-        ),
-        Restriction::rejected(
-            &["If"],
-            |cx| outputs_differ(cx, Fact::contradicts),
-            "its branches give results of different lengths",
-            "Pad them to one length, or build with trt9.0 or later.",
-        )
-        .unless(Feature::BranchLengths),
-        Restriction::missing(&["If"]),
-    ],
+    repairs: &[IF_RANKS, IF_LENGTHS, Restriction::missing(&["If"])],
     apply,
+};
+
+const IF_RANKS: Restriction = Restriction {
+    name: "if-ranks",
+    ops: &["If"],
+    applies: |cx| outputs_differ(cx, |a, b| a.rank().zip(b.rank()).is_some_and(|(a, b)| a != b)),
+    harm: Harm::Rejected {
+        cause: "its branches give results of different ranks",
+        remedy: "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[N, 3] x) => (float[?, 3] y)
+<int64[1] one = {1}, int64[1] first = {0}> {
+    rows = Shape <end = 1> (x)
+    is_one = Equal(rows, one)
+    y = If(is_one) <then_branch = t () => (a) { a = Squeeze(x, first) },
+                    else_branch = e () => (b) { b = Relu(x) }>
+}",
+    },
+};
+
+const IF_LENGTHS: Restriction = Restriction {
+    name: "if-lengths",
+    ops: &["If"],
+    applies: |cx| outputs_differ(cx, Fact::contradicts),
+    harm: Harm::Rejected {
+        cause: "its branches give results of different lengths",
+        remedy: "Pad them to one length, or build with trt9.0 or later.",
+    },
+    releases: Releases::Without(Feature::BranchLengths),
+    evidence: Evidence::Read("`IIfConditionalOutputLayer` in NvInfer.h"),
+    example: Example {
+        opset: 13,
+        graph: r"
+g (float[N] x, float[3] z) => (float[?] y)
+<int64 one = {1}, float[2] pair = {1, 2}> {
+    length = Size(x)
+    is_one = Equal(length, one)
+    y = If(is_one) <then_branch = t () => (a) { a = Relu(pair) },
+                    else_branch = e () => (b) { b = Relu(z) }>
+}",
+    },
 };
 
 const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";

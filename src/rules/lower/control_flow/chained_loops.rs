@@ -1,4 +1,7 @@
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -8,18 +11,38 @@ pub static RULE: Rule = Rule {
         doc: "The body reads that result through an Identity instead.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &["Loop"],
-        |cx| {
-            cx.captures()
-                .into_iter()
-                .filter_map(|it| cx.producer(it))
-                .any(|node| node.standard_op() == "Loop")
-        },
-        "its body reads an earlier Loop's result directly",
-        "Pass that result through an Identity.",
-    )],
+    repairs: &[LOOP_READS_LOOP],
     apply,
+};
+
+const LOOP_READS_LOOP: Restriction = Restriction {
+    name: "loop-reads-loop",
+    ops: &["Loop"],
+    applies: |cx| {
+        cx.captures()
+            .into_iter()
+            .filter_map(|it| cx.producer(it))
+            .any(|node| node.standard_op() == "Loop")
+    },
+    harm: Harm::Rejected {
+        cause: "its body reads an earlier Loop's result directly",
+        remedy: "Pass that result through an Identity.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<int64 trips = {2}, bool start = {1}> {
+    first = Loop(trips, start, x) <body = a (int64 i, bool go, s) => (go, t) {
+        t = Sin(s)
+    }>
+    y = Loop(trips, start, x) <body = b (int64 i, bool go, s) => (go, t) {
+        t = Add(s, first)
+    }>
+}",
+    },
 };
 
 fn apply(cx: &Context) -> Outcome {

@@ -6,7 +6,8 @@ use trtmend_ir::infer::axis_from_front;
 use super::Repetition;
 use super::sequence::{elements, is_sequence};
 use crate::engine::{
-    About, Context, Grade, NoPatch, Outcome, Patch, Phase, Restriction, Rule, declined,
+    About, Context, Evidence, Example, Grade, Harm, NoPatch, Outcome, Patch, Phase, Releases,
+    Restriction, Rule, declined,
 };
 use crate::rules::lower::layout::sizes;
 
@@ -20,27 +21,76 @@ A list or a tensor that the body only appends to becomes a scan output. Any othe
 unrolled, if its trip count is a constant of at most 256 and that makes at most 100,000 nodes.",
     },
     phase: Phase::Lower,
-    repairs: &[
-        Restriction::rejected(
-            &["Loop"],
-            |cx| cx.inputs.iter().flatten().any(|&value| is_sequence(value, |it| cx.producer(it))),
-            "it carries a sequence",
-            WRITE_INTO,
-        ),
-        Restriction::rejected(
-            &["Loop"],
-            |cx| cx.graph("body").is_some_and(has_varying_size),
-            "a size inside it changes from one iteration to the next",
-            "Work on tensors of one size, with a mask.",
-        ),
-        Restriction::rejected(
-            &["Loop"],
-            changes_shape,
-            "a carried value changes its shape from one iteration to the next",
-            WRITE_INTO,
-        ),
-    ],
+    repairs: &[LOOP_CARRIES_SEQUENCE, LOOP_VARYING_SIZE, LOOP_CHANGING_SHAPE],
     apply,
+};
+
+const LOOP_CARRIES_SEQUENCE: Restriction = Restriction {
+    name: "loop-carries-sequence",
+    ops: &["Loop"],
+    applies: |cx| cx.inputs.iter().flatten().any(|&value| is_sequence(value, |it| cx.producer(it))),
+    harm: Harm::Rejected { cause: "it carries a sequence", remedy: WRITE_INTO },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[?] y)
+<int64 trips = {2}, bool start = {1}> {
+    none = SequenceEmpty()
+    list = Loop(trips, start, none) <body = b (int64 i, bool go, s) => (go, t) {
+        t = SequenceInsert(s, x)
+    }>
+    y = ConcatFromSequence <axis = 0> (list)
+}",
+    },
+};
+
+const LOOP_VARYING_SIZE: Restriction = Restriction {
+    name: "loop-varying-size",
+    ops: &["Loop"],
+    applies: |cx| cx.graph("body").is_some_and(has_varying_size),
+    harm: Harm::Rejected {
+        cause: "a size inside it changes from one iteration to the next",
+        remedy: "Work on tensors of one size, with a mask.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<int64 trips = {2}, bool start = {1}, int64[1] zero = {0}, int64[1] one = {1}> {
+    y = Loop(trips, start, x) <body = b (int64 i, bool go, s) => (go, t) {
+        end = Add(i, one)
+        head = Slice(x, zero, end)
+        sum = ReduceSum(head)
+        t = Add(s, sum)
+    }>
+}",
+    },
+};
+
+const LOOP_CHANGING_SHAPE: Restriction = Restriction {
+    name: "loop-changing-shape",
+    ops: &["Loop"],
+    applies: changes_shape,
+    harm: Harm::Rejected {
+        cause: "a carried value changes its shape from one iteration to the next",
+        remedy: WRITE_INTO,
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[?] y)
+<int64 trips = {2}, bool start = {1}> {
+    y = Loop(trips, start, x) <body = b (int64 i, bool go, s) => (go, t) {
+        t = Concat <axis = 0> (s, x)
+    }>
+}",
+    },
 };
 
 const WRITE_INTO: &str = "Carry a tensor of the final size, and write into it.";

@@ -3,7 +3,10 @@ use trtmend_ir::graph::{Graph, source};
 use trtmend_ir::infer::{FAR, InferredNode};
 
 use super::repetition::{Repetition, always_continues};
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, declined,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,29 +20,62 @@ pub static RULE: Rule = Rule {
   if its body draws random numbers.",
     },
     phase: Phase::Lower,
-    repairs: &[
-        Restriction::wrong(
-            &["Loop"],
-            may_stop_early,
-            "TensorRT gives a scan output a fixed length, even if the loop stops early",
-            "Loop a fixed number of times, and return how many results count.",
-        ),
-        Restriction::rejected(
-            &["Loop"],
-            |cx| {
-                let is_given = [is_counted(cx), cx.input(1).is_some()];
-                cx.graph("body").is_some_and(|body| {
-                    body.inputs
-                        .iter()
-                        .zip(is_given)
-                        .any(|(&input, is_given)| !is_given && body.reads(input) > 0)
-                })
-            },
-            "its body reads an iteration number or a condition that TensorRT's parser leaves undefined",
-            "Give the Loop a trip count below 2^31 - 1, and a condition.",
-        ),
-    ],
+    repairs: &[LOOP_STOPS_EARLY, LOOP_UNDEFINED_INPUT],
     apply,
+};
+
+const LOOP_STOPS_EARLY: Restriction = Restriction {
+    name: "loop-stops-early",
+    ops: &["Loop"],
+    applies: may_stop_early,
+    harm: Harm::Wrong {
+        cause: "TensorRT gives a scan output a fixed length, even if the loop stops early",
+        remedy: "Loop a fixed number of times, and return how many results count.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[?, 2] y)
+<int64 trips = {5}, bool start = {1}, int64 last = {1}> {
+    y = Loop(trips, start) <body = b (int64 i, bool go) => (more, row) {
+        more = Less(i, last)
+        row = Relu(x)
+    }>
+}",
+    },
+};
+
+const LOOP_UNDEFINED_INPUT: Restriction = Restriction {
+    name: "loop-undefined-input",
+    ops: &["Loop"],
+    applies: |cx| {
+        let is_given = [is_counted(cx), cx.input(1).is_some()];
+        cx.graph("body").is_some_and(|body| {
+            body.inputs
+                .iter()
+                .zip(is_given)
+                .any(|(&input, is_given)| !is_given && body.reads(input) > 0)
+        })
+    },
+    harm: Harm::Rejected {
+        cause: "its body reads an iteration number or a condition that TensorRT's parser leaves undefined",
+        remedy: "Give the Loop a trip count below 2^31 - 1, and a condition.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (int64 x) => (int64 y)
+<bool start = {1}, int64 end = {9}> {
+    y = Loop("", start, x) <body = b (int64 i, bool go, s) => (more, t) {
+        t = Add(s, i)
+        more = Less(t, end)
+    }>
+}"#,
+    },
 };
 
 /// TensorRT's parser takes a constant count of 2^31 - 1 or more as none.

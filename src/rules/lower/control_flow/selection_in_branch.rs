@@ -1,8 +1,10 @@
 use trtmend_ir::builder::Expr;
+use trtmend_ir::target::Feature;
 
 use super::Branches;
 use crate::engine::{
-    About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, mine_if, rank_of,
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, mine_if, rank_of,
 };
 
 pub static RULE: Rule = Rule {
@@ -15,20 +17,35 @@ Both branches run, and the condition picks one's results. torchvision's detector
 around NonMaxSuppression. The report states that neither branch may fail where it used not to run.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &["If"],
-        |cx| {
-            let mut selects = false;
-            cx.walk(&mut |node| {
-                selects |=
-                    matches!(&*node.op, "Compress" | "NonMaxSuppression" | "NonZero" | "Unique")
-            });
-            selects && !cx.options.target.imports("", "NonZero")
-        },
-        "a length inside it depends on the data",
-        "Select outside the If.",
-    )],
+    repairs: &[IF_HOLDS_SELECTION],
     apply,
+};
+
+const IF_HOLDS_SELECTION: Restriction = Restriction {
+    name: "if-holds-selection",
+    ops: &["If"],
+    applies: |cx| {
+        let mut selects = false;
+        cx.walk(&mut |node| {
+            selects |= matches!(&*node.op, "Compress" | "NonMaxSuppression" | "NonZero" | "Unique")
+        });
+        selects
+    },
+    harm: Harm::Rejected {
+        cause: "a length inside it depends on the data",
+        remedy: "Select outside the If.",
+    },
+    releases: Releases::Without(Feature::SelectionInBranch),
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3] x, bool flag) => (int64[1, ?] y)
+<int64[1, 1] first = {0}> {
+    y = If(flag) <then_branch = t () => (a) { a = NonZero(x) },
+                  else_branch = e () => (b) { b = Identity(first) }>
+}",
+    },
 };
 
 const HARMLESS: &str = "Both branches of an If around a selection can run on any input.";

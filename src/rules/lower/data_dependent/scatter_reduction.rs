@@ -6,7 +6,10 @@ use trtmend_operators::scatter_reduce::{OPERATOR, Reduction, Settings, reduce_in
 
 use super::flat_index::{Rows, data_and_indices, unknown_input};
 use crate::engine::NoPatch::{self, NotMine};
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, declined,
+};
 use crate::rules::custom_nodes::call;
 
 pub static RULE: Rule = Rule {
@@ -24,16 +27,45 @@ read once for each row.",
     },
     phase: Phase::Lower,
     repairs: &[
-        Restriction::rejected(&["ScatterND"], reduces, "TensorRT's ScatterND has no `reduction`", REMEDY),
-        Restriction::rejected(
-            &["ScatterElements"],
-            reduces,
-            "the target's ScatterElements has no `reduction`",
-            REMEDY,
-        )
-        .unless(Feature::ScatterElementsReduction),
+        SCATTER_ND_REDUCTION,
+        SCATTER_ELEMENTS_REDUCTION,
     ],
     apply,
+};
+
+const SCATTER_ND_REDUCTION: Restriction = Restriction {
+    name: "scatter-nd-reduction",
+    ops: &["ScatterND"],
+    applies: reduces,
+    harm: Harm::Rejected { cause: "TensorRT's ScatterND has no `reduction`", remedy: REMEDY },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[3] x, int64[2, 1] at, float[2] updates) => (float[3] y) {
+    y = ScatterND <reduction = "add"> (x, at, updates)
+}"#,
+    },
+};
+
+const SCATTER_ELEMENTS_REDUCTION: Restriction = Restriction {
+    name: "scatter-elements-reduction",
+    ops: &["ScatterElements"],
+    applies: reduces,
+    harm: Harm::Rejected {
+        cause: "the target's ScatterElements has no `reduction`",
+        remedy: REMEDY,
+    },
+    releases: Releases::Without(Feature::ScatterElementsReduction),
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[3] x, int64[2] at, float[2] updates) => (float[3] y) {
+    y = ScatterElements <reduction = "add"> (x, at, updates)
+}"#,
+    },
 };
 
 const REMEDY: &str = "Use trtmend's ScatterReduce.";

@@ -5,7 +5,9 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::target::{Feature, LARGEST_TOP_K};
 use trtmend_operators::common::order::{order_of_rows, without_nan};
 
-use crate::engine::{Context, Outcome, Restriction, axis_of, malformed};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Releases, Restriction, axis_of, malformed,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -22,20 +24,44 @@ Sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their ord
     "Unique" => unique, "a sort, and the places where it changes";
 }
 
-const LONG_TOP_K: Restriction = Restriction::rejected(
-    &["TopK"],
-    may_take_too_many,
-    "TensorRT's TopK stops at K = 3840",
-    "Take fewer elements, or sort outside the engine.",
-);
+const LONG_TOP_K: Restriction = Restriction {
+    name: "long-top-k",
+    ops: &["TopK"],
+    applies: may_take_too_many,
+    harm: Harm::Rejected {
+        cause: "TensorRT's TopK stops at K = 3840",
+        remedy: "Take fewer elements, or sort outside the engine.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3841] x) => (float[3841] y, int64[3841] order)
+<int64[1] k = {3841}> {
+    y, order = TopK(x, k)
+}",
+    },
+};
 
-const COMPUTED_K: Restriction = Restriction::rejected(
-    &["TopK"],
-    |cx| cx.operand(1).is_some_and(|k| k.constant().is_none()),
-    "the target's TopK needs a constant K",
-    "Make K a constant.",
-)
-.unless(Feature::ComputedTopK);
+const COMPUTED_K: Restriction = Restriction {
+    name: "computed-top-k",
+    ops: &["TopK"],
+    applies: |cx| cx.operand(1).is_some_and(|k| k.constant().is_none()),
+    harm: Harm::Rejected {
+        cause: "the target's TopK needs a constant K",
+        remedy: "Make K a constant.",
+    },
+    releases: Releases::Without(Feature::ComputedTopK),
+    evidence: Evidence::Read("the parser of TensorRT 8.5"),
+    example: Example {
+        opset: 11,
+        graph: r"
+g (float[3] x, int64[1] k) => (float[?] y, int64[?] order) {
+    y, order = TopK(x, k)
+}",
+    },
+};
 
 fn may_take_too_many(cx: &Context) -> bool {
     let stated = || Some(cx.operand(1)?.integers()?.first()?.stated_range().1);

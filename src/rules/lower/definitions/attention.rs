@@ -4,7 +4,9 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_ir::infer::{Dim, InferredNode};
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -20,12 +22,24 @@ output. TensorRT may still fuse what the other forms become.",
     "RotaryEmbedding" => rotary_embedding, "products with the cosines and sines";
 }
 
-const NO_KERNEL: Restriction = Restriction::rejected(
-    &["Attention"],
-    |cx| !has_fused_kernel(cx),
-    "TensorRT has no kernel for this form of Attention",
-    "Export it as MatMul and Softmax.",
-);
+const NO_KERNEL: Restriction = Restriction {
+    name: "attention-form",
+    ops: &["Attention"],
+    applies: |cx| !has_fused_kernel(cx),
+    harm: Harm::Rejected {
+        cause: "TensorRT has no kernel for this form of Attention",
+        remedy: "Export it as MatMul and Softmax.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 23,
+        graph: r"
+g (float[1, 1, 2, 4] q, float[1, 1, 2, 4] k) => (float[1, 1, 2, 4] y) {
+    y = Attention <softcap = 2.0> (q, k, k)
+}",
+    },
+};
 
 fn has_fused_kernel(node: &InferredNode) -> bool {
     let (Some(query), Some(key), Some(value)) = (node.shape(0), node.shape(1), node.shape(2))

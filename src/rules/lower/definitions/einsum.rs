@@ -3,7 +3,9 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -15,15 +17,27 @@ formulas! {
     "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
 }
 
-const INTEGERS_OR_CAPITALS: Restriction = Restriction::rejected(
-    &["Einsum"],
-    |cx| {
+const INTEGERS_OR_CAPITALS: Restriction = Restriction {
+    name: "einsum-form",
+    ops: &["Einsum"],
+    applies: |cx| {
         cx.element(0).is_some_and(Element::is_index)
             || cx.text("equation").is_some_and(|it| it.contains(char::is_uppercase))
     },
-    "TensorRT's Einsum takes only floats and small letters",
-    "Use MatMul instead.",
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT's Einsum takes only floats and small letters",
+        remedy: "Use MatMul instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (int32[2] x) => (int32[2, 2] y) {
+    y = Einsum <equation = "i,j->ij"> (x, x)
+}"#,
+    },
+};
 
 /// A tensor, and a label for each of its axes. Those of an ellipsis count down to 0, below any letter.
 struct Factor<'b> {

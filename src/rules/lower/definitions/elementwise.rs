@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::engine::{Context, Outcome, Restriction};
+use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -33,12 +33,24 @@ formulas! {
     "Xor" => |cx| cx.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
 }
 
-const FLOORED_FLOAT_MOD: Restriction = Restriction::rejected(
-    &["Mod"],
-    |cx| !cx.flag("fmod") && cx.element(0).is_some_and(Element::is_float),
-    "TensorRT's Mod takes floats only with `fmod`",
-    "Write it as `x - y * floor(x / y)`.",
-);
+const FLOORED_FLOAT_MOD: Restriction = Restriction {
+    name: "floored-float-mod",
+    ops: &["Mod"],
+    applies: |cx| !cx.flag("fmod") && cx.element(0).is_some_and(Element::is_float),
+    harm: Harm::Rejected {
+        cause: "TensorRT's Mod takes floats only with `fmod`",
+        remedy: "Write it as `x - y * floor(x / y)`.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 29,
+        graph: r"
+g (float[2] x, float[2] z) => (float[2] y) {
+    y = Mod(x, z)
+}",
+    },
+};
 
 pub fn gelu(x: Expr, is_approximate: bool) -> Expr {
     let curve = match is_approximate {

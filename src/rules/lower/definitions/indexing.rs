@@ -5,7 +5,9 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::infer::{FAR, axes_from_front};
 use trtmend_ir::target::Feature;
 
-use crate::engine::{Context, Outcome, Restriction, axis_of, malformed, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Releases, Restriction, axis_of, malformed, rank_of,
+};
 use crate::rules::formulas::formulas;
 use crate::rules::lower::data_dependent::Rows;
 
@@ -37,70 +39,174 @@ formulas! {
     "Trilu" => trilu, "Where";
 }
 
-const DYNAMIC_EYE: Restriction = Restriction::rejected(
-    &["EyeLike"],
-    |cx| cx.operand(0).and_then(|it| it.dims()).is_none(),
-    "TensorRT's EyeLike needs a static shape",
-    "Compare two ranges instead.",
-);
+const DYNAMIC_EYE: Restriction = Restriction {
+    name: "dynamic-eye",
+    ops: &["EyeLike"],
+    applies: |cx| cx.operand(0).and_then(|it| it.dims()).is_none(),
+    harm: Harm::Rejected {
+        cause: "TensorRT's EyeLike needs a static shape",
+        remedy: "Compare two ranges instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[N, 3] x) => (float[N, 3] y) {
+    y = EyeLike(x)
+}",
+    },
+};
 
-const COMPUTED_DEPTH: Restriction = Restriction::rejected(
-    &["OneHot"],
-    |cx| cx.operand(1).is_some_and(|depth| depth.constant().is_none()),
-    "TensorRT's OneHot needs a constant depth",
-    "Compare the indices with a range instead.",
-);
+const COMPUTED_DEPTH: Restriction = Restriction {
+    name: "computed-one-hot-depth",
+    ops: &["OneHot"],
+    applies: |cx| cx.operand(1).is_some_and(|depth| depth.constant().is_none()),
+    harm: Harm::Rejected {
+        cause: "TensorRT's OneHot needs a constant depth",
+        remedy: "Compare the indices with a range instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int64[2] x, float depth) => (float[2, ?] y)
+<float[2] values = {0, 1}> {
+    y = OneHot(x, depth, values)
+}",
+    },
+};
 
-const DYNAMIC_HARDMAX: Restriction = Restriction::rejected(
-    &["Hardmax"],
-    |cx| {
+const DYNAMIC_HARDMAX: Restriction = Restriction {
+    name: "dynamic-hardmax",
+    ops: &["Hardmax"],
+    applies: |cx| {
         cx.rank(0) == Some(1)
             || cx
                 .axis(-1)
                 .zip(cx.shape(0))
                 .is_some_and(|(axis, shape)| shape[axis].known().is_none())
     },
-    "TensorRT's Hardmax needs a static axis, and another beside it",
-    "Compare ArgMax with a range instead.",
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT's Hardmax needs a static axis, and another beside it",
+        remedy: "Compare ArgMax with a range instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3] x) => (float[3] y) {
+    y = Hardmax(x)
+}",
+    },
+};
 
-const UNUSUAL_TENSOR_SCATTER: Restriction = Restriction::rejected(
-    &["TensorScatter"],
-    |cx| cx.text("mode") == Some("circular") || cx.rank(0) != Some(4) || cx.axis(-2) != Some(2),
-    "TensorRT's TensorScatter is linear, on the third of four axes",
-    "Use ScatterND instead.",
-);
+const UNUSUAL_TENSOR_SCATTER: Restriction = Restriction {
+    name: "tensor-scatter-form",
+    ops: &["TensorScatter"],
+    applies: |cx| {
+        cx.text("mode") == Some("circular") || cx.rank(0) != Some(4) || cx.axis(-2) != Some(2)
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT's TensorScatter is linear, on the third of four axes",
+        remedy: "Use ScatterND instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 24,
+        graph: r"
+g (float[1, 4, 2] cache, float[1, 1, 2] row, int64[1] at) => (float[1, 4, 2] y) {
+    y = TensorScatter(cache, row, at)
+}",
+    },
+};
 
-const GENERAL_PAD: Restriction = Restriction::rejected(
-    &["Pad"],
-    is_more_than_a_border,
-    "the target pads only the last two axes, with a fixed number of zeros",
-    "Use Concat instead.",
-)
-.unless(Feature::PadAnyAxis);
+const GENERAL_PAD: Restriction = Restriction {
+    name: "pad-any-axis",
+    ops: &["Pad"],
+    applies: is_more_than_a_border,
+    harm: Harm::Rejected {
+        cause: "the target pads only the last two axes, with a fixed number of zeros",
+        remedy: "Use Concat instead.",
+    },
+    releases: Releases::Without(Feature::PadAnyAxis),
+    evidence: Evidence::Read("the parser of TensorRT 8.0"),
+    example: Example {
+        opset: 11,
+        graph: r"
+g (float[1, 1, 2] x) => (float[2, 1, 2] y)
+<int64[6] pads = {1, 0, 0, 0, 0, 0}> {
+    y = Pad(x, pads)
+}",
+    },
+};
 
-const WRAPPING_PAD: Restriction = Restriction::rejected(
-    &["Pad"],
-    |cx| cx.text("mode") == Some("wrap"),
-    "the target does not pad by `wrap`",
-    "Use Slice and Concat instead.",
-)
-.unless(Feature::WrapPad);
+const WRAPPING_PAD: Restriction = Restriction {
+    name: "wrapping-pad",
+    ops: &["Pad"],
+    applies: |cx| cx.text("mode") == Some("wrap"),
+    harm: Harm::Rejected {
+        cause: "the target does not pad by `wrap`",
+        remedy: "Use Slice and Concat instead.",
+    },
+    releases: Releases::Without(Feature::WrapPad),
+    evidence: Evidence::Read("the parser of TensorRT 9.3"),
+    example: Example {
+        opset: 19,
+        graph: r#"
+g (float[2] x) => (float[3] y)
+<int64[2] pads = {1, 0}> {
+    y = Pad <mode = "wrap"> (x, pads)
+}"#,
+    },
+};
 
-const FLOAT_RANGE: Restriction = Restriction::rejected(
-    &["Range"],
-    |cx| cx.element(0).is_some_and(Element::is_float),
-    "the target's Range takes only integers",
-    "Cast an integer range.",
-)
-.unless(Feature::FloatRange);
+const FLOAT_RANGE: Restriction = Restriction {
+    name: "float-range",
+    ops: &["Range"],
+    applies: |cx| cx.element(0).is_some_and(Element::is_float),
+    harm: Harm::Rejected {
+        cause: "the target's Range takes only integers",
+        remedy: "Cast an integer range.",
+    },
+    releases: Releases::Without(Feature::FloatRange),
+    evidence: Evidence::Read("the parser of TensorRT 8.2"),
+    example: Example {
+        opset: 11,
+        graph: r"
+g (float[N] x) => (float[?] y)
+<float start = {0}, float step = {1}> {
+    size = Size(x)
+    end = Cast <to = 1> (size)
+    y = Range(start, end, step)
+}",
+    },
+};
 
-const HALF_RANGE: Restriction = Restriction::rejected(
-    &["Range"],
-    |cx| matches!(cx.element(0), Some(Element::Float16 | Element::Bfloat16)),
-    "TensorRT's Range takes no 16-bit floats",
-    "Cast an integer range.",
-);
+const HALF_RANGE: Restriction = Restriction {
+    name: "half-range",
+    ops: &["Range"],
+    applies: |cx| matches!(cx.element(0), Some(Element::Float16 | Element::Bfloat16)),
+    harm: Harm::Rejected {
+        cause: "TensorRT's Range takes no 16-bit floats",
+        remedy: "Cast an integer range.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 27,
+        graph: r"
+g (float16 end) => (float16[?] y)
+<float zero = {0}, float half = {0.5}> {
+    start = Cast <to = 10> (zero)
+    step = Cast <to = 10> (half)
+    y = Range(start, end, step)
+}",
+    },
+};
 
 fn is_more_than_a_border(cx: &Context) -> bool {
     let is_zero = cx.float("value").is_none_or(|value| value == 0.0)

@@ -3,7 +3,9 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -20,19 +22,43 @@ formulas! {
         "the mean of the squares";
 }
 
-const STATISTICS_OUTPUTS: Restriction = Restriction::rejected(
-    &["LayerNormalization"],
-    |cx| cx.outputs.len() > 1,
-    "TensorRT gives only this operator's first output",
-    "Export it without the other outputs.",
-);
+const STATISTICS_OUTPUTS: Restriction = Restriction {
+    name: "layer-norm-statistics",
+    ops: &["LayerNormalization"],
+    applies: |cx| cx.outputs.len() > 1,
+    harm: Harm::Rejected {
+        cause: "TensorRT gives only this operator's first output",
+        remedy: "Export it without the other outputs.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 3] x, float[3] scale) => (float[2, 3] y, float[2, 1] mean) {
+    y, mean = LayerNormalization(x, scale)
+}",
+    },
+};
 
-const IGNORED_EPSILON: Restriction = Restriction::wrong(
-    &["MeanVarianceNormalization"],
-    |cx| cx.attribute("epsilon").is_some(),
-    "TensorRT ignores its `epsilon`",
-    "Export it as ReduceMean and Div.",
-);
+const IGNORED_EPSILON: Restriction = Restriction {
+    name: "mean-variance-epsilon",
+    ops: &["MeanVarianceNormalization"],
+    applies: |cx| cx.attribute("epsilon").is_some(),
+    harm: Harm::Wrong {
+        cause: "TensorRT ignores its `epsilon`",
+        remedy: "Export it as ReduceMean and Div.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 29,
+        graph: r"
+g (float[2, 3] x) => (float[2, 3] y) {
+    y = MeanVarianceNormalization <axes = [1], epsilon = 0.5> (x)
+}",
+    },
+};
 
 const USUAL_EPSILON: f32 = 1e-5;
 

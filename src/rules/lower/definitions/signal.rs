@@ -5,7 +5,9 @@ use std::f32::consts::{LN_10, TAU};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, malformed};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, malformed,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -24,22 +26,49 @@ The matrix is computed in the graph, and TensorRT folds it if N is static.",
     "STFT" => stft, "a Gather of the frames, and their DFT";
 }
 
-const UNUSUAL_STFT: Restriction = Restriction::rejected(
-    &["STFT"],
-    |cx| {
+const UNUSUAL_STFT: Restriction = Restriction {
+    name: "stft-form",
+    ops: &["STFT"],
+    applies: |cx| {
         let is_complex = matches!(cx.shape(0), Some([_, _, parts]) if !parts.is(1));
         is_complex || cx.operands().skip(1).any(|operand| !operand.is_stored())
     },
-    "TensorRT's STFT needs a real signal, and a stored window, step and length",
-    "Store the window as a constant.",
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT's STFT needs a real signal, and a stored window, step and length",
+        remedy: "Store the window as a constant.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 8, 1] x, float[4] window) => (float[1, 3, 3, 2] y)
+<int64 step = {2}> {
+    y = STFT(x, step, window)
+}",
+    },
+};
 
-const NEWER_HAMMING: Restriction = Restriction::wrong(
-    &["HammingWindow"],
-    |cx| cx.opset >= 29,
-    "TensorRT has the coefficients from before opset 29",
-    "Store the window as a constant.",
-);
+const NEWER_HAMMING: Restriction = Restriction {
+    name: "hamming-coefficients",
+    ops: &["HammingWindow"],
+    applies: |cx| cx.opset >= 29,
+    harm: Harm::Wrong {
+        cause: "TensorRT has the coefficients from before opset 29",
+        remedy: "Store the window as a constant.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("ONNX's opset 29, which is newer than every release"),
+    example: Example {
+        opset: 29,
+        graph: r"
+g (float[4] x) => (float[4] y)
+<int64 size = {4}> {
+    window = HammingWindow(size)
+    y = Mul(x, window)
+}",
+    },
+};
 
 /// The real part, and the imaginary one if there is any.
 type Signal<'b> = (Expr<'b>, Option<Expr<'b>>);

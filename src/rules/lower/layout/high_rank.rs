@@ -6,7 +6,10 @@ use trtmend_ir::infer::{
 use trtmend_ir::target::MOST_AXES;
 
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -19,13 +22,29 @@ that it treats alike. A Transpose that still has too many is done in steps. The 
 side then meet and become one. Lengths may be dynamic.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &[],
-        |cx| cx.operands().chain(cx.results()).any(is_too_high),
-        "it reads or writes a tensor with more than TensorRT's 8 axes",
-        "Merge axes that move together.",
-    )],
+    repairs: &[NINE_AXES],
     apply,
+};
+
+const NINE_AXES: Restriction = Restriction {
+    name: "nine-axes",
+    ops: &[],
+    applies: |cx| cx.operands().chain(cx.results()).any(is_too_high),
+    harm: Harm::Rejected {
+        cause: "it reads or writes a tensor with more than TensorRT's 8 axes",
+        remedy: "Merge axes that move together.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<int64[8] axes = {0, 1, 2, 3, 4, 5, 6, 7}> {
+    deep = Unsqueeze(x, axes)
+    y = Squeeze(deep, axes)
+}",
+    },
 };
 
 fn is_too_high(tensor: &Fact) -> bool {

@@ -3,7 +3,7 @@
 use trtmend_ir::graph::Attribute;
 use trtmend_ir::infer::REDUCTIONS;
 
-use crate::engine::{Context, Outcome, Patch, Restriction};
+use crate::engine::{Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -19,26 +19,56 @@ formulas! {
         "the same on a vector of one element";
 }
 
-const VECTOR: Restriction = Restriction::rejected(
-    &["ArgMax", "ArgMin", "LogSoftmax", "Softmax"],
-    |cx| cx.rank(0) == Some(1),
-    "TensorRT needs at least two axes",
-    UNSQUEEZE,
-);
+const VECTOR: Restriction = Restriction {
+    name: "vector-input",
+    ops: &["ArgMax", "ArgMin", "LogSoftmax", "Softmax"],
+    applies: |cx| cx.rank(0) == Some(1),
+    harm: Harm::Rejected { cause: "TensorRT needs at least two axes", remedy: UNSQUEEZE },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3] x) => (int64[1] y) {
+    y = ArgMax(x)
+}",
+    },
+};
 
-const SCALAR: Restriction = Restriction::rejected(
-    REDUCTIONS,
-    |cx| cx.rank(0) == Some(0),
-    "TensorRT does not reduce a scalar",
-    UNSQUEEZE,
-);
+const SCALAR: Restriction = Restriction {
+    name: "reduced-scalar",
+    ops: REDUCTIONS,
+    applies: |cx| cx.rank(0) == Some(0),
+    harm: Harm::Rejected { cause: "TensorRT does not reduce a scalar", remedy: UNSQUEEZE },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float x) => (float y) {
+    y = ReduceMax(x)
+}",
+    },
+};
 
-const VECTOR_TIMES_BATCH: Restriction = Restriction::rejected(
-    &["MatMul"],
-    |cx| cx.rank(0) == Some(1) && cx.rank(1) > Some(2),
-    "TensorRT does not multiply a vector by a batch of matrices",
-    UNSQUEEZE,
-);
+const VECTOR_TIMES_BATCH: Restriction = Restriction {
+    name: "vector-times-batch",
+    ops: &["MatMul"],
+    applies: |cx| cx.rank(0) == Some(1) && cx.rank(1) > Some(2),
+    harm: Harm::Rejected {
+        cause: "TensorRT does not multiply a vector by a batch of matrices",
+        remedy: UNSQUEEZE,
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x, float[3, 2, 4] z) => (float[3, 4] y) {
+    y = MatMul(x, z)
+}",
+    },
+};
 
 const UNSQUEEZE: &str = "Unsqueeze the input first.";
 const WHAT: &str = "got an axis of length 1";

@@ -2,7 +2,10 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, ValueId};
 use trtmend_ir::infer::{FAR, Fact};
 
-use crate::engine::{About, Context, Grade, Origin, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
+    Restriction, Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -18,13 +21,28 @@ TensorRT also needs a bound for the tensors that follow. So an integer Range sto
 the latest, which the report states. Nothing else here relies on a bound.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &[],
-        |cx| sizes(cx).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, cx)),
-        "a size follows from the values of an input that is not an integer",
-        "Compute the size outside the model, and pass it as an int64 input.",
-    )],
+    repairs: &[SIZE_FROM_FLOAT_INPUT],
     apply,
+};
+
+const SIZE_FROM_FLOAT_INPUT: Restriction = Restriction {
+    name: "size-from-float-input",
+    ops: &[],
+    applies: |cx| sizes(cx).any(|value| FLOAT_INPUT_ON_HOST.reaches(value, cx)),
+    harm: Harm::Rejected {
+        cause: "a size follows from the values of an input that is not an integer",
+        remedy: "Compute the size outside the model, and pass it as an int64 input.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3] x, float[1] times) => (float[?] y) {
+    count = Cast <to = 7> (times)
+    y = Tile(x, count)
+}",
+    },
 };
 
 /// Operators that TensorRT runs only on the device.

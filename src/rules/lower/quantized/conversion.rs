@@ -5,7 +5,10 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
-use crate::engine::{Context, NoPatch, Outcome, Restriction, axis_of, declined, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, declined,
+    rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -23,34 +26,84 @@ these nodes run in floating point. Signed, symmetric QuantizeLinear and Dequanti
         "`round(x / scale) + zero`, saturated";
 }
 
-const SHIFTED: Restriction = Restriction::rejected(
-    CONVERSIONS,
-    |cx| is_shifted(cx),
-    "TensorRT takes no zero point but 0",
-    SYMMETRIC,
-);
+const SHIFTED: Restriction = Restriction {
+    name: "zero-point",
+    ops: CONVERSIONS,
+    applies: |cx| is_shifted(cx),
+    harm: Harm::Rejected { cause: "TensorRT takes no zero point but 0", remedy: SYMMETRIC },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int8[2] x) => (float[2] y)
+<float scale = {0.5}, int8 zero = {3}> {
+    y = DequantizeLinear(x, scale, zero)
+}",
+    },
+};
 
-const UNSIGNED: Restriction = Restriction::wrong(
-    CONVERSIONS,
-    |cx| integer_type(cx) == Some(Element::Uint8),
-    "TensorRT has no uint8 quantization, and may saturate it as int8",
-    SYMMETRIC,
-);
+const UNSIGNED: Restriction = Restriction {
+    name: "unsigned-quantization",
+    ops: CONVERSIONS,
+    applies: |cx| integer_type(cx) == Some(Element::Uint8),
+    harm: Harm::Wrong {
+        cause: "TensorRT has no uint8 quantization, and may saturate it as int8",
+        remedy: SYMMETRIC,
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<float scale = {0.01}, uint8 zero = {0}> {
+    bytes = QuantizeLinear(x, scale, zero)
+    y = DequantizeLinear(bytes, scale, zero)
+}",
+    },
+};
 
-const WIDE: Restriction = Restriction::rejected(
-    CONVERSIONS,
-    is_wide,
-    "TensorRT quantizes to 8 bits at most",
-    "Keep biases in floating point, and quantize the rest to int8.",
-);
+const WIDE: Restriction = Restriction {
+    name: "wide-quantization",
+    ops: CONVERSIONS,
+    applies: is_wide,
+    harm: Harm::Rejected {
+        cause: "TensorRT quantizes to 8 bits at most",
+        remedy: "Keep biases in floating point, and quantize the rest to int8.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int32[2] x) => (float[2] y)
+<float scale = {0.5}> {
+    y = DequantizeLinear(x, scale)
+}",
+    },
+};
 
-const ANY_CONVERSION: Restriction = Restriction::rejected(
-    CONVERSIONS,
-    |_| true,
-    "the target has no explicit quantization",
-    "Build with trt8.0 or later.",
-)
-.unless(Feature::Quantization);
+const ANY_CONVERSION: Restriction = Restriction {
+    name: "explicit-quantization",
+    ops: CONVERSIONS,
+    applies: |_| true,
+    harm: Harm::Rejected {
+        cause: "the target has no explicit quantization",
+        remedy: "Build with trt8.0 or later.",
+    },
+    releases: Releases::Without(Feature::Quantization),
+    evidence: Evidence::Read("the parser of TensorRT 7.2"),
+    example: Example {
+        opset: 11,
+        graph: r"
+g (float[2] x) => (float[2] y)
+<float scale = {0.01}, int8 zero = {0}> {
+    bytes = QuantizeLinear(x, scale, zero)
+    y = DequantizeLinear(bytes, scale, zero)
+}",
+    },
+};
 
 const CONVERSIONS: &[&str] = &["DequantizeLinear", "QuantizeLinear"];
 const SYMMETRIC: &str = "Quantize to int8 with a zero point of 0.";

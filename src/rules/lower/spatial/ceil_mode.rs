@@ -3,7 +3,10 @@ use trtmend_ir::infer::{Dim, InferredNode};
 use super::POOLS;
 use super::pooling::windows;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, mine_if};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, mine_if,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -15,13 +18,27 @@ Where that can happen, the pooling rounds down instead, with more padding at the
 pooling layer, for static and dynamic lengths. Zeros that count towards an average are padded first.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::wrong(
-        POOLS,
-        |cx| cx.flag("ceil_mode") && may_start_past_input(cx),
-        "with `ceil_mode`, TensorRT keeps a last window that starts past the input",
-        "Pad the input yourself, and pool without `ceil_mode`.",
-    )],
+    repairs: &[WINDOW_PAST_INPUT],
     apply,
+};
+
+const WINDOW_PAST_INPUT: Restriction = Restriction {
+    name: "window-past-input",
+    ops: POOLS,
+    applies: |cx| cx.flag("ceil_mode") && may_start_past_input(cx),
+    harm: Harm::Wrong {
+        cause: "with `ceil_mode`, TensorRT keeps a last window that starts past the input",
+        remedy: "Pad the input yourself, and pool without `ceil_mode`.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 22,
+        graph: r"
+g (float[1, 1, 2] x) => (float[1, 1, 1] y) {
+    y = MaxPool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)
+}",
+    },
 };
 
 /// Whether rounding up can add a window that covers nothing but padding.

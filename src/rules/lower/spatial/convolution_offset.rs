@@ -2,7 +2,10 @@ use trtmend_ir::graph::{Node, ValueId, source};
 use trtmend_ir::target::Feature;
 
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -15,14 +18,29 @@ squeezed. `y + k` becomes `k - (-y)`, which has the same bits and is not merged.
 convolution alone that has other readers, but the rule does not count them.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &["Add", "Sub", "Sum"],
-        offsets_convolution,
-        "it adds one number to the result of a 1-D convolution",
-        "Add the number to the convolution's bias instead.",
-    )
-    .unless(Feature::ConvolutionOffset)],
+    repairs: &[NUMBER_AFTER_CONVOLUTION],
     apply,
+};
+
+const NUMBER_AFTER_CONVOLUTION: Restriction = Restriction {
+    name: "number-after-convolution",
+    ops: &["Add", "Sub", "Sum"],
+    applies: offsets_convolution,
+    harm: Harm::Rejected {
+        cause: "it adds one number to the result of a 1-D convolution",
+        remedy: "Add the number to the convolution's bias instead.",
+    },
+    releases: Releases::Without(Feature::ConvolutionOffset),
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 4] x) => (float[1, 2, 4] y)
+<float[2, 1, 1] w = {1, 2}, float number = {1}> {
+    features = Conv(x, w)
+    y = Add(features, number)
+}",
+    },
 };
 
 /// The builder sees through these where they change nothing.

@@ -1,5 +1,8 @@
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Origin, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
+    Restriction, Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -13,17 +16,50 @@ work out only some of those.",
     },
     phase: Phase::Lower,
     repairs: &[
-        Restriction::rejected(
-            OPS,
-            |cx| cx.shape(0).and_then(|it| it.get(1)).is_some_and(|it| it.known().is_none()),
-            "its input has a dynamic number of channels",
-            "Reshape the input to a constant number of channels.",
-        ),
-        Restriction::doubtful(OPS, |cx| {
-            cx.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, cx))
-        }),
+        TRANSPOSED_CONVOLUTION_CHANNELS,
+        TRANSPOSED_CONVOLUTION_AFTER_RESHAPE,
     ],
     apply,
+};
+
+const TRANSPOSED_CONVOLUTION_CHANNELS: Restriction = Restriction {
+    name: "transposed-convolution-channels",
+    ops: OPS,
+    applies: |cx| cx.shape(0).and_then(|it| it.get(1)).is_some_and(|it| it.known().is_none()),
+    harm: Harm::Rejected {
+        cause: "its input has a dynamic number of channels",
+        remedy: "Reshape the input to a constant number of channels.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, C, 2] x) => (float[1, 1, 2] y)
+<float[4, 1, 1] w = {1, 2, 3, 4}> {
+    y = ConvTranspose(x, w)
+}",
+    },
+};
+
+const TRANSPOSED_CONVOLUTION_AFTER_RESHAPE: Restriction = Restriction {
+    name: "transposed-convolution-after-reshape",
+    ops: OPS,
+    applies: |cx| cx.input(0).is_some_and(|input| INFERRED_LENGTH.reaches(input, cx)),
+    harm: Harm::Doubtful,
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 2, 2, L] x) => (float[1, 1, L] y)
+<int64[2] rest = {1, -1}, float[4, 1, 1] w = {1, 2, 3, 4}> {
+    length = Shape <start = 3> (x)
+    shape = Concat <axis = 0> (rest, length)
+    merged = Reshape(x, shape)
+    y = ConvTranspose(merged, w)
+}",
+    },
 };
 
 const OPS: &[&str] = &["ConvTranspose"];

@@ -3,7 +3,9 @@
 use trtmend_ir::builder::Expr;
 
 use super::window::Window;
-use crate::engine::{Context, NoPatch, Outcome, Restriction, malformed, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -18,23 +20,47 @@ formulas! {
     "SpaceToDepth" => space_to_depth, "a Transpose, in the mode `CRD`";
 }
 
-const DYNAMIC_KERNELS: Restriction = Restriction::rejected(
-    &["Conv"],
-    |cx| {
+const DYNAMIC_KERNELS: Restriction = Restriction {
+    name: "dynamic-kernels",
+    ops: &["Conv"],
+    applies: |cx| {
         cx.shape(1).is_some_and(|shape| {
             shape.iter().step_by(2).chain(shape.iter().skip(3)).any(|it| it.known().is_none())
         })
     },
-    "TensorRT needs a static number and size of kernels",
-    "Use MatMul, or pad the kernels to a fixed number.",
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT needs a static number and size of kernels",
+        remedy: "Use MatMul, or pad the kernels to a fixed number.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 2, 2] x, float[N, 1, 1, 1] w) => (float[1, N, 2, 2] y) {
+    y = Conv(x, w)
+}",
+    },
+};
 
-const IGNORED_MODE: Restriction = Restriction::wrong(
-    &["SpaceToDepth"],
-    |cx| cx.text("mode") == Some("CRD"),
-    "TensorRT ignores its `mode`",
-    "Export it as Reshape and Transpose.",
-);
+const IGNORED_MODE: Restriction = Restriction {
+    name: "space-to-depth-mode",
+    ops: &["SpaceToDepth"],
+    applies: |cx| cx.text("mode") == Some("CRD"),
+    harm: Harm::Wrong {
+        cause: "TensorRT ignores its `mode`",
+        remedy: "Export it as Reshape and Transpose.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 29,
+        graph: r#"
+g (float[1, 2, 2, 2] x) => (float[1, 8, 1, 1] y) {
+    y = SpaceToDepth <blocksize = 2, mode = "CRD"> (x)
+}"#,
+    },
+};
 
 /// The elements of a vector of static length, each as a vector.
 fn entries(vector: Expr) -> Result<Vec<Expr>, NoPatch> {

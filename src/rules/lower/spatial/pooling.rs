@@ -5,7 +5,9 @@ use trtmend_ir::infer::{FAR, InferredNode};
 
 use super::POOLS;
 use super::window::Window;
-use crate::engine::{Context, NoPatch, Outcome, Patch, Restriction, declined};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, declined,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -22,26 +24,62 @@ and not with its area. MaxPool's indices are simply dropped if nothing reads the
     "MaxUnpool" => unpool, "ScatterND into zeros";
 }
 
-const BEYOND_LAYER: Restriction = Restriction::rejected(
-    POOLS,
-    |cx| is_beyond_layer(cx),
-    "TensorRT pools up to three axes, without dilation",
-    "Pool strided slices of the input instead.",
-);
+const BEYOND_LAYER: Restriction = Restriction {
+    name: "pooling-form",
+    ops: POOLS,
+    applies: |cx| is_beyond_layer(cx),
+    harm: Harm::Rejected {
+        cause: "TensorRT pools up to three axes, without dilation",
+        remedy: "Pool strided slices of the input instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 3] x) => (float[1, 1, 1] y) {
+    y = MaxPool <kernel_shape = [2], dilations = [2]> (x)
+}",
+    },
+};
 
-const INDICES: Restriction = Restriction::rejected(
-    &["MaxPool"],
-    |cx| cx.outputs.len() > 1,
-    "TensorRT gives only this operator's first output",
-    "Export it without the other outputs.",
-);
+const INDICES: Restriction = Restriction {
+    name: "max-pool-indices",
+    ops: &["MaxPool"],
+    applies: |cx| cx.outputs.len() > 1,
+    harm: Harm::Rejected {
+        cause: "TensorRT gives only this operator's first output",
+        remedy: "Export it without the other outputs.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 2] x) => (float[1, 1, 1] y, int64[1, 1, 1] at) {
+    y, at = MaxPool <kernel_shape = [2]> (x)
+}",
+    },
+};
 
-const HIGH_NORM: Restriction = Restriction::rejected(
-    &["LpPool"],
-    |cx| cx.int("p") > Some(2),
-    "TensorRT's LpPool has only `p` 1 and 2",
-    "Average the powers instead.",
-);
+const HIGH_NORM: Restriction = Restriction {
+    name: "lp-pool-norm",
+    ops: &["LpPool"],
+    applies: |cx| cx.int("p") > Some(2),
+    harm: Harm::Rejected {
+        cause: "TensorRT's LpPool has only `p` 1 and 2",
+        remedy: "Average the powers instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 2] x) => (float[1, 1, 1] y) {
+    y = LpPool <kernel_shape = [2], p = 3> (x)
+}",
+    },
+};
 
 fn is_beyond_layer(node: &InferredNode) -> bool {
     node.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1))

@@ -5,7 +5,9 @@ use trtmend_ir::graph::{Element, Node};
 use trtmend_ir::infer::{Dim, InferredNode};
 use trtmend_ir::target::Feature;
 
-use crate::engine::{Context, NoPatch, Origin, Outcome, Restriction, malformed};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Origin, Outcome, Releases, Restriction, malformed,
+};
 use crate::rules::formulas::formulas;
 use crate::rules::lower::layout::FLOAT_INPUT;
 
@@ -23,66 +25,154 @@ length after a Loop or an If, unless the tensor has four axes. Sizes may be dyna
     "Resize" => resize, "a Gather of each position's neighbours, and their weighted sum";
 }
 
-const NEWER_OPTIONS: Restriction = Restriction::rejected(
-    &["Resize"],
-    |cx| {
+const NEWER_OPTIONS: Restriction = Restriction {
+    name: "resize-options",
+    ops: &["Resize"],
+    applies: |cx| {
         cx.flag("antialias")
             || matches!(coordinates(cx), "tf_crop_and_resize" | "half_pixel_symmetric")
             || keeps_aspect_ratio(cx)
             || coordinates(cx) == "tf_half_pixel_for_nn" && rounding(cx) != "round_prefer_floor"
     },
-    "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
-    BEFORE,
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT's Resize has no antialiasing, cropping, kept aspect ratio or such coordinates",
+        remedy: BEFORE,
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 18,
+        graph: r#"
+g (float[1, 1, 2, 4] x) => (float[1, 1, 2, 2] y)
+<float[4] scales = {1, 1, 1, 0.5}> {
+    y = Resize <mode = "linear", antialias = 1> (x, "", scales)
+}"#,
+    },
+};
 
-const OUTER_AXES: Restriction = Restriction::rejected(
-    &["Resize"],
-    interpolates_outer_axis,
-    "TensorRT interpolates only the last three axes, or two if cubic",
-    "Transpose the resized axes to the end.",
-);
+const OUTER_AXES: Restriction = Restriction {
+    name: "resize-outer-axis",
+    ops: &["Resize"],
+    applies: interpolates_outer_axis,
+    harm: Harm::Rejected {
+        cause: "TensorRT interpolates only the last three axes, or two if cubic",
+        remedy: "Transpose the resized axes to the end.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[2, 1, 1, 2] x) => (float[4, 1, 1, 2] y)
+<float[4] scales = {2, 1, 1, 1}> {
+    y = Resize <mode = "linear"> (x, "", scales)
+}"#,
+    },
+};
 
-const INTEGERS: Restriction = Restriction::rejected(
-    &["Resize"],
-    |cx| cx.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
-    "TensorRT resizes only floats",
-    "Cast to float32 first.",
-);
+const INTEGERS: Restriction = Restriction {
+    name: "resize-integers",
+    ops: &["Resize"],
+    applies: |cx| cx.element(0).is_some_and(|it| it.is_index() || it == Element::Bool),
+    harm: Harm::Rejected {
+        cause: "TensorRT resizes only floats",
+        remedy: "Cast to float32 first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (int32[1, 2] x) => (int32[1, 4] y)
+<float[2] scales = {1, 2}> {
+    y = Resize(x, "", scales)
+}"#,
+    },
+};
 
-const SCALES_FROM_INPUT: Restriction = Restriction::rejected(
-    &["Resize"],
-    |cx| cx.opset >= 11 && cx.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, cx)),
-    "TensorRT cannot take scales from an input's values",
-    "Pass the sizes as an int64 input instead.",
-);
+const SCALES_FROM_INPUT: Restriction = Restriction {
+    name: "resize-scales-from-input",
+    ops: &["Resize"],
+    applies: |cx| {
+        cx.opset >= 11 && cx.input(2).is_some_and(|scales| FLOAT_INPUT.reaches(scales, cx))
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT cannot take scales from an input's values",
+        remedy: "Pass the sizes as an int64 input instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[1, 2] x, float[2] scales) => (float[?, ?] y) {
+    y = Resize(x, "", scales)
+}"#,
+    },
+};
 
-const CUBIC: Restriction = Restriction::rejected(
-    &["Resize"],
-    |cx| mode(cx) == "cubic",
-    "the target has no cubic Resize",
-    BEFORE,
-)
-.unless(Feature::CubicResize);
+const CUBIC: Restriction = Restriction {
+    name: "cubic-resize",
+    ops: &["Resize"],
+    applies: |cx| mode(cx) == "cubic",
+    harm: Harm::Rejected { cause: "the target has no cubic Resize", remedy: BEFORE },
+    releases: Releases::Without(Feature::CubicResize),
+    evidence: Evidence::Read("the parser of TensorRT 8.4"),
+    example: Example {
+        opset: 13,
+        graph: r#"
+g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 4] y)
+<float[4] scales = {1, 1, 1, 2}> {
+    y = Resize <mode = "cubic"> (x, "", scales)
+}"#,
+    },
+};
 
-const NEAREST_MODES: Restriction = Restriction::rejected(
-    &["Resize"],
-    |cx| {
+const NEAREST_MODES: Restriction = Restriction {
+    name: "resize-nearest-modes",
+    ops: &["Resize"],
+    applies: |cx| {
         cx.opset >= 11
             && mode(cx) == "nearest"
             && (coordinates(cx), rounding(cx)) != ("asymmetric", "floor")
     },
-    "the target's nearest Resize is only asymmetric, and rounds down",
-    BEFORE,
-)
-.unless(Feature::ResizeModes);
+    harm: Harm::Rejected {
+        cause: "the target's nearest Resize is only asymmetric, and rounds down",
+        remedy: BEFORE,
+    },
+    releases: Releases::Without(Feature::ResizeModes),
+    evidence: Evidence::Read("the parser of TensorRT 7.2"),
+    example: Example {
+        opset: 13,
+        graph: r#"
+g (float[1, 2] x) => (float[1, 3] y)
+<float[2] scales = {1, 1.5}> {
+    y = Resize(x, "", scales)
+}"#,
+    },
+};
 
-const AFTER_CONTROL_FLOW: Restriction = Restriction::rejected(
-    &["Resize"],
-    follows_control_flow,
-    "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
-    "Give that axis a static length, or resize with four axes.",
-)
-.unless(Feature::ResizeAfterControlFlow);
+const AFTER_CONTROL_FLOW: Restriction = Restriction {
+    name: "resize-after-control-flow",
+    ops: &["Resize"],
+    applies: follows_control_flow,
+    harm: Harm::Rejected {
+        cause: "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
+        remedy: "Give that axis a static length, or resize with four axes.",
+    },
+    releases: Releases::Without(Feature::ResizeAfterControlFlow),
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[1, 2, N] x, bool flag) => (float[1, 2, ?] y)
+<float[3] scales = {1, 1, 2}> {
+    either = If(flag) <then_branch = t () => (a) { a = Abs(x) },
+                       else_branch = e () => (b) { b = Relu(x) }>
+    y = Resize(either, "", scales)
+}"#,
+    },
+};
 
 const BEFORE: &str = "Resize in another mode, or before the engine.";
 

@@ -4,7 +4,9 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
 use super::with_inputs;
-use crate::engine::{Context, Outcome, Patch, Restriction, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -21,22 +23,46 @@ formulas! {
     "Relu" => |cx| cx.maps(|x| x.max(x.literal(0.0))), "Max";
 }
 
-const INTEGERS: Restriction = Restriction::rejected(
-    &["MatMul", "MaxPool", "PRelu", "Relu"],
-    |cx| {
+const INTEGERS: Restriction = Restriction {
+    name: "integer-operand",
+    ops: &["MatMul", "MaxPool", "PRelu", "Relu"],
+    applies: |cx| {
         cx.element(0).is_some_and(Element::is_index)
             && (cx.op != "Relu" || cx.element(0) == Some(Element::Int32))
     },
-    "TensorRT has it only for floats",
-    "Cast to float32 first.",
-);
+    harm: Harm::Rejected {
+        cause: "TensorRT has it only for floats",
+        remedy: "Cast to float32 first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int32[2, 2] x) => (int32[2, 2] y) {
+    y = MatMul(x, x)
+}",
+    },
+};
 
-const BOOLS: Restriction = Restriction::rejected(
-    &["ReduceMax", "ReduceMin"],
-    |cx| cx.element(0) == Some(Element::Bool),
-    "TensorRT does not reduce bools",
-    "Cast to int32 first.",
-);
+const BOOLS: Restriction = Restriction {
+    name: "reduced-bools",
+    ops: &["ReduceMax", "ReduceMin"],
+    applies: |cx| cx.element(0) == Some(Element::Bool),
+    harm: Harm::Rejected {
+        cause: "TensorRT does not reduce bools",
+        remedy: "Cast to int32 first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 20,
+        graph: r"
+g (bool[2] x) => (bool[1] y) {
+    y = ReduceMax(x)
+}",
+    },
+};
 
 fn matmul(cx: &Context) -> Outcome {
     let [left, right] = cx.leading()?;

@@ -3,7 +3,10 @@ use trtmend_ir::infer::{common_element, operands_of_one_type};
 
 use super::with_inputs;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule};
+use crate::engine::{
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule,
+};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -15,16 +18,27 @@ Where an exporter mixes int32 with int64, or floats of two widths, in arithmetic
 Range or Concat, the narrower inputs are cast to the widest.",
     },
     phase: Phase::Lower,
-    repairs: &[Restriction::rejected(
-        &[],
-        |cx| {
-            let mut elements = operands_of_one_type(cx).filter_map(|position| cx.element(position));
-            elements.next().is_some_and(|first| elements.any(|other| other != first))
-        },
-        "its inputs differ in type",
-        "Cast them to one type.",
-    )],
+    repairs: &[OPERANDS_OF_TWO_TYPES],
     apply,
+};
+
+const OPERANDS_OF_TWO_TYPES: Restriction = Restriction {
+    name: "operands-of-two-types",
+    ops: &[],
+    applies: |cx| {
+        let mut elements = operands_of_one_type(cx).filter_map(|position| cx.element(position));
+        elements.next().is_some_and(|first| elements.any(|other| other != first))
+    },
+    harm: Harm::Rejected { cause: "its inputs differ in type", remedy: "Cast them to one type." },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int32[2] x, int64[2] z) => (int64[2] y) {
+    y = Add(x, z)
+}",
+    },
 };
 
 fn apply(cx: &Context) -> Outcome {

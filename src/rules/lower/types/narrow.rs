@@ -8,7 +8,8 @@ use super::stand_in::{stand_in, widened_constant, wrapped};
 use super::with_inputs;
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{
-    About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined, mine_if,
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, declined, mine_if,
 };
 use crate::rules::lower::control_flow::{Branches, Repetition};
 
@@ -26,26 +27,49 @@ Inputs and outputs keep their types, so uint8 and int8 get a Cast, and the other
 Weights of 8 bits stay 8 bits in the file.",
     },
     phase: Phase::Lower,
-    repairs: &[
-        Restriction::rejected(
-            &[],
-            computes_narrow,
-            "TensorRT does not compute with this integer type",
-            "Use int32 or int64.",
-        ),
-        Restriction::wrong(
-            &["Cast"],
-            |cx| {
-                let is_output = cx.defined().any(|output| cx.is_model_output(output));
-                is_output
-                    && cx.element(0).is_some_and(Element::is_index)
-                    && cx.results().any(is_byte)
-            },
-            "TensorRT does not define a cast to 8 bits of an integer that does not fit",
-            "Take it modulo 256 first.",
-        ),
-    ],
+    repairs: &[INTEGER_TYPE, CAST_TO_BYTE],
     apply,
+};
+
+const INTEGER_TYPE: Restriction = Restriction {
+    name: "integer-type",
+    ops: &[],
+    applies: computes_narrow,
+    harm: Harm::Rejected {
+        cause: "TensorRT does not compute with this integer type",
+        remedy: "Use int32 or int64.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (uint8[2] x) => (uint8[2] y) {
+    y = Add(x, x)
+}",
+    },
+};
+
+const CAST_TO_BYTE: Restriction = Restriction {
+    name: "cast-to-byte",
+    ops: &["Cast"],
+    applies: |cx| {
+        let is_output = cx.defined().any(|output| cx.is_model_output(output));
+        is_output && cx.element(0).is_some_and(Element::is_index) && cx.results().any(is_byte)
+    },
+    harm: Harm::Wrong {
+        cause: "TensorRT does not define a cast to 8 bits of an integer that does not fit",
+        remedy: "Take it modulo 256 first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("`DataType` in NvInferRuntimeBase.h"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int32[2] x) => (uint8[2] y) {
+    y = Cast <to = 2> (x)
+}",
+    },
 };
 
 const BELOW_SIGN_BIT: &str = "No uint64 value reaches 2^63.";

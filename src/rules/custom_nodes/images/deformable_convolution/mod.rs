@@ -9,7 +9,8 @@ use trtmend_operators::grid_sampler::{self, Interpolation, Padding, Settings};
 
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{
-    About, Context, Grade, Outcome, Patch, Phase, Restriction, Rule, declined, mine_if,
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
+    Rule, declined, mine_if,
 };
 use crate::rules::custom_nodes::{call, is_foreign};
 use crate::{Options, Plugins};
@@ -35,19 +36,44 @@ holds one value for each tap, input channel and output pixel.",
     apply,
 };
 
-const ONE_AXIS: Restriction = Restriction::wrong(
-    &["DeformConv"],
-    |cx| cx.rank(0) == Some(3),
-    "TensorRT reads the offsets of a 1-D DeformConv as if they were 2-D",
-    "Reshape its inputs for a 2-D convolution.",
-);
+const ONE_AXIS: Restriction = Restriction {
+    name: "deform-conv-one-axis",
+    ops: &["DeformConv"],
+    applies: |cx| cx.rank(0) == Some(3),
+    harm: Harm::Wrong {
+        cause: "TensorRT reads the offsets of a 1-D DeformConv as if they were 2-D",
+        remedy: "Reshape its inputs for a 2-D convolution.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 19,
+        graph: r"
+g (float[1, 1, 4] x, float[1, 1, 2] w, float[1, 2, 3] offsets) => (float[1, 1, 3] y) {
+    y = DeformConv(x, w, offsets)
+}",
+    },
+};
 
-const UNUSUAL: Restriction = Restriction::rejected(
-    &["DeformConv"],
-    |cx| is_unusual_deform_conv(cx),
-    "TensorRT's DeformConv is 2-D, in float32 or float16, with equal pads at both ends and no omitted input",
-    "Export it in that form.",
-);
+const UNUSUAL: Restriction = Restriction {
+    name: "deform-conv-form",
+    ops: &["DeformConv"],
+    applies: |cx| is_unusual_deform_conv(cx),
+    harm: Harm::Rejected {
+        cause: "TensorRT's DeformConv is 2-D, in float32 or float16, with equal pads at both ends and no omitted input",
+        remedy: "Export it in that form.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    example: Example {
+        opset: 19,
+        graph: r"
+g (float[1, 1, 2, 2] x, float[1, 1, 1, 1] w, float[1, 2, 3, 2] offsets)
+=> (float[1, 1, 3, 2] y) {
+    y = DeformConv <pads = [1, 0, 0, 0]> (x, w, offsets)
+}",
+    },
+};
 
 const DEFORM_CONV_OPSET: i64 = 19;
 
