@@ -2,9 +2,7 @@
 
 mod control;
 mod expr;
-mod first_opset;
 mod layout;
-
 mod reduce;
 
 use std::cell::{Cell, RefCell};
@@ -14,7 +12,7 @@ pub use control::Trip;
 pub use expr::{Expr, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values};
+use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values, first_opset};
 use crate::infer::{Fact, Facts, InferredNode};
 use crate::limit::{self, LONGEST_PREFIX, MOST_NEW_VALUES};
 
@@ -153,7 +151,7 @@ impl<'m> Builder<'m> {
         inputs: &[Expr],
         attributes: impl IntoIterator<Item = Attribute>,
     ) -> [Expr<'_>; N] {
-        self.require_opset(first_opset::first_opset(op));
+        self.require_opset(first_opset(op));
         let node = Node {
             op: op.to_owned(),
             opset: self.opset(),

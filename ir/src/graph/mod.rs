@@ -9,6 +9,7 @@ mod dead_code;
 mod element;
 mod extras;
 mod node;
+mod opsets;
 mod tensor;
 mod value;
 
@@ -18,6 +19,7 @@ pub use attribute::{Attribute, AttributeValue};
 pub use element::Element;
 pub use extras::GraphExtras;
 pub use node::{Node, PLUGIN_NAMESPACE, PLUGIN_VERSION, source};
+pub use opsets::{first_ir_version, first_opset};
 pub use tensor::{Number, Tensor};
 pub use value::{Declaration, ValueId, Values};
 
@@ -25,12 +27,6 @@ use crate::proto;
 
 /// The version of each operator domain. The standard domain is `""`.
 pub type Opsets = BTreeMap<String, i64>;
-
-/// The first IR version that goes with an opset, from ONNX's releases.
-pub fn first_ir_version(opset: i64) -> i64 {
-    const FIRST_OPSET_FROM_VERSION_4: [i64; 11] = [9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28];
-    3 + FIRST_OPSET_FROM_VERSION_4.partition_point(|&first| first <= opset) as i64
-}
 
 /// The standard domain has two spellings.
 pub fn canonical_domain(domain: &str) -> &str {

@@ -6,14 +6,14 @@ use super::{Dim, Fact, InferredNode};
 use crate::graph::Element;
 
 /// The outputs of `contract` at this node, or how the node breaks its contract.
-pub fn check_contract(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
-    let outputs = outputs(contract, site)?;
+pub fn check_contract(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String> {
+    let outputs = outputs(contract, node)?;
     // TensorRT passes a plugin no bool, and does not tell it which input is omitted.
     let is_unfit = |(position, _): &(usize, &Input)| {
-        site.operand(*position).is_none_or(|input| input.element == Some(Element::Bool))
+        node.operand(*position).is_none_or(|input| input.element == Some(Element::Bool))
     };
     match contract.inputs.iter().enumerate().find(is_unfit) {
-        Some((_, input)) if site.names_a_plugin() => {
+        Some((_, input)) if node.names_a_plugin() => {
             let form = if input.takes_bool() { "as int32" } else { "to be given" };
             Err(format!("the plugin needs `{}` {form}", input.name))
         }
@@ -28,18 +28,18 @@ impl InferredNode<'_> {
     }
 }
 
-fn outputs(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
+fn outputs(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
-    for attribute in site.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
+    for attribute in node.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
         let Some(value) = attribute.value.to_contract() else {
             return Err(format!("attribute `{}` is not made of numbers", attribute.name));
         };
         given.push((attribute.name.as_str(), value));
     }
     let attributes = contract.admit(given).map_err(|error| error.to_string())?;
-    let inputs = input_facts(contract, site)?;
-    if site.outputs.len() != contract.outputs.len() {
-        let (expected, found) = (contract.outputs.len(), site.outputs.len());
+    let inputs = input_facts(contract, node)?;
+    if node.outputs.len() != contract.outputs.len() {
+        let (expected, found) = (contract.outputs.len(), node.outputs.len());
         return Err(format!("it gives {expected} outputs, not {found}"));
     }
     for (input, found) in contract.inputs.iter().zip(&inputs) {
@@ -66,16 +66,16 @@ fn outputs(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String
 }
 
 /// What is known of every input. One that is omitted counts as its filler.
-fn input_facts(contract: &Contract, site: &InferredNode) -> Result<Vec<Fact>, String> {
-    let given = site.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+fn input_facts(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String> {
+    let given = node.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
     contract.check_input_count(given).map_err(|error| error.to_string())?;
     let omitted = |input: &Input| {
         let filler = input.optional?;
-        let shape = site.shape(filler.like).map(|lent| filler.shape(lent).to_vec());
+        let shape = node.shape(filler.like).map(|lent| filler.shape(lent).to_vec());
         Some(Fact::new(Element::from_contract(input.elements[0]), shape))
     };
     let fact = |(position, input): (usize, &Input)| {
-        let fact = site.operand(position).cloned().or_else(|| omitted(input));
+        let fact = node.operand(position).cloned().or_else(|| omitted(input));
         fact.ok_or_else(|| format!("input `{}` is omitted", input.name))
     };
     contract.inputs.iter().enumerate().map(fact).collect()
