@@ -4,6 +4,7 @@ mod custom_nodes;
 mod formulas;
 mod idioms;
 mod lower;
+mod operator_call;
 mod simplify;
 mod unrepaired;
 

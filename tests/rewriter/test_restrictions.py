@@ -1,4 +1,4 @@
-"""Each restriction's smallest model, as the manual shows it: found, repaired, and tried for real."""
+"""Each restriction's smallest model, as the manual shows it: found, repaired and really built."""
 
 import re
 from dataclasses import dataclass

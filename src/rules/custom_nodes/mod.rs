@@ -8,11 +8,11 @@ pub mod points;
 pub mod voxels;
 
 use trtmend_contract::Value;
-use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
 use trtmend_ir::infer::InferredNode;
 use trtmend_sdk::Operator;
 
+use super::operator_call::{call, call_with_gaps, misfit};
 use crate::engine::{Context, NoPatch, Outcome, Patch, Rule, declined};
 
 pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
@@ -61,36 +61,4 @@ fn replace<'a>(
     let inputs: Vec<_> = (0..contract.inputs.len()).map(|position| cx.b.input(position)).collect();
     let (outputs, what) = call_with_gaps(operator, &inputs, attributes, cx)?;
     Ok(Patch::new(outputs, what))
-}
-
-/// Adds `operator`, and gives its outputs and what to say about it.
-pub fn call<'a, 'b>(
-    operator: &'static Operator,
-    inputs: &[Expr<'b>],
-    attributes: impl IntoIterator<Item = (&'a str, Value)>,
-    cx: &Context<'b>,
-) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
-    let inputs: Vec<_> = inputs.iter().copied().map(Some).collect();
-    call_with_gaps(operator, &inputs, attributes, cx)
-}
-
-/// As [`call`], where an optional input may be omitted before one that is given.
-fn call_with_gaps<'a, 'b>(
-    operator: &'static Operator,
-    inputs: &[Option<Expr<'b>>],
-    attributes: impl IntoIterator<Item = (&'a str, Value)>,
-    cx: &Context<'b>,
-) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
-    let way = (cx.options.target, cx.options.route());
-    let attributes = operator.contract.admit(attributes).map_err(|it| it.to_string());
-    let written = attributes.and_then(|it| operator.write(cx.b, inputs, &it, way));
-    written.map_err(|cause| misfit(operator, cause))
-}
-
-fn misfit(operator: &Operator, cause: String) -> NoPatch {
-    let name = operator.contract.name;
-    declined(
-        format!("it does not fit {name}: {cause}"),
-        format!("Export it as `trtmend explain {name}` describes."),
-    )
 }

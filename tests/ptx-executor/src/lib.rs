@@ -11,7 +11,6 @@ mod lanes;
 mod launch;
 mod memory;
 mod module;
-mod order;
 mod run;
 #[allow(unsafe_code)]
 mod simd;

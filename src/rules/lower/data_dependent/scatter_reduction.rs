@@ -10,7 +10,7 @@ use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
     Rule, declined,
 };
-use crate::rules::custom_nodes::call;
+use crate::rules::operator_call::call;
 
 pub static RULE: Rule = Rule {
     about: About {

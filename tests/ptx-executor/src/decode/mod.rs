@@ -16,10 +16,10 @@ use std::collections::HashMap;
 use self::names::{Binding, Names};
 use self::reader::Reader;
 use crate::error::LoadError;
+use crate::kernel::order::Order;
 use crate::kernel::{Instruction, Kernel, Operation};
 use crate::launch::limits;
 use crate::module::Module;
-use crate::order::Order;
 use crate::syntax::{self, Function, Operand, Statement};
 use crate::types::Type;
 

@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use crate::kernel::{Instruction, Operation};
+use super::{Instruction, Operation};
 
 pub struct Order {
     rank: Vec<u32>,

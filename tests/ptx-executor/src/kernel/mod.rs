@@ -1,9 +1,11 @@
 //! A decoded kernel: what `decode` writes once and `run` executes.
 
+pub(crate) mod order;
+
+use self::order::Order;
 use crate::error::Access;
 use crate::lanes::Formula;
 use crate::memory::Layout;
-use crate::order::Order;
 use crate::types::{Space, Type};
 
 /// An entry point of a loaded module.
