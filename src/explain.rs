@@ -10,7 +10,7 @@ use trtmend_ir::target;
 use trtmend_sdk::Operator;
 
 use crate::catalog::Catalog;
-use crate::engine::{self, About, Check};
+use crate::engine::{self, About, Check, Phase};
 use crate::{checks, rules};
 
 /// A name with the text about it.
@@ -18,9 +18,10 @@ type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
 fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 4] {
-    let rules = rules::all().map(|rule| &rule.about).chain(engine::STEPS.iter().copied());
+    let rules = rules::all().map(|it| rule(&it.about, it.phase == Phase::OnRequest));
+    let steps = engine::STEPS.iter().map(|about| rule(about, false));
     [
-        ("rules", "Rules", rules.map(rule).collect()),
+        ("rules", "Rules", rules.chain(steps).collect()),
         ("checks", "Checks", checks::CHECKS.iter().copied().map(check).collect()),
         ("restrictions", "Restrictions", restrictions::entries().collect()),
         ("operators", "Operators", catalog.operators().map(operator).collect()),
@@ -51,8 +52,9 @@ pub fn explain(name: &str) -> Result<String, Error> {
     )))
 }
 
-fn rule(About { name, grade, why, doc }: &About) -> Entry {
-    (name, format!("## {name}\n\n{why} Grade: {grade}.\n\n{doc}\n"))
+fn rule(About { name, grade, why, doc }: &About, is_on_request: bool) -> Entry {
+    let when = if is_on_request { " Only on request." } else { "" };
+    (name, format!("## {name}\n\n{why} Grade: {grade}.{when}\n\n{doc}\n"))
 }
 
 fn check(Check { name, blocks, doc, .. }: &Check) -> Entry {

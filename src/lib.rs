@@ -14,6 +14,7 @@
 
 #![warn(missing_docs)]
 
+mod build;
 mod catalog;
 mod checks;
 mod engine;
@@ -27,12 +28,13 @@ mod shapes;
 
 use std::path::Path;
 
+pub use build::{BuildOptions, Progress};
 pub use engine::{Change, Edit, Finding, Grade, LoggedPatch};
 pub use explain::explain;
 pub use mapping::Mapping;
 pub use options::{Options, Plugins};
-pub use report::Report;
 use report::Subject;
+pub use report::{Engine, Report};
 use rulebook::rulebook;
 pub use shapes::Shapes;
 pub use trtmend_ir::error::Error;
@@ -45,7 +47,7 @@ pub const PLUGIN_LIBRARY: &str = trtmend_operators::CATALOG.library;
 
 /// Judges the model as it stands, and says which findings [`fix`] repairs. Nothing is written.
 pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error> {
-    options.validate()?;
+    let options = &build::with_installed_target(options)?;
     contain(|| {
         let path = model.as_ref();
         let (mut model, _) = onnx::read(path)?;
@@ -63,7 +65,7 @@ pub fn fix(
     output: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Report, Error> {
-    options.validate()?;
+    let options = &build::with_installed_target(options)?;
     contain(|| {
         let (mut model, source) = onnx::read(model.as_ref())?;
         let report = mend(&mut model, output.as_ref(), options)?;
@@ -74,12 +76,25 @@ pub fn fix(
 
 /// As [`fix`], for a model in memory that has no external weights. No file is touched.
 pub fn fix_bytes(model: Vec<u8>, options: &Options) -> Result<(Vec<u8>, Report), Error> {
-    options.validate()?;
+    let options = &build::with_installed_target(options)?;
     contain(|| {
         let mut model = onnx::from_bytes(model.into())?;
         let report = mend(&mut model, Path::new("fixed.onnx"), options)?;
         Ok((onnx::to_bytes(model)?, report))
     })
+}
+
+/// Fixes the model, builds it with the installed TensorRT, and repairs what that rejects.
+///
+/// `engine` is written only if the report has no blockers. TensorRT runs in a child process of
+/// Python. Set the target to [`Target::AUTO`] to take it from the installed release.
+pub fn build(
+    model: impl AsRef<Path>,
+    engine: impl AsRef<Path>,
+    options: &Options,
+    building: &BuildOptions,
+) -> Result<Report, Error> {
+    contain(|| build::run(model.as_ref(), engine.as_ref(), options, building))
 }
 
 fn mend(model: &mut graph::Model, output: &Path, options: &Options) -> Result<Report, Error> {

@@ -1,5 +1,7 @@
 //! The `trtmend` command.
 
+mod terminal;
+
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, ValueHint};
 use clap_complete::Shell;
 use same_file::Handle;
-use trtmend::{Error, Options, PLUGIN_LIBRARY, Report};
+use trtmend::{BuildOptions, Error, Options, PLUGIN_LIBRARY, Report};
 
 const BLOCKED: u8 = 1;
 /// clap ends with the same status on bad usage.
@@ -15,17 +17,15 @@ const BAD_INPUT: u8 = 2;
 /// Not `BAD_INPUT`, which promises that nothing was written.
 const NO_REPORT: u8 = 3;
 
-/// A smaller write is over before its progress could be read.
-const LONG_WRITE: u64 = 256 << 20;
-
 const EXAMPLES: &str = "\
 Examples:
   trtmend check model.onnx
   trtmend fix model.onnx -o fixed.onnx
+  trtmend build model.onnx -o model.engine
   trtmend explain GridSampler
 
-Exit status: 0 no blockers; 1 blockers remain; 2 bad input or usage, and nothing is written;
-3 the work is done, but its report could not be written.";
+Exit status: 0 no known blockers or, from `build`, an engine; 1 blockers remain; 2 bad input or
+usage, and nothing is written; 3 the work is done, but its report could not be written.";
 
 const CHECK_EXAMPLES: &str = "\
 Examples:
@@ -37,6 +37,12 @@ Examples:
   trtmend fix model.onnx -o fixed.onnx --target trt8.6 --plugins never
   trtmend fix model.onnx -o fixed.onnx --min-shapes x:1x3x64 --max-shapes x:8x3x4096
   trtmend fix model.onnx -o fixed.onnx --map my.domain::Interp=ThreeInterpolate";
+
+const BUILD_EXAMPLES: &str = "\
+Examples:
+  trtmend build model.onnx -o model.engine --onnx fixed.onnx
+  trtmend build model.onnx -o model.engine --min-shapes x:1x3x64 --max-shapes x:8x3x4096
+  trtmend build model.onnx -o model.engine --inputs real.npz --reduced bug.onnx";
 
 const EXPLAIN_EXAMPLES: &str = "\
 Examples:
@@ -68,6 +74,17 @@ enum Command {
         #[command(flatten)]
         job: Job,
     },
+    /// Fix a model, build it with the installed TensorRT, and repair what that rejects
+    #[command(after_help = BUILD_EXAMPLES, mut_arg("target", |it| it.default_value("auto")))]
+    Build {
+        /// Where to write the engine
+        #[arg(short, long, value_name = "ENGINE", value_hint = ValueHint::FilePath)]
+        output: PathBuf,
+        #[command(flatten)]
+        job: Job,
+        #[command(flatten)]
+        building: BuildOptions,
+    },
     /// Describe a rule, a check, a restriction or an operator
     #[command(after_help = EXPLAIN_EXAMPLES)]
     Explain {
@@ -98,7 +115,7 @@ impl Job {
     fn options(&self) -> Options {
         let mut options = self.options.clone();
         options.plugin_library = plugin_library();
-        options.progress = io::stderr().is_terminal().then_some(show_progress);
+        options.progress = io::stderr().is_terminal().then_some(terminal::show_writing);
         options
     }
 
@@ -117,17 +134,6 @@ fn plugin_library() -> Option<PathBuf> {
     places.map(|place| place.join(PLUGIN_LIBRARY)).into_iter().find(|library| library.exists())
 }
 
-/// Keeps one line of the terminal up to date, and wipes it at the end.
-fn show_progress(written: u64, total: u64) {
-    const WIPE_LINE: &str = "\r\x1b[K";
-    let line = match total {
-        ..LONG_WRITE => return,
-        _ if written == total => WIPE_LINE.to_owned(),
-        _ => format!("{WIPE_LINE}Writing {:.1} GB: {}%", total as f64 / 1e9, written * 100 / total),
-    };
-    let _ = io::stderr().write_all(line.as_bytes());
-}
-
 /// Replacing the file that standard output goes to would lose the report, or a log.
 fn keep_from_report(output: &Path) -> Result<(), Error> {
     let is_stdout = || Some(Handle::from_path(output).ok()? == Handle::stdout().ok()?);
@@ -144,6 +150,13 @@ fn run(command: Command) -> Result<(String, ExitCode), Error> {
         Command::Fix { job, output } => {
             keep_from_report(&output)?;
             job.conclude(&trtmend::fix(&job.model, output, &job.options())?)
+        }
+        Command::Build { job, output, mut building } => {
+            let outputs = [&output].into_iter().chain(&building.onnx).chain(&building.reduced);
+            outputs.into_iter().try_for_each(|path| keep_from_report(path))?;
+            building.progress = Some(terminal::show_build);
+            let build = || trtmend::build(&job.model, output, &job.options(), &building);
+            job.conclude(&terminal::interruptible(&building.interrupt, build)?)
         }
         Command::Explain { name } => (trtmend::explain(&name)?, ExitCode::SUCCESS),
         Command::Completions { shell } => {

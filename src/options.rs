@@ -29,9 +29,12 @@ const REPLAYING: &str = "Finding a harmful patch";
 #[derive(Clone, Debug, Default, Args)]
 #[non_exhaustive]
 pub struct Options {
-    /// The release that will build the model: trt7.0 to trt11.N, or rtx1.N
+    /// The release that will build the model: trt7.0 to trt11.N, rtx1.N, or auto for the installed one
     #[arg(long, default_value_t)]
     pub target: Target,
+    /// The Python that has TensorRT, if not the one on PATH
+    #[arg(long, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandName)]
+    pub python: Option<PathBuf>,
     /// How to write an operator that the target has no layer for
     #[arg(long, value_enum, default_value_t)]
     pub plugins: Plugins,

@@ -3,5 +3,5 @@ use crate::{checks, rules};
 
 /// All of trtmend's rules and checks.
 pub fn rulebook() -> Rulebook {
-    Rulebook { rules: rules::all().collect(), checks: checks::CHECKS }
+    Rulebook { rules: rules::all().collect(), checks: checks::CHECKS, requests: Vec::new() }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use trtmend_ir::error::Error;
+use trtmend_ir::graph::{Declaration, Model};
 
 /// A shape for each of some inputs. Parsed from trtexec's spelling, `x:1x3x8,y:1x4`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +18,34 @@ impl Shapes {
     pub(crate) fn get(&self, input: &str) -> Option<&Vec<i64>> {
         self.0.iter().find(|(name, _)| name == input).map(|(_, shape)| shape)
     }
+
+    /// Refuses a shape that is for no input of `model`, or that its input cannot have.
+    pub(crate) fn check_against(&self, model: &Model) -> Result<(), Error> {
+        let inputs: Vec<_> = model.fed_inputs().into_iter().map(|it| &model.values[it]).collect();
+        self.0.iter().try_for_each(|(name, shape)| {
+            let Some(input) = inputs.iter().find(|input| input.name == *name) else {
+                let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
+                let cause = format!("a shape is given for {name:?}, but the inputs are {names:?}");
+                return Err(Error::InvalidOption(cause));
+            };
+            check_fit(name, &input.declared, shape)
+        })
+    }
+}
+
+/// Refuses a shape that the input `name` cannot have.
+pub(crate) fn check_fit(name: &str, declared: &Declaration, shape: &[i64]) -> Result<(), Error> {
+    let Some(dims) = &declared.shape else { return Ok(()) };
+    let fits = |(dim, given): (&Option<i64>, &i64)| dim.is_none_or(|dim| dim == *given);
+    if dims.len() == shape.len() && dims.iter().zip(shape).all(fits) {
+        return Ok(());
+    }
+    let (declared, shape) = (spell_dynamic(dims.iter().copied()), spell(shape));
+    Err(Error::InvalidOption(format!("{name:?} is {declared}, so it cannot be {shape}")))
+}
+
+pub(crate) fn spell_dynamic(shape: impl IntoIterator<Item = Option<i64>>) -> String {
+    spell(shape.into_iter().map(|length| length.map_or("?".to_owned(), |it| it.to_string())))
 }
 
 pub(crate) fn spell(shape: impl IntoIterator<Item = impl ToString>) -> String {

@@ -1,6 +1,6 @@
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::printable::printable;
 
@@ -35,9 +35,27 @@ pub enum Error {
     /// The model is beyond one of trtmend's stated limits.
     #[error("{}", printable(.0))]
     Limit(String),
+    /// TensorRT, or something else that a build needs, is missing or does not work.
+    #[error("{}", printable(.0))]
+    Installation(String),
+    /// The caller asked a build to end.
+    #[error("interrupted")]
+    Interrupted,
     /// trtmend itself is at fault.
     #[error("internal error: {}. Please report it, with the model if you can", printable(.0))]
     Internal(String),
+}
+
+impl Error {
+    #[doc(hidden)]
+    pub fn read(path: &Path, source: io::Error) -> Self {
+        Self::Read { path: path.to_owned(), source }
+    }
+
+    #[doc(hidden)]
+    pub fn write(path: &Path, source: io::Error) -> Self {
+        Self::Write { path: path.to_owned(), source }
+    }
 }
 
 /// Runs `body`, and turns an exceeded limit or a panic into an error.

@@ -1,5 +1,6 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
+pub mod built;
 mod export;
 mod likely_mapping;
 mod model;
@@ -24,4 +25,9 @@ pub static CHECKS: &[&Check] = &[
     &model::LIBRARY_TOO_NEW,
     &export::CONSTANT_OUTPUT,
     &export::FLOAT64,
+    &built::BUILD_FAILED,
+    &built::WRONG_SHAPE,
+    &built::WRONG_VALUES,
+    &built::ENGINE_NOT_RUN,
+    &built::LIBRARY_MISSING,
 ];

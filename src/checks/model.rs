@@ -39,7 +39,7 @@ fn interface(model: &Model, _: &Options) -> Vec<Finding> {
             format!("TensorRT has no input or output of {kind}"),
             "Export it as float32, int32, int64, uint8 or bool, with at most 8 axes.",
         );
-        Some(finding.at_tensor(value, &model.values))
+        Some(finding.rejection().at_tensor(value, &model.values))
     };
     model
         .fed_inputs()

@@ -24,7 +24,10 @@ fn unsupported(cx: &Context) -> Option<Finding> {
         Some(first) => format!("Build with {first} or later, or compute it with other operators."),
         None => "Compute it with other operators, or outside the engine.".to_owned(),
     };
-    Some(Finding::new(format!("{target} does not support {}", cx.qualified_op()), remedy))
+    Some(
+        Finding::new(format!("{target} does not support {}", cx.qualified_op()), remedy)
+            .rejection(),
+    )
 }
 
 pub static UNKNOWN_OPERATOR: Check = Check {
@@ -57,7 +60,8 @@ fn unknown(cx: &Context) -> Option<Finding> {
         "{mapping}. Otherwise export it as standard operators, or give it a `{PLUGIN_VERSION}` \
          attribute and load a plugin of your own."
     );
-    Some(Finding::new(cause, remedy))
+    let finding = Finding::new(cause, remedy);
+    Some(if is_standard_operator(&cx.op) { finding } else { finding.rejection() })
 }
 
 pub static OTHER_PLUGIN: Check = Check {

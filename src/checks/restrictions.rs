@@ -29,6 +29,7 @@ fn unsupported_use(cx: &Context) -> Option<Finding> {
         Harm::Rejected { cause, remedy } => Some((cause, remedy)),
         _ => None,
     })
+    .map(Finding::rejection)
 }
 
 fn first(

@@ -28,10 +28,12 @@ pub enum Judge {
     Inferred(fn(&Model, &Facts, &Options) -> Vec<Finding>),
     /// The file as it will be written.
     AsWritten(JudgeModel),
+    /// Nothing here: `build` finds it with the real TensorRT.
+    Built,
 }
 
 impl Check {
-    pub(super) fn sign(&self, finding: Finding) -> Finding {
+    pub fn sign(&self, finding: Finding) -> Finding {
         Finding { check: self.name, blocks: self.blocks, ..finding }
     }
 }

@@ -11,6 +11,7 @@ use super::check::{Check, Judge};
 use super::context::Interface;
 use super::finding::Finding;
 use super::journal::Journal;
+use super::request::{LEFT_OUT, Request};
 use super::rule::Phase::{Complete, Inline, Lower, Recognize, Simplify, Translate};
 use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
@@ -23,7 +24,8 @@ use crate::options::Options;
 const MOST_SWEEPS: usize = 32;
 
 /// The changes that the driver makes itself.
-pub static STEPS: &[&About] = &[&DEAD_CODE, &finish::OPSET_IMPORTS, &finish::FALLBACK_FUNCTION];
+pub static STEPS: &[&About] =
+    &[&DEAD_CODE, &finish::OPSET_IMPORTS, &finish::FALLBACK_FUNCTION, &LEFT_OUT];
 
 static DEAD_CODE: About = About {
     name: "dead-code",
@@ -41,7 +43,7 @@ pub struct Run {
 }
 
 pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<Run> {
-    let Rulebook { checks, .. } = *rulebook;
+    let Rulebook { checks, ref requests, .. } = *rulebook;
     let disabled = rulebook.named(&options.disabled, STEPS)?;
     let requested = rulebook.named(&options.requested, STEPS)?;
     call_graph::check(model)?;
@@ -58,7 +60,8 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     let original = finish::Original::take_from(model, &options.catalog, &mut journal);
     let library = take(&mut model.functions);
     let facts = Facts::new(options.catalog.contracts());
-    let mut driver = Driver { model, options, checks, disabled, library: &library, facts, journal };
+    let mut driver =
+        Driver { model, options, checks, disabled, requests, library: &library, facts, journal };
 
     if !library.is_empty() {
         driver.sweep(&rulebook.in_phases(&[Inline]), Offer::WhereNeeded)?;
@@ -68,8 +71,10 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     driver.settle(&rulebook.in_phases(&[Inline, Simplify, Recognize]))?;
     let respelling = rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete]);
     driver.settle(&respelling)?;
-    for rule in requested {
-        if driver.sweep(&[rule], Offer::OnceAnyway)? {
+    let found = requests.iter().enumerate().filter(|(_, it)| !it.is_omission);
+    let typed = requested.into_iter().map(|rule| (rule, None));
+    for (rule, request) in typed.chain(found.map(|it| (it.1.rule, Some(it)))) {
+        if driver.sweep(&[rule], Offer::OnceAnyway(request))? {
             driver.settle(&respelling)?;
         }
     }
@@ -97,6 +102,7 @@ struct Driver<'a> {
     options: &'a Options,
     checks: &'a [&'a Check],
     disabled: Vec<&'static Rule>,
+    requests: &'a [Request],
     library: &'a [Function],
     facts: Facts,
     journal: Journal,
@@ -115,7 +121,7 @@ impl Driver<'_> {
 
     /// Offers every node to `rules` once, and says whether any was patched.
     fn sweep(&mut self, rules: &[&'static Rule], offer: Offer) -> Result<bool> {
-        let Self { model, options, disabled, library, facts, journal, .. } = self;
+        let Self { model, options, disabled, requests, library, facts, journal, .. } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
         facts.declare_inputs(graph, values, |input, axis| options.bounds(input, axis));
@@ -124,6 +130,7 @@ impl Driver<'_> {
         let mut sweep = Sweep {
             rules: &ByOperator::new(rules.iter().copied(), restrictions),
             offer,
+            requests,
             disabled,
             options,
             functions: library,

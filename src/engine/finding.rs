@@ -22,6 +22,9 @@ pub struct Finding {
     pub(crate) restriction: Option<&'static str>,
     #[serde(skip)]
     pub(crate) blocks: bool,
+    /// Whether all that it says is that the builder will refuse. An engine then refutes it.
+    #[serde(skip)]
+    pub(crate) predicts_rejection: bool,
     /// The user's node or tensor that it goes back to, if it can be followed through a run.
     #[serde(skip)]
     pub(crate) origin: Option<ValueId>,
@@ -39,8 +42,14 @@ impl Finding {
             fixable: false,
             restriction: None,
             blocks: true,
+            predicts_rejection: false,
             origin: None,
         }
+    }
+
+    /// The same, as no more than a prediction that the builder will refuse.
+    pub(crate) fn rejection(self) -> Self {
+        Self { predicts_rejection: true, ..self }
     }
 
     /// The same, naming a node.

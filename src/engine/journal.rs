@@ -1,12 +1,15 @@
 //! What a run did, for the report.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use trtmend_ir::graph::{Node, ValueId, Values};
 
 use super::finding::Finding;
 use super::outcome::Patch;
-use super::rule::{About, Grade};
+use super::request::Numbered;
+use super::rule::{About, Grade, Rule};
 
 /// Everything that one rule did.
 #[derive(Clone, Debug, Serialize)]
@@ -32,6 +35,9 @@ pub struct Edit {
     pub op: Option<String>,
     /// What happened.
     pub what: String,
+    /// In the report of `build`, the builder's error that this change repairs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub builder_said: Option<String>,
 }
 
 /// One application of a rule. The same model and options always give the same patches.
@@ -52,6 +58,14 @@ pub struct LoggedPatch {
     pub what: String,
 }
 
+/// Which rule has patched which of the user's nodes, or a node that was made from it.
+pub struct Applied {
+    pub rule: &'static Rule,
+    pub op: String,
+    pub origin: Option<ValueId>,
+    pub output: Option<ValueId>,
+}
+
 #[derive(Default)]
 pub struct Journal {
     pub changes: Vec<Change>,
@@ -62,11 +76,30 @@ pub struct Journal {
     pub patches: usize,
     /// `None` unless the user wants it: it can be larger than the model.
     pub log: Option<Vec<LoggedPatch>>,
+    /// The patches that no request called for.
+    pub applied: Vec<Applied>,
+    /// For a request's position and a node's first output, the origin of that node.
+    pub granted: BTreeMap<(usize, Option<ValueId>), Option<ValueId>>,
+}
+
+impl Edit {
+    fn of(node: &Node, values: &Values, what: String) -> Self {
+        let (name, op) = (Some(node.label(values).to_owned()), Some(node.qualified_op()));
+        Self { node: name, op, what, builder_said: None }
+    }
 }
 
 impl Journal {
     /// Numbers and records a patch of `node`.
-    pub fn patch(&mut self, about: &'static About, node: &Node, values: &Values, patch: &Patch) {
+    pub fn patch(
+        &mut self,
+        rule: &'static Rule,
+        request: Option<Numbered>,
+        node: &Node,
+        values: &Values,
+        patch: &Patch,
+    ) {
+        let about = &rule.about;
         self.patches += 1;
         if let Some(log) = &mut self.log {
             log.push(LoggedPatch {
@@ -78,8 +111,28 @@ impl Journal {
                 what: patch.what.clone(),
             });
         }
-        self.edit(about, node, values, &patch.what);
         patch.assumption.iter().for_each(|assumption| self.assume(assumption));
+        if let Some(request) = request {
+            return self.grant(about, request, node, values, patch.what.clone());
+        }
+        self.edit(about, node, values, &patch.what);
+        let (op, output) = (node.qualified_op(), node.defined().next());
+        self.applied.push(Applied { rule, op, origin: node.origin, output });
+    }
+
+    /// Records once what a request did to a node, whoever made that node.
+    pub fn grant(
+        &mut self,
+        about: &'static About,
+        (position, request): Numbered,
+        node: &Node,
+        values: &Values,
+        what: String,
+    ) {
+        if self.granted.insert((position, node.defined().next()), node.origin).is_none() {
+            let builder_said = Some(request.builder_said.clone());
+            self.record(about, Edit { builder_said, ..Edit::of(node, values, what) });
+        }
     }
 
     /// Records a change to one of the user's nodes. Those that rules made are no news to them.
@@ -91,14 +144,13 @@ impl Journal {
         what: impl Into<String>,
     ) {
         if node.extras.is_some() {
-            let (name, op) = (Some(node.label(values).to_owned()), Some(node.qualified_op()));
-            self.record(about, Edit { node: name, op, what: what.into() });
+            self.record(about, Edit::of(node, values, what.into()));
         }
     }
 
     /// Records a change to the model as a whole.
     pub fn note(&mut self, about: &'static About, what: impl Into<String>) {
-        self.record(about, Edit { node: None, op: None, what: what.into() });
+        self.record(about, Edit { node: None, op: None, what: what.into(), builder_said: None });
     }
 
     pub fn assume(&mut self, assumption: &str) {

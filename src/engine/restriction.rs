@@ -2,7 +2,7 @@
 //! nodes that run into one, so the rule and the check cannot disagree.
 
 use trtmend_ir::graph::Node;
-use trtmend_ir::target::Feature;
+use trtmend_ir::target::{Feature, Target};
 
 use super::context::Context;
 
@@ -91,7 +91,10 @@ g (float[2, 2] x) => (float y) {
 
     /// Whether the node runs into it in the releases that have it.
     pub(super) fn describes(&self, cx: &Context) -> bool {
-        self.names(cx) && (self.applies)(cx)
+        // A formula for an operator that all have need cover only the forms that some lack.
+        let is_void = matches!(self.releases, Releases::WithoutOperator)
+            && Target::OLDEST.imports(&cx.domain, &cx.op);
+        self.names(cx) && !is_void && (self.applies)(cx)
     }
 
     fn names(&self, node: &Node) -> bool {

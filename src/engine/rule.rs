@@ -39,6 +39,8 @@ pub enum Phase {
     /// Finishes what other patches began. It runs beside `Lower`, and even after `--stop-after`,
     /// since the model would not be valid without it.
     Complete,
+    /// Runs only when `--apply` names it, or `build` asks for it.
+    OnRequest,
 }
 
 /// What the report, `explain` and the reference say about one kind of change.

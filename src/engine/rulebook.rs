@@ -1,12 +1,14 @@
 use trtmend_ir::error::{Error, Result};
 
 use super::check::Check;
+use super::request::Request;
 use super::rule::{About, Phase, Rule};
 
 /// The rules and checks of a run, in the order in which they are tried.
 pub struct Rulebook {
     pub rules: Vec<&'static Rule>,
     pub checks: &'static [&'static Check],
+    pub requests: Vec<Request>,
 }
 
 impl Rulebook {

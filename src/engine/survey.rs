@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use trtmend_ir::builder::Builder;
-use trtmend_ir::graph::{Model, Node, ValueId};
+use trtmend_ir::graph::{Model, Node, ValueId, Values};
 use trtmend_ir::infer::{Facts, InferredNode};
 use trtmend_ir::matching::Producers;
 
@@ -46,10 +46,7 @@ impl Survey<'_> {
         let (nodes, interface, lineage) =
             (model.nodes(), Interface::of(&model.graph), Lineage::default());
         let uses = Uses::of(model.graphs());
-        let mut producers = AllProducers(vec![None; values.count()]);
-        for &node in &nodes {
-            node.defined().for_each(|value| producers.0[value.index()] = Some(node));
-        }
+        let producers = AllProducers::of(&nodes, &values);
         let mut findings = Vec::new();
         for node in nodes {
             let inferred = InferredNode::new(node, facts);
@@ -79,10 +76,13 @@ impl Survey<'_> {
     }
 
     fn first_finding(&self, cx: &Context) -> Option<Finding> {
-        let mut finding = self.checks.iter().find_map(|check| match check.judge {
+        let mut findings = self.checks.iter().filter_map(|check| match check.judge {
             Judge::Node(find) => Some(check.sign(find(cx)?)),
             _ => None,
-        })?;
+        });
+        let mut finding = findings.next()?;
+        // It speaks for the others too, of which one may say that the engine would be wrong.
+        finding.predicts_rejection &= findings.all(|it| it.predicts_rejection || !it.blocks);
         if let Some(refusal) = self.refusal(cx) {
             finding.cause += &format!(", and it cannot be rewritten: {}", refusal.cause);
             finding.remedy.clone_from(&refusal.remedy);
@@ -92,7 +92,17 @@ impl Survey<'_> {
 }
 
 /// By the index of the value.
-struct AllProducers<'a>(Vec<Option<&'a Node>>);
+pub struct AllProducers<'a>(Vec<Option<&'a Node>>);
+
+impl<'a> AllProducers<'a> {
+    pub fn of(nodes: &[&'a Node], values: &Values) -> Self {
+        let mut producers = vec![None; values.count()];
+        for &node in nodes {
+            node.defined().for_each(|value| producers[value.index()] = Some(node));
+        }
+        Self(producers)
+    }
+}
 
 impl Producers for AllProducers<'_> {
     fn producer(&self, value: ValueId) -> Option<&Node> {

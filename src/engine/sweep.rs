@@ -19,6 +19,7 @@ use super::finding::Finding;
 use super::journal::Journal;
 use super::outcome::{NoPatch, Outcome, Patch, declined, mine_if};
 use super::passed::PassedNodes;
+use super::request::{LEFT_OUT, Numbered, Request};
 use super::restriction::Restriction;
 use super::rule::{Phase, Rule};
 use super::uses::Uses;
@@ -28,13 +29,13 @@ use crate::options::Options;
 const MOST_GENERATIONS: usize = 256;
 
 /// Which nodes a rule is offered.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Offer {
+#[derive(Clone, Copy)]
+pub enum Offer<'a> {
     /// Those that the target has a restriction on, and the nodes of each patch in turn.
     WhereNeeded,
     /// Those that any release has a restriction on. A patch's nodes may be such nodes again, so
-    /// they are passed by.
-    OnceAnyway,
+    /// they are passed by. A request narrows them to its pattern.
+    OnceAnyway(Option<Numbered<'a>>),
 }
 
 /// Why the user keeps a rule from running.
@@ -61,7 +62,8 @@ impl Withheld {
 
 pub(super) struct Sweep<'a> {
     pub rules: &'a ByOperator<&'static Rule>,
-    pub offer: Offer,
+    pub offer: Offer<'a>,
+    pub requests: &'a [Request],
     pub disabled: &'a [&'static Rule],
     pub options: &'a Options,
     pub functions: &'a [Function],
@@ -79,7 +81,7 @@ pub(super) struct Sweep<'a> {
     pub aliases: FxHashMap<ValueId, ValueId>,
 }
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
     pub fn run(&mut self, graph: &mut Graph) -> Result<()> {
         self.uses = Uses::of([&*graph]);
         self.graph(graph, 0)
@@ -104,7 +106,7 @@ impl Sweep<'_> {
             self.resolve_aliases(&mut node);
             self.facts.infer_node(&node, self.values);
 
-            let is_offered = generation == 0 || self.offer == Offer::WhereNeeded;
+            let is_offered = generation == 0 || matches!(self.offer, Offer::WhereNeeded);
             if is_offered && let Some((outputs, nodes)) = self.first_patch(&node) {
                 let nodes = self.join(&node, &outputs, nodes, &named);
                 queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
@@ -138,6 +140,10 @@ impl Sweep<'_> {
         {
             return None;
         }
+        let request = if let Offer::OnceAnyway(request) = self.offer { request } else { None };
+        if request.is_some_and(|(_, it)| !self.concerns(it, node)) {
+            return None;
+        }
         let inferred = InferredNode::new(node, self.facts);
         for rule in self.rules.get(&node.op) {
             let withheld = self.withheld(rule);
@@ -157,7 +163,7 @@ impl Sweep<'_> {
                 let called_for = || {
                     rule.repairs.iter().find(|it| match self.offer {
                         Offer::WhereNeeded => it.is_in(&cx),
-                        Offer::OnceAnyway => it.describes(&cx),
+                        Offer::OnceAnyway(_) => it.describes(&cx),
                     })
                 };
                 match withheld {
@@ -169,9 +175,13 @@ impl Sweep<'_> {
                 }
             });
             match outcome.and_then(|patch| self.verify(node, patch, rule)) {
+                Ok(_) if let Some(omission) = self.omission(rule, node) => {
+                    let what = format!("was not rewritten by {}", rule.about.name);
+                    self.journal.grant(&LEFT_OUT, omission, node, self.values, what);
+                }
                 Ok(patch) => {
                     self.journal.refusals.remove(&first_output);
-                    self.journal.patch(&rule.about, node, self.values, &patch);
+                    self.journal.patch(rule, request, node, self.values, &patch);
                     self.opset = written.opset;
                     return Some((patch.outputs, written.nodes));
                 }
@@ -182,6 +192,15 @@ impl Sweep<'_> {
             }
         }
         None
+    }
+
+    fn concerns(&self, request: &Request, node: &Node) -> bool {
+        request.pattern.matches(node, self.facts, &self.passed)
+    }
+
+    fn omission(&self, rule: &Rule, node: &Node) -> Option<Numbered<'a>> {
+        let forbids = |it: &Request| it.is_omission && it.rule.about.name == rule.about.name;
+        self.requests.iter().enumerate().find(|(_, it)| forbids(it) && self.concerns(it, node))
     }
 
     fn withheld(&self, rule: &Rule) -> Option<Withheld> {

@@ -1,33 +1,73 @@
 //! The shell command that a report ends with.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use trtmend_ir::target::Feature;
 
 use super::Subject;
+use crate::options::Options;
+use crate::shapes::Shapes;
 use crate::{PLUGIN_LIBRARY, Plugins};
 
-/// trtexec, or the same tool under TensorRT-RTX's name for it.
 pub fn build(Subject { path, options, profile, has_plugins }: &Subject) -> String {
-    let target = options.target;
-    let mut flags =
-        vec![("onnx", text(path)), ("saveEngine", text(&path.with_extension("engine")))];
-    if *has_plugins && target.has(Feature::Plugins) {
+    let ours = options.plugin_library.clone().unwrap_or(PLUGIN_LIBRARY.into());
+    let libraries = Vec::from_iter(has_plugins.then_some(ours));
+    build_for(path, options, &libraries, [&profile.min, &profile.max, &profile.max])
+}
+
+/// Builds the model at `path` for the least, the usual and the most of `shapes`.
+pub fn build_for(
+    path: &Path,
+    options: &Options,
+    libraries: &[PathBuf],
+    shapes: [&Shapes; 3],
+) -> String {
+    let files = [("onnx", text(path)), ("saveEngine", text(&path.with_extension("engine")))];
+    trtexec(
+        options,
+        files.into(),
+        libraries,
+        ["minShapes", "optShapes", "maxShapes"].into_iter().zip(shapes),
+    )
+}
+
+/// Times the engine at `path`.
+pub fn run(path: &Path, options: &Options, libraries: &[PathBuf], shapes: &Shapes) -> String {
+    trtexec(options, vec![("loadEngine", text(path))], libraries, [("shapes", shapes)])
+}
+
+/// trtexec, or the same tool under TensorRT-RTX's name for it.
+fn trtexec<'a>(
+    Options { target, .. }: &Options,
+    mut flags: Vec<(&'a str, String)>,
+    libraries: &[PathBuf],
+    shapes: impl IntoIterator<Item = (&'a str, &'a Shapes)>,
+) -> String {
+    if target.has(Feature::Plugins) {
         let flag =
             if target.has(Feature::DynamicPluginsFlag) { "dynamicPlugins" } else { "plugins" };
-        flags.push((
-            flag,
-            text(options.plugin_library.as_deref().unwrap_or(Path::new(PLUGIN_LIBRARY))),
-        ));
+        flags.extend(libraries.iter().map(|library| (flag, text(library))));
     }
-    if !profile.max.is_empty() {
-        let bounds =
-            [("minShapes", &profile.min), ("optShapes", &profile.max), ("maxShapes", &profile.max)];
-        flags.extend(bounds.map(|(flag, shapes)| (flag, shapes.to_string())));
-    }
+    let given = shapes.into_iter().filter(|(_, shapes)| !shapes.is_empty());
+    flags.extend(given.map(|(flag, shapes)| (flag, shapes.to_string())));
     line(if target.is_rtx() { "tensorrt_rtx" } else { "trtexec" }, flags)
+}
+
+/// `trtmend build`, for a model that needs no more fixing. The target is then the installed one.
+pub fn confirm(Subject { path, options, .. }: &Subject) -> String {
+    let mut flags = bounds(options).collect::<Vec<_>>();
+    flags.extend(options.python.as_deref().map(|python| ("python", text(python))));
+    let (model, engine) = (text(path), text(&path.with_extension("engine")));
+    line(&format!("trtmend build {} -o {}", quote(&model), quote(&engine)), flags)
+}
+
+fn bounds(options: &Options) -> impl Iterator<Item = (&'static str, String)> {
+    let both = [("min-shapes", &options.min_shapes), ("max-shapes", &options.max_shapes)];
+    both.into_iter()
+        .filter(|(_, shapes)| !shapes.is_empty())
+        .map(|(flag, it)| (flag, it.to_string()))
 }
 
 pub fn fix(Subject { path, options, .. }: &Subject) -> String {
@@ -37,10 +77,7 @@ pub fn fix(Subject { path, options, .. }: &Subject) -> String {
             options.plugins.to_possible_value().map(|it| ("plugins", it.get_name().to_owned())),
         );
     }
-    for (flag, shapes) in [("min-shapes", &options.min_shapes), ("max-shapes", &options.max_shapes)]
-    {
-        flags.extend((!shapes.is_empty()).then(|| (flag, shapes.to_string())));
-    }
+    flags.extend(bounds(options));
     flags.extend(options.mappings.iter().map(|mapping| ("map", mapping.to_string())));
     flags.extend(options.disabled.iter().map(|rule| ("disable", rule.clone())));
     flags.extend(options.requested.iter().map(|rule| ("apply", rule.clone())));

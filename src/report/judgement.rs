@@ -90,12 +90,14 @@ impl Report {
         Self {
             target: subject.options.target.to_string(),
             builds: blockers.is_empty(),
+            confirming_command: blockers.is_empty().then(|| command::confirm(subject)),
             changes: journal.changes,
             assumptions: journal.assumptions,
             blockers,
             warnings,
             next_command,
             patches: journal.log,
+            engine: None,
             is_written,
         }
     }

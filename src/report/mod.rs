@@ -1,10 +1,12 @@
 //! What a run found and did. The JSON form is this structure, field for field.
 
-mod command;
+mod built;
+pub(crate) mod command;
 mod judgement;
 mod profile;
 mod text;
 
+pub use built::Engine;
 pub(crate) use judgement::Subject;
 use serde::Serialize;
 use trtmend_ir::printable::escaped;
@@ -17,7 +19,7 @@ use crate::engine::{Change, Finding, LoggedPatch};
 pub struct Report {
     /// The target, as `--target` spells it.
     pub target: String,
-    /// Whether there are no blockers.
+    /// Whether there are no blockers. Only `build` has then asked TensorRT.
     pub builds: bool,
     /// What `fix` changed or, from `check`, would change.
     pub changes: Vec<Change>,
@@ -32,6 +34,11 @@ pub struct Report {
     /// Every patch, in order, if [`Options::log`](crate::Options::log) asks for them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patches: Option<Vec<LoggedPatch>>,
+    /// What the real builder did, in the report of [`build`](crate::build) alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<Engine>,
+    #[serde(skip)]
+    pub(crate) confirming_command: Option<String>,
     #[serde(skip)]
     is_written: bool,
 }

@@ -20,25 +20,8 @@ impl Profile {
     pub fn new(model: &Model, options: &Options) -> Result<Self, Error> {
         let invalid = |message| Err(Error::InvalidOption(message));
         let inputs: Vec<_> = model.fed_inputs().into_iter().map(|it| &model.values[it]).collect();
-        for (name, shape) in options.min_shapes.0.iter().chain(&options.max_shapes.0) {
-            let Some(input) = inputs.iter().find(|input| input.name == *name) else {
-                let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
-                return invalid(format!(
-                    "a shape is given for {name:?}, but the inputs are {names:?}"
-                ));
-            };
-            let Some(declared) = &input.declared.shape else { continue };
-            let fits = |(dim, given): (&Option<i64>, &i64)| dim.is_none_or(|dim| dim == *given);
-            if declared.len() != shape.len() || !declared.iter().zip(shape).all(fits) {
-                let declared = spell(
-                    declared.iter().map(|dim| dim.map_or("?".to_owned(), |it| it.to_string())),
-                );
-                return invalid(format!(
-                    "{name:?} is {declared}, so it cannot be {}",
-                    spell(shape)
-                ));
-            }
-        }
+        options.min_shapes.check_against(model)?;
+        options.max_shapes.check_against(model)?;
         let mut profile = Self::default();
         for input in inputs {
             let (name, declared) =

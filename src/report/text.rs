@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use trtmend_ir::printable::printable;
 
-use super::Report;
+use super::{Engine, Report};
 use crate::engine::{Finding, LoggedPatch};
 
 /// The JSON form lists every edit.
@@ -17,7 +17,9 @@ impl Display for Report {
         sections.push(section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))));
         sections.push(section("Warnings:", self.warnings.iter().flat_map(finding)));
         sections.push(section("Blockers:", self.blockers.iter().flat_map(finding)));
-        sections.push(vec![self.verdict(), format!("  {}", self.next_command)]);
+        let mut verdict = self.engine.as_ref().map_or_else(|| self.verdict(), Engine::verdict);
+        verdict.extend((!self.next_command.is_empty()).then(|| format!("  {}", self.next_command)));
+        sections.push(verdict);
         for (position, lines) in sections.iter().filter(|lines| !lines.is_empty()).enumerate() {
             f.write_str(if position == 0 { "" } else { "\n" })?;
             lines.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
@@ -36,11 +38,15 @@ impl Report {
             }
             let more = change.edits.len().saturating_sub(EDITS_SHOWN);
             lines.extend((more > 0).then(|| format!("    and {more} more")));
+            let mut errors: Vec<_> =
+                change.edits.iter().filter_map(|it| it.builder_said.as_ref()).collect();
+            errors.dedup();
+            lines.extend(errors.iter().map(|error| format!("    The builder had said: {error}")));
         }
         section(if self.is_written { "Changed:" } else { "`trtmend fix` would change:" }, lines)
     }
 
-    fn verdict(&self) -> String {
+    fn verdict(&self) -> Vec<String> {
         let (target, count) = (&self.target, self.blockers.len());
         let blockers = format!("{count} blocker{} for {target}", if count == 1 { "" } else { "s" });
         let tool = if self.next_command.starts_with("trtexec") {
@@ -48,11 +54,19 @@ impl Report {
         } else {
             " with TensorRT-RTX's trtexec"
         };
-        match self.blockers.iter().filter(|blocker| blocker.fixable).count() {
-            _ if self.builds => format!("No blockers for {target}. Build it{tool}:"),
+        if let Some(command) = &self.confirming_command {
+            return vec![
+                format!(
+                    "The model has no known blockers for {target}. To be sure, ask TensorRT itself:"
+                ),
+                format!("  {command}"),
+                format!("Or build it yourself{tool}:"),
+            ];
+        }
+        vec![match self.blockers.iter().filter(|blocker| blocker.fixable).count() {
             0 => format!("{blockers}. Once that is dealt with, build it{tool}:"),
             fixable => format!("{blockers}, of which `trtmend fix` repairs {fixable}:"),
-        }
+        }]
     }
 }
 

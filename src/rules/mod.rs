@@ -4,6 +4,7 @@ mod custom_nodes;
 mod formulas;
 mod idioms;
 mod lower;
+pub mod on_request;
 mod operator_call;
 mod simplify;
 mod unrepaired;
@@ -31,6 +32,8 @@ static FAMILIES: &[&[&Rule]] = &[
     lower::layout::RULES,
     lower::types::RULES,
     &[&lower::opset::RULE],
+    on_request::CHEAP,
+    on_request::COSTLY,
 ];
 
 /// Every rule, in the order in which they are tried on a node.

@@ -1,5 +1,6 @@
-use super::{Element, ValueId};
+use super::{Element, Graph, ValueId};
 use crate::proto;
+use crate::proto::tensor_shape_proto::{Dimension, dimension};
 
 /// What a graph's message holds besides its nodes and initializers.
 #[derive(Clone, Debug, Default)]
@@ -18,15 +19,7 @@ impl GraphExtras {
 
     /// For a new Loop's body. ONNX Runtime wants the ranks of its first two inputs.
     pub fn of_loop_body() -> Self {
-        let scalar = |element: Element| {
-            let tensor = proto::type_proto::Tensor {
-                elem_type: Some(element as i32),
-                shape: Some(Default::default()),
-            };
-            let value = Some(proto::type_proto::Value::TensorType(tensor));
-            let r#type = Some(proto::TypeProto { value, ..Default::default() });
-            proto::ValueInfoProto { r#type, ..Default::default() }
-        };
+        let scalar = |element| typed(element, Some(Vec::new()));
         let mut extras = Self::named("body");
         extras.rest.input = [Element::Int64, Element::Bool].map(scalar).into();
         extras
@@ -39,4 +32,37 @@ impl GraphExtras {
     pub fn has_sparse_initializers(&self) -> bool {
         !self.rest.sparse_initializer.is_empty()
     }
+}
+
+impl Graph {
+    /// Each of `axes` is a length, or the name of a dynamic one.
+    pub fn add_input(
+        &mut self,
+        value: ValueId,
+        element: Element,
+        axes: impl Iterator<Item = Result<i64, String>>,
+    ) {
+        let axis = |it: Result<_, _>| {
+            Some(it.map_or_else(dimension::Value::DimParam, dimension::Value::DimValue))
+        };
+        self.extras.rest.input.resize_with(self.inputs.len(), Default::default);
+        self.extras.rest.input.push(typed(element, Some(axes.map(axis).collect())));
+        self.inputs.push(value);
+    }
+
+    pub fn add_output(&mut self, value: ValueId, element: Option<Element>, rank: Option<usize>) {
+        let info = element.map(|it| typed(it, rank.map(|rank| vec![None; rank])));
+        self.extras.rest.output.resize_with(self.outputs.len(), Default::default);
+        self.extras.rest.output.push(info.unwrap_or_default());
+        self.outputs.push(value);
+    }
+}
+
+fn typed(element: Element, axes: Option<Vec<Option<dimension::Value>>>) -> proto::ValueInfoProto {
+    let axis = |value| Dimension { value, ..Default::default() };
+    let shape = axes.map(|it| proto::TensorShapeProto { dim: it.into_iter().map(axis).collect() });
+    let tensor = proto::type_proto::Tensor { elem_type: Some(element as i32), shape };
+    let value = Some(proto::type_proto::Value::TensorType(tensor));
+    let r#type = Some(proto::TypeProto { value, ..Default::default() });
+    proto::ValueInfoProto { r#type, ..Default::default() }
 }

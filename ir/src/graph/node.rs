@@ -119,6 +119,11 @@ impl Node {
         str::from_utf8(bytes).ok()
     }
 
+    pub fn texts(&self, name: &str) -> Option<Vec<&str>> {
+        let AttributeValue::Opaque(message) = self.attribute(name)? else { return None };
+        message.strings.iter().map(|bytes| str::from_utf8(bytes).ok()).collect()
+    }
+
     pub fn tensor(&self, name: &str) -> Option<&Tensor> {
         if let AttributeValue::Tensor(tensor) = self.attribute(name)? { Some(tensor) } else { None }
     }
@@ -135,6 +140,11 @@ impl Node {
     /// How a scatter combines an update with what is there; `None` if it replaces that.
     pub fn reduction(&self) -> Option<&str> {
         self.text("reduction").filter(|&word| word != "none")
+    }
+
+    /// Whether the node draws random numbers.
+    pub fn is_random(&self) -> bool {
+        self.op.starts_with("Random") || matches!(&*self.op, "Bernoulli" | "Multinomial")
     }
 
     /// Whether the node says that it is meant for a TensorRT plugin.

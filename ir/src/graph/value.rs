@@ -13,7 +13,7 @@ impl ValueId {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Value {
     /// The name to write, unless an older value in the same scope has it.
     pub name: String,
@@ -28,7 +28,7 @@ pub struct Declaration {
     pub shape: Option<Vec<Option<i64>>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Values {
     all: Vec<Value>,
     /// How many came from the file.

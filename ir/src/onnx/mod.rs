@@ -18,5 +18,5 @@ mod write;
 
 pub use mapped::Source;
 pub use read::{from_bytes, read};
-pub use staged::write_file;
+pub use staged::{check_writable, write_file};
 pub use write::{to_bytes, write};

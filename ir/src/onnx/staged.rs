@@ -25,6 +25,15 @@ pub fn write_file(contents: &[u8], source: &Source, path: &Path) -> Result<()> {
     write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }
 
+/// Finds out before a long job whether its result could be written, and to which canonical path.
+pub fn check_writable(path: &Path, source: &Source, may_be_input: bool) -> Result<PathBuf> {
+    let staged = match !may_be_input && source.is_model(path) {
+        true => Err(io::Error::other("it is the input")),
+        false => Staged::new(path, source),
+    };
+    staged.map(|it| it.destination).map_err(|source| Error::write(path, source))
+}
+
 pub struct Staged {
     pub file: NamedTempFile,
     destination: PathBuf,

@@ -14,7 +14,7 @@ pub const MOST_AXES: usize = 8;
 
 pub const LARGEST_TOP_K: i64 = 3840;
 
-/// A release of TensorRT or TensorRT-RTX, parsed from `trt7.0` to `trt11.N`, or `rtx1.N`.
+/// A release of TensorRT or TensorRT-RTX, parsed from `trt7.0` to `trt11.N`, `rtx1.N` or `auto`.
 ///
 /// The default is `trt10.7`, whose results also hold for later TensorRT.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,12 @@ pub fn describe_releases(from: Support, until: Support) -> String {
 }
 
 impl Target {
+    /// `auto`, which stands for the installed release until a run starts.
+    pub const AUTO: Self = Self { product: Product::TensorRt, version: (0, 0) };
+
+    #[doc(hidden)]
+    pub const OLDEST: Self = Self { product: Product::TensorRt, version: (7, 0) };
+
     pub fn has(self, support: impl Into<Support>) -> bool {
         let Support { trt, rtx } = support.into();
         (if self.is_rtx() { rtx } else { trt }).is_some_and(|since| since <= self.version)
@@ -94,6 +100,9 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
+        if text == "auto" {
+            return Ok(Self::AUTO);
+        }
         let parse = || {
             let (product, majors) = match text.get(..3)? {
                 "trt" => (Product::TensorRt, 7..=11),
@@ -104,13 +113,16 @@ impl FromStr for Target {
             let version = (major.parse().ok()?, minor.parse().ok()?);
             majors.contains(&version.0).then_some(Self { product, version })
         };
-        let message = || format!("{text:?} is not a target: use trt7.0 to trt11.N, or rtx1.N");
+        let message = || format!("{text:?} is not a target: use trt7.0 to trt11.N, rtx1.N or auto");
         parse().ok_or_else(|| Error::InvalidOption(message()))
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::AUTO {
+            return f.write_str("auto");
+        }
         let (major, minor) = self.version;
         write!(f, "{}{major}.{minor}", if self.is_rtx() { "rtx" } else { "trt" })
     }

@@ -3,7 +3,7 @@
 mod arguments;
 mod correlation;
 mod deformable_convolution;
-mod grid_sampler;
+pub mod grid_sampler;
 
 use crate::engine::Rule;
 

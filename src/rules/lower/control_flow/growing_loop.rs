@@ -96,8 +96,6 @@ g (float[2] x) => (float[?] y)
 const WRITE_INTO: &str = "Carry a tensor of the final size, and write into it.";
 const SAME_SHAPE: &str =
     "A Loop appends a tensor of one shape on all its iterations, and has at least one.";
-const MOST_TRIPS: i64 = 256;
-const MOST_NODES: usize = 100_000;
 
 fn changes_shape(cx: &Context) -> bool {
     let Some(body) = cx.graph("body") else { return false };
@@ -159,12 +157,9 @@ fn apply(cx: &Context) -> Outcome {
     let is_static = |append: &Append| b.fact(append.piece).dims().is_some();
     let are_static =
         appends.iter().flatten().next().is_some() && appends.iter().flatten().all(is_static);
-    let is_short = |&trips: &i64| {
-        (1..=MOST_TRIPS).contains(&trips) && trips as usize * it.body.node_count() <= MOST_NODES
-    };
-    match it.fixed_trips().filter(is_short) {
+    match it.fixed_trips().filter(|&trips| Repetition::is_short(&it.body, trips)) {
         Some(trips) if !are_static || has_varying_size(&it.body) => {
-            Ok(Patch::new(unrolled(&it, trips), format!("was unrolled {trips} times")))
+            Ok(Patch::new(it.unrolled(trips), format!("was unrolled {trips} times")))
         }
         _ if appends.iter().any(Option::is_some) => {
             let patch = Patch::new(
@@ -178,18 +173,6 @@ fn apply(cx: &Context) -> Outcome {
             "Keep every tensor in the loop at one size: write into one of the final size, or use a mask.",
         )),
     }
-}
-
-fn unrolled<'b>(it: &Repetition<'b>, trips: i64) -> Vec<Expr<'b>> {
-    let (mut carried, mut rows) = (it.initial.clone(), Vec::new());
-    for trip in 0..trips {
-        let given = it.step(it.b.scalar(trip), &carried);
-        carried = given.next;
-        rows.push(given.collected);
-    }
-    let stacked =
-        |position: usize| it.b.stack(0, &rows.iter().map(|row| row[position]).collect::<Vec<_>>());
-    carried.into_iter().chain((0..rows[0].len()).map(stacked)).collect()
 }
 
 fn collecting<'b>(

@@ -116,10 +116,7 @@ fn apply(cx: &Context) -> Outcome {
     } else {
         cx.need_data_dependent_shapes()?;
         let mut is_random = false;
-        it.body.walk(&mut |node| {
-            is_random |=
-                node.op.starts_with("Random") || matches!(&*node.op, "Bernoulli" | "Multinomial")
-        });
+        it.body.walk(&mut |node| is_random |= node.is_random());
         if is_random {
             return Err(declined(
                 "its body draws random numbers",

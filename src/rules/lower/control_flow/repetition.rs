@@ -7,6 +7,9 @@ use trtmend_ir::infer::{FAR, Fact};
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::mine_if;
 
+const MOST_TRIPS: i64 = 256;
+const MOST_NODES: usize = 100_000;
+
 pub struct Repetition<'b> {
     pub b: &'b Builder<'b>,
     pub body: Graph,
@@ -53,6 +56,25 @@ impl<'b> Repetition<'b> {
                 .step(trip, &carried.iter().zip(&self.initial).map(restore).collect::<Vec<_>>());
             Trip { next: all(&given.next), collected: all(&given.collected), ..given }
         })
+    }
+
+    /// Whether so many copies of `body` are few enough to write out.
+    pub fn is_short(body: &Graph, trips: i64) -> bool {
+        (1..=MOST_TRIPS).contains(&trips) && trips as usize * body.node_count() <= MOST_NODES
+    }
+
+    /// The Loop's outputs, from `trips` copies of its body. There is at least one.
+    pub fn unrolled(&self, trips: i64) -> Vec<Expr<'b>> {
+        let (mut carried, mut rows) = (self.initial.clone(), Vec::new());
+        for trip in 0..trips {
+            let given = self.step(self.b.scalar(trip), &carried);
+            carried = given.next;
+            rows.push(given.collected);
+        }
+        let stacked = |position: usize| {
+            self.b.stack(0, &rows.iter().map(|row| row[position]).collect::<Vec<_>>())
+        };
+        carried.into_iter().chain((0..rows[0].len()).map(stacked)).collect()
     }
 
     /// The number of iterations, if it is a constant and nothing else ends the loop.

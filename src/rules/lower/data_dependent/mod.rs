@@ -3,7 +3,7 @@
 mod detection;
 mod flat_index;
 mod scatter_reduction;
-mod selection;
+pub mod selection;
 mod suppression;
 
 pub use flat_index::Rows;

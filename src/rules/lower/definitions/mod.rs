@@ -3,7 +3,7 @@
 pub mod attention;
 mod einsum;
 pub mod elementwise;
-mod indexing;
+pub mod indexing;
 mod loss;
 pub mod matrix;
 pub mod normalization;

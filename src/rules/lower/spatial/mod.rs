@@ -3,9 +3,9 @@
 mod ceil_mode;
 mod convolution_offset;
 mod dynamic_channels;
-mod patches;
-mod pooling;
-mod resize;
+pub mod patches;
+pub mod pooling;
+pub mod resize;
 mod window;
 
 use crate::engine::Rule;
@@ -19,4 +19,4 @@ pub static RULES: &[&Rule] = &[
     &dynamic_channels::RULE,
 ];
 
-const POOLS: &[&str] = &["AveragePool", "LpPool", "MaxPool"];
+pub const POOLS: &[&str] = &["AveragePool", "LpPool", "MaxPool"];

@@ -129,6 +129,11 @@ fn largest(cx: &Context) -> Outcome {
     if !cx.needs(1) && !is_beyond_layer(cx) {
         return Ok(Patch::new([b.redone(input, |_| {})], "lost its unused indices"));
     }
+    largest_tap(cx)
+}
+
+pub fn largest_tap(cx: &Context) -> Outcome {
+    let (input, b) = (cx.required(0)?, cx.b);
     let windows = windows(cx, input)?;
     let (rank, lengths) = (windows.len() + 2, input.lengths(windows.len() + 2));
     let mut values =
