@@ -1,0 +1,92 @@
+"""The engine's shapes and values. For values, ONNX Runtime stands on both sides."""
+
+import numpy as np
+import pytest
+
+from harness import normal, parse
+
+BRANCHES = parse("""g (float[N,4] x) => (float[N,4] other, float[N,4] y) {
+    a = Sin(x)  side = Cos(x)  other = Neg(side)  b = Exp(a)  c = Mul(b, side)  y = Sqrt(c)
+}""")
+SHAPES = "--min-shapes=x:1x4", "--max-shapes=x:3x4"
+
+# TensorRT keeps a last window, which starts in the padding, if the length is odd.
+POOL = """g (float[1,1,LENGTH] x) => (float[1,1,?] y) {
+    a = Relu(x)  y = AveragePool<kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1>(a)
+}"""
+
+
+def test_without_a_gpu_the_engine_is_built_and_not_run(trtmend):
+    done = trtmend.stand_in()("build", trtmend.save(BRANCHES), "-o", "model.engine", "--strict")
+    assert done.returncode == 0 and "was built and not run: there is no GPU" in done.stdout
+    assert trtmend.build(BRANCHES).report["engine"]["ran"] is False
+
+
+def test_equal_answers_are_confirmed(trtmend):
+    built = trtmend.stand_in(gpu=True).build(BRANCHES, *SHAPES)
+    assert built.report["engine"]["ran"] and built.report["builds"] and built.builds == 1
+
+
+@pytest.mark.parametrize("fault", ["a", "side", "c", "y"])
+def test_the_first_tensor_that_differs_is_named(trtmend, fault):
+    built = trtmend.stand_in(gpu=True, fault=fault).build(BRANCHES, *SHAPES)
+    assert (built.blocker["check"], built.blocker["node"]) == ("wrong-values", fault)
+    assert f'differs is "{fault}": 12 of its 12 elements' in built.blocker["cause"]
+    assert built.report["engine"]["ran"]
+
+
+def test_a_fault_among_a_thousand_tensors_takes_a_few_builds(trtmend):
+    nodes = " ".join(f"v{it + 1} = Neg(v{it})" for it in range(1000))
+    model = parse(f"g (float[2] v0) => (float[2] v1000) {{ {nodes} }}")
+    built = trtmend.stand_in(gpu=True, fault="v613").build(model)
+    assert built.blocker["node"] == "v613" and built.builds <= 3
+
+
+def test_the_users_inputs_and_tolerance_decide(trtmend):
+    model = parse("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    np.savez(trtmend.folder / "large.npz", x=[1000.0, 2000.0])
+    trtmend.stand_in(gpu=True, fault="y")
+    assert not trtmend.build(model).report["builds"]
+    assert trtmend.build(model, "--inputs=large.npz").report["builds"]
+    assert not trtmend.build(model, "--inputs=large.npz", "--tolerance=1e-4").report["builds"]
+    engine = trtmend.build(model, "--no-run").report["engine"]
+    assert engine["built"] and not engine["ran"]
+
+
+def test_what_keeps_an_engine_from_running_is_a_warning(trtmend):
+    built = trtmend.stand_in(gpu=True, hides="polygraphy").build(BRANCHES)
+    [warning] = built.report["warnings"]
+    assert "pip install polygraphy" in warning["remedy"] and not built.report["engine"]["ran"]
+    model = parse("g (int64[50] i) => (float[50] y) { y = Gather(w, i) }", w=normal(1))
+    [warning] = trtmend.stand_in(gpu=True).build(model).report["warnings"]
+    assert "ONNX Runtime cannot run" in warning["cause"] and "--inputs" in warning["remedy"]
+
+
+def test_an_engine_with_another_shape_is_not_kept(trtmend):
+    built = trtmend.stand_in(shape=[-1, 5]).build(BRANCHES, "--max-builds=1")
+    assert built.blocker["check"] == "wrong-shape"
+    assert "is ?x5 in the engine, but ?x4 in the model" in built.blocker["cause"]
+
+
+@pytest.mark.parametrize("length", ["5", "N"])
+def test_a_shape_that_the_real_builder_gets_wrong_is_found_and_repaired(trtmend, length):
+    model = parse(POOL.replace("LENGTH", length), opset=19)
+    flags = "--search-only", *["--min-shapes=x:1x1x5", "--max-shapes=x:1x1x8"] * (length == "N")
+    assert trtmend.build(model, *flags, "--max-builds=1").blocker["check"] == "wrong-shape"
+    built = trtmend.build(model, *flags)
+    assert list(built.repairs.values()) == [["AveragePool"]]
+    assert built.run({"x": normal(1, 1, 5)})["y"].shape == (1, 1, 3)
+
+
+def test_a_blocker_that_foresees_wrong_answers_is_never_overruled(trtmend):
+    built = trtmend.build(parse(POOL.replace("LENGTH", "5"), opset=19), "--disable=ceil-mode")
+    assert (built.blocker["check"], built.builds) == ("silently-wrong", 0)
+    impostor = parse("g (float[2] x) => (float[2] y) { y = my.Relu(x) }", domains=["my"])
+    assert trtmend.build(impostor).builds == 0
+
+
+def test_a_blocker_that_foresees_rejection_is_overruled(trtmend):
+    model = parse("g (float[2] x) => (float[2] y) { y = Gelu(x) }", opset=20)
+    built = trtmend.stand_in(version="8.6.1").build(model, "--disable=missing-function")
+    [warning] = built.report["warnings"]
+    assert built.ops == ["Gelu"] and "has built it, although" in warning["cause"]
