@@ -6,6 +6,7 @@ mod decode;
 #[allow(unsafe_code)]
 mod driver;
 mod error;
+mod geometry;
 mod kernel;
 mod lanes;
 mod launch;
@@ -19,8 +20,8 @@ mod types;
 
 pub use counts::Counts;
 pub use error::{Access, Cause, Fault, LaunchError, LoadError};
+pub use geometry::Launch;
 pub use kernel::Kernel;
-pub use launch::Launch;
 pub use memory::Memory;
 pub use module::Module;
 pub use types::Space;

@@ -1,9 +1,8 @@
 //! A loaded PTX module.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::decode::decode_kernel;
+use crate::decode::{Globals, decode_kernel};
 use crate::error::LoadError;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
@@ -12,7 +11,7 @@ use crate::types::Space;
 
 pub struct Module {
     kernels: Vec<Arc<Kernel>>,
-    variables: HashMap<String, (u64, usize)>,
+    variables: Globals,
 }
 
 impl Module {
@@ -24,7 +23,7 @@ impl Module {
             globals.map(|global| (global.name.into(), define(global, memory))).collect();
         let mut module = Self { kernels: Vec::new(), variables };
         for function in tree.functions.iter().filter(|function| function.is_kernel) {
-            match decode_kernel(function, &tree, &module) {
+            match decode_kernel(function, &tree, &module.variables) {
                 Ok(kernel) => module.kernels.push(Arc::new(kernel)),
                 Err(error) => {
                     module.unload(memory);

@@ -13,13 +13,13 @@ mod reader;
 
 use std::collections::HashMap;
 
+pub use self::names::Globals;
 use self::names::{Binding, Names};
 use self::reader::Reader;
 use crate::error::LoadError;
+use crate::geometry::limits;
 use crate::kernel::order::Order;
 use crate::kernel::{Instruction, Kernel, Operation};
-use crate::launch::limits;
-use crate::module::Module;
 use crate::syntax::{self, Function, Operand, Statement};
 use crate::types::Type;
 
@@ -29,9 +29,9 @@ type Decoded<T = Operation> = Result<T, String>;
 pub fn decode_kernel(
     function: &Function,
     tree: &syntax::Module,
-    module: &Module,
+    globals: &Globals,
 ) -> Result<Kernel, LoadError> {
-    let names = Names::new(&tree.variables, module);
+    let names = Names::new(&tree.variables, globals);
     let mut decoder =
         Decoder { tree, names, code: Vec::new(), labels: Vec::new(), calls: Vec::new() };
     let parameters = function.parameters.iter();

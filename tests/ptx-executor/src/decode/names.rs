@@ -6,9 +6,11 @@ use super::Decoded;
 use crate::kernel::{Preset, Register};
 use crate::lanes::WARP_SIZE;
 use crate::memory::Layout;
-use crate::module::Module;
 use crate::syntax::Variable;
 use crate::types::{Space, Type};
+
+/// The address and size of each of a module's global and constant variables.
+pub type Globals = HashMap<String, (u64, usize)>;
 
 #[derive(Clone, Copy)]
 pub enum Binding<'a> {
@@ -21,7 +23,7 @@ pub enum Binding<'a> {
 
 pub struct Names<'a> {
     module_variables: &'a [Variable<'a>],
-    module: &'a Module,
+    globals: &'a Globals,
     /// Innermost last. The first holds the module's variables that this kernel uses.
     scopes: Vec<HashMap<String, Binding<'a>>>,
     /// A function's shared variables exist once, however often it is inlined.
@@ -35,10 +37,10 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(module_variables: &'a [Variable<'a>], module: &'a Module) -> Self {
+    pub fn new(module_variables: &'a [Variable<'a>], globals: &'a Globals) -> Self {
         Self {
             module_variables,
-            module,
+            globals,
             scopes: vec![HashMap::new()],
             shared_addresses: HashMap::new(),
             carry: None,
@@ -68,7 +70,7 @@ impl<'a> Names<'a> {
         let variable = self.module_variables.iter().find(|variable| variable.name == name);
         let variable =
             variable.ok_or_else(|| format!("`{name}` is undeclared or not supported"))?;
-        let binding = match self.module.variable(name) {
+        let binding = match self.globals.get(name).copied() {
             Some((address, _)) => Binding::Variable { space: Space::Global, address },
             None => self.place(variable),
         };

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_int};
 
 use super::status::{Outcome, Status};
 use super::{Out, call, put, put_text};
+use crate::geometry::limits;
 use crate::lanes::WARP_SIZE;
-use crate::launch::limits;
 
 pub const DEVICES: usize = 2;
 pub const MEMORY_BYTES: usize = 8 << 30;

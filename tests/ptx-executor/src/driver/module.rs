@@ -7,7 +7,7 @@ use super::graph::Work;
 use super::state::{Context, Function};
 use super::status::{Outcome, Status};
 use super::{Handle, Out, call, put};
-use crate::launch::limits;
+use crate::geometry::limits;
 use crate::{Launch, Module};
 
 const MAX_THREADS_PER_BLOCK: u32 = 0;

@@ -4,9 +4,9 @@ use super::access::Spaces;
 use super::warp::{State, Warp, WarpFault};
 use crate::counts::Counts;
 use crate::error::{Cause, Fault};
+use crate::geometry::{Launch, coordinates, volume};
 use crate::kernel::{Kernel, Operation, Preset};
 use crate::lanes::{ALL_LANES, WARP_SIZE};
-use crate::launch::{Launch, coordinates, volume};
 use crate::memory::{Memory, Storage};
 
 /// The state of one block, reused for every block of a launch.
