@@ -1,7 +1,7 @@
 //! Restrictions that `check` must find, although no rule repairs them.
 
 use trtmend_ir::graph::{AttributeValue, Element};
-use trtmend_ir::infer::{InferredNode, REDUCTIONS};
+use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
 use super::lower::control_flow::RECURRENT;
@@ -13,7 +13,6 @@ pub static RESTRICTIONS: &[Restriction] = &[
     COMPUTED_SLICE_AXES,
     COMPUTED_SQUEEZE_AXES,
     COMPUTED_CUMSUM_AXIS,
-    COMPUTED_REDUCTION_AXES,
     OPSET_13_FORM,
     STRINGS_AND_COMPLEX_NUMBERS,
 ];
@@ -40,11 +39,8 @@ g (float[2, 1, 1] x) => (float[2, 1, 1, 1] y)
 
 const TRAINING_MODE: Restriction = Restriction {
     name: "training-mode",
-    ops: &["BatchNormalization", "Dropout"],
-    applies: |cx| {
-        cx.flag("training_mode")
-            || cx.op == "Dropout" && cx.operand(2).is_some_and(|it| it.int() != Some(0))
-    },
+    ops: &["Dropout"],
+    applies: |cx| cx.operand(2).is_some_and(|it| it.int() != Some(0)),
     harm: Harm::Rejected {
         cause: "TensorRT does not train",
         remedy: "Call `model.eval()` before the export.",
@@ -106,22 +102,6 @@ const COMPUTED_CUMSUM_AXIS: Restriction = Restriction {
         graph: r"
 g (float[2, 2, 2] x, int64 axis) => (float[2, 2, 2] y) {
     y = CumSum(x, axis)
-}",
-    },
-};
-
-const COMPUTED_REDUCTION_AXES: Restriction = Restriction {
-    name: "computed-reduction-axes",
-    ops: REDUCTIONS,
-    applies: |cx| is_computed(cx, 1),
-    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
-    releases: Releases::All,
-    evidence: Evidence::Run,
-    example: Example {
-        opset: 17,
-        graph: r"
-g (float[2, 2, 2] x, int64[1] axes) => (float[?, ?, ?] y) {
-    y = ReduceSum(x, axes)
 }",
     },
 };

@@ -8,6 +8,7 @@ mod ball_query;
 mod distance;
 mod furthest_points;
 mod masked_scatter;
+mod repeat_interleave;
 mod selection;
 mod sorted_prefix;
 mod unique;
@@ -27,6 +28,7 @@ pub static RULES: &[&Rule] = &[
     &furthest_points::RULE,
     &ball_query::RULE,
     &sorted_prefix::RULE,
+    &repeat_interleave::RULE,
 ];
 
 const WHOLE_MASK: &str = "A mask has the shape of what it selects from, as PyTorch requires.";

@@ -9,11 +9,12 @@ mod growing_loop;
 mod moving_slice;
 mod open_ended_loop;
 mod repetition;
+mod scan;
 mod selection_in_branch;
 mod sequence;
 
 pub use branches::Branches;
-pub use repetition::Repetition;
+pub use repetition::{Repetition, always_continues};
 
 use crate::engine::Rule;
 
@@ -27,6 +28,7 @@ pub static RULES: &[&Rule] = &[
     &open_ended_loop::RULE,
     &chained_loops::RULE,
     &sequence::RULE,
+    &scan::RULE,
 ];
 
 pub const RECURRENT: &[&str] = &["GRU", "LSTM", "RNN"];

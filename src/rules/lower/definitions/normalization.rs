@@ -4,7 +4,8 @@ use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
 
 use crate::engine::{
-    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, rank_of,
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, axis_of,
+    mine_if, rank_of,
 };
 use crate::rules::formulas::formulas;
 
@@ -13,7 +14,10 @@ formulas! {
     grade: ChangesRounding,
     why: "The target lacks this normalization, or its outputs after the first.",
     doc: "Means are taken in float32 at least. Where the target has the layer, it still gives the first output.",
-    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON],
+    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON, BATCH_STATISTICS],
+    "BatchNormalization" => batch,
+        "the means of the batch, if it was exported in training mode. Unless the model is meant to \
+         use those, call `model.eval()` and export it again";
     "GroupNormalization" => group, "InstanceNormalization of the groups, by its formula";
     "LayerNormalization" => layer, "means, with `Mean` and `InvStdDev` if they are read";
     "LpNormalization" => lp, "a division by the norm";
@@ -56,6 +60,26 @@ const IGNORED_EPSILON: Restriction = Restriction {
         graph: r"
 g (float[2, 3] x) => (float[2, 3] y) {
     y = MeanVarianceNormalization <axes = [1], epsilon = 0.5> (x)
+}",
+    },
+};
+
+const BATCH_STATISTICS: Restriction = Restriction {
+    name: "batch-statistics",
+    ops: &["BatchNormalization"],
+    applies: |cx| cx.flag("training_mode"),
+    harm: Harm::Rejected {
+        cause: "TensorRT does not normalize by the statistics of the batch, as training does",
+        remedy: "Call `model.eval()` before the export.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[3, 1] x) => (float[3, 1] y)
+<float[1] scale = {1}, float[1] bias = {0}, float[1] mean = {0}, float[1] variance = {1}> {
+    y, m, v = BatchNormalization <training_mode = 1> (x, scale, bias, mean, variance)
 }",
     },
 };
@@ -111,6 +135,23 @@ fn trailing_axes(cx: &Context) -> Result<Vec<i64>, NoPatch> {
         axis => cx.ranked().and_then(|(_, rank)| Ok(axis_of(axis, rank)? as i64 - rank as i64))?,
     };
     Ok((first..0).collect())
+}
+
+fn batch(cx: &Context) -> Outcome {
+    mine_if(cx.flag("training_mode"))?;
+    let ([x, scale, bias, old_mean, old_variance], (_, rank)) = (cx.leading()?, cx.ranked()?);
+    let axes: Vec<_> = (0..rank as i64).filter(|&axis| axis != 1).collect();
+    let (wide, momentum) = (x.widened(), f64::from(cx.float("momentum").unwrap_or(0.9)));
+    let [mean, inverse] = statistics(x, &axes, epsilon(cx));
+    let [scale, bias] = [scale, bias].map(|it| it.cast_like(wide).spread(1, rank));
+    let variance = ((wide - mean) * (wide - mean)).mean(&axes);
+    let running = [(old_mean, mean), (old_variance, variance)].map(|(old, new)| {
+        let kept = old.cast_like(wide) * wide.literal(momentum);
+        (kept + new.ravel() * wide.literal(1.0 - momentum)).cast_like(old)
+    });
+    let output = ((wide - mean) * inverse * scale + bias).cast_like(x);
+    let what = "now normalizes by the batch's own statistics, as it was exported in training mode";
+    Ok(Patch::new([output].into_iter().chain(running), what))
 }
 
 fn layer(cx: &Context) -> Outcome {

@@ -1,5 +1,6 @@
 //! Slices, repeats and axes.
 
+mod computed_axes;
 mod constant_of_shape;
 mod high_rank;
 mod low_rank;
@@ -12,6 +13,7 @@ pub use shape_from_data::{FLOAT_INPUT, sizes};
 use crate::engine::Rule;
 
 pub static RULES: &[&Rule] = &[
+    &computed_axes::RULE,
     &high_rank::RULE,
     &low_rank::RULE,
     &shape_from_data::RULE,
