@@ -3,10 +3,12 @@
 mod restrictions;
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
 use trtmend_contract::{Contract, OutputElement};
 use trtmend_ir::error::Error;
 use trtmend_ir::target;
+use trtmend_operators::NAMESPACE;
 use trtmend_sdk::Operator;
 
 use crate::catalog::Catalog;
@@ -31,11 +33,17 @@ fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 4] {
 /// Markdown about a rule, a check, a restriction or an operator; or about all `rules`, `checks`,
 /// `restrictions`, `operators` or `targets`.
 pub fn explain(name: &str) -> Result<String, Error> {
+    explain_with(name, &[])
+}
+
+/// As [`explain`], knowing the operators in these files too, as `--operators` does.
+pub fn explain_with(name: &str, operators: &[PathBuf]) -> Result<String, Error> {
+    let catalog = Catalog::with_files(operators)?;
     if name.eq_ignore_ascii_case("targets") {
         return Ok(target::describe_table());
     }
     let mut known = String::new();
-    for (page, heading, entries) in pages(&Catalog::default()) {
+    for (page, heading, entries) in pages(&catalog) {
         if name.eq_ignore_ascii_case(page) {
             let texts: Vec<_> = entries.into_iter().map(|(_, text)| text).collect();
             return Ok(format!("# {heading}\n\n{}", texts.join("\n")));
@@ -64,6 +72,10 @@ fn check(Check { name, blocks, doc, .. }: &Check) -> Entry {
 fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry {
     let Contract { name, summary, definition, .. } = operator;
     let mut lines = vec![format!("## {name}\n\n{summary}\n")];
+    if operator.namespace != NAMESPACE {
+        lines
+            .push(format!("Its domain and its plugin's namespace are `{}`.\n", operator.namespace));
+    }
     lines.extend(operator.forms.iter().map(|form| format!("    {}", operator.describe_form(form))));
     lines.push(format!("\n{definition}\n\n| Tensor | Type | Meaning |\n|---|---|---|"));
     for input in operator.inputs {

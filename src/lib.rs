@@ -29,8 +29,9 @@ mod shapes;
 use std::path::Path;
 
 pub use build::{BuildOptions, Progress};
+pub use catalog::operators_as_json;
 pub use engine::{Change, Edit, Finding, Grade, LoggedPatch};
-pub use explain::explain;
+pub use explain::{explain, explain_with};
 pub use mapping::Mapping;
 pub use options::{Options, Plugins};
 use report::Subject;

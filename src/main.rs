@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, ValueHint};
 use clap_complete::Shell;
 use same_file::Handle;
+use serde_json::json;
 use trtmend::{BuildOptions, Error, Options, PLUGIN_LIBRARY, Report};
 
 const BLOCKED: u8 = 1;
@@ -48,6 +49,11 @@ const EXPLAIN_EXAMPLES: &str = "\
 Examples:
   trtmend explain three-interpolate
   trtmend explain targets";
+
+const CATALOG_EXAMPLES: &str = "\
+Examples:
+  trtmend catalog
+  trtmend catalog operators.json";
 
 const COMPLETIONS_EXAMPLES: &str = "\
 Examples:
@@ -90,6 +96,16 @@ enum Command {
     Explain {
         /// A name from a report; or `rules`, `checks`, `restrictions`, `operators` or `targets`
         name: String,
+        /// Also know the operators in this JSON file; may be repeated
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+        operators: Vec<PathBuf>,
+    },
+    /// Print trtmend's operators as JSON, or check and print those of an outside library
+    #[command(after_help = CATALOG_EXAMPLES)]
+    Catalog {
+        /// A file for --operators
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: Option<PathBuf>,
     },
     /// Print a shell's script for completing this command
     #[command(after_help = COMPLETIONS_EXAMPLES)]
@@ -106,6 +122,9 @@ struct Job {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Give the report both as JSON and as text, for the Python package
+    #[arg(long, hide = true, requires = "json")]
+    with_text: bool,
     /// Exit with 1 on warnings too
     #[arg(long)]
     strict: bool,
@@ -120,7 +139,13 @@ impl Job {
     }
 
     fn conclude(&self, report: &Report) -> (String, ExitCode) {
-        let text = if self.json { report.to_json() } else { report.to_string() };
+        let text = match (self.json, self.with_text) {
+            (true, true) => {
+                format!("{:#}\n", json!({ "report": report, "text": report.to_string() }))
+            }
+            (true, false) => report.to_json(),
+            (false, _) => report.to_string(),
+        };
         let passes = report.builds && (report.warnings.is_empty() || !self.strict);
         (text, if passes { ExitCode::SUCCESS } else { BLOCKED.into() })
     }
@@ -158,7 +183,12 @@ fn run(command: Command) -> Result<(String, ExitCode), Error> {
             let build = || trtmend::build(&job.model, output, &job.options(), &building);
             job.conclude(&terminal::interruptible(&building.interrupt, build)?)
         }
-        Command::Explain { name } => (trtmend::explain(&name)?, ExitCode::SUCCESS),
+        Command::Explain { name, operators } => {
+            (trtmend::explain_with(&name, &operators)?, ExitCode::SUCCESS)
+        }
+        Command::Catalog { file } => {
+            (trtmend::operators_as_json(file.as_deref())?, ExitCode::SUCCESS)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "trtmend", &mut script);

@@ -8,7 +8,7 @@ use trtmend_ir::error::Error;
 use trtmend_ir::graph::{Node, canonical_domain};
 use trtmend_operators::CATALOG;
 
-/// Takes a custom node as one of trtmend's operators.
+/// Takes a custom node as one of trtmend's operators, or as one of `--operators`.
 ///
 /// Parsed as `--map` is: `my.domain::Op=Operator`, then the settings that `trtmend fix --help` lists.
 #[derive(Clone, Debug)]

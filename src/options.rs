@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, FromArgMatches};
+use clap::{Args, FromArgMatches, ValueHint};
 use trtmend_ir::error::Error;
 use trtmend_ir::graph::Node;
 use trtmend_ir::target::{Feature, Target};
@@ -12,7 +12,7 @@ use crate::mapping::Mapping;
 use crate::shapes::Shapes;
 
 const MAP_HELP: &str = "\
-Take a custom node as one of trtmend's operators; may be repeated
+Take a custom node as one of the known operators; may be repeated
 
 Settings may follow, each after a comma:
   samples=16         a value for the operator's attribute; a list is 4:4
@@ -44,9 +44,12 @@ pub struct Options {
     /// The largest shapes of dynamic inputs
     #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
     pub max_shapes: Shapes,
-    /// Take a custom node as one of trtmend's operators; may be repeated
+    /// Take a custom node as one of the known operators; may be repeated
     #[arg(long = "map", value_name = "DOMAIN::OP=OPERATOR", long_help = MAP_HELP)]
     pub mappings: Vec<Mapping>,
+    /// Also know the operators of an outside plugin library, from its JSON file; may be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub operators: Vec<PathBuf>,
     /// Do not apply this rule; what it would repair stays a blocker. May be repeated
     #[arg(long = "disable", value_name = "RULE", value_delimiter = ',', help_heading = REPLAYING)]
     pub disabled: Vec<String>,
@@ -96,12 +99,15 @@ impl Options {
         })
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    /// Checks the options, and gives them with the files of `operators` read.
+    pub(crate) fn resolved(&self) -> Result<Self, Error> {
         if self.plugins == Plugins::Require && !self.target.has(Feature::Plugins) {
             let message = format!("plugins are required, but {} takes none", self.target);
             return Err(Error::InvalidOption(message));
         }
-        self.mappings.iter().try_for_each(|mapping| mapping.check_against(self.catalog.contracts()))
+        let catalog = Catalog::with_files(&self.operators)?;
+        self.mappings.iter().try_for_each(|mapping| mapping.check_against(catalog.contracts()))?;
+        Ok(Self { catalog, ..self.clone() })
     }
 
     /// How an operator is written if the target has no layer for it.

@@ -47,8 +47,7 @@ pub fn with_installed_target(options: &Options) -> Result<Options> {
     if options.target == Target::AUTO {
         resolved.target = TensorRt::find(options, &BuildOptions::default())?.release.target()?;
     }
-    resolved.validate()?;
-    Ok(resolved)
+    resolved.resolved()
 }
 
 pub fn run(
@@ -64,7 +63,7 @@ pub fn run(
     if common.target == Target::AUTO {
         resolved.target = tensorrt.release.target()?;
     }
-    resolved.validate()?;
+    let mut resolved = resolved.resolved()?;
     let read = |file| tensorrt.inquire(&json!({ "read": { "file": encoded(file) } }), "Reading");
     let samples = options.inputs.as_deref().map(read).transpose()?;
     let Profile { inputs, guessed } =

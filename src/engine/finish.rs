@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trtmend_ir::graph::{Graph, Model, Node, Opsets, first_ir_version};
-use trtmend_sdk::{OLDEST_FUNCTION_OPSET, Route};
+use trtmend_sdk::Route;
 
 use super::journal::Journal;
 use super::rule::{About, Grade};
@@ -46,10 +46,11 @@ pub struct Original {
 
 /// Our operators that need a function now.
 pub fn fallbacks(model: &Model, options: &Options) -> Vec<String> {
-    if options.route() != Route::PluginAndFunction || model.opset() < OLDEST_FUNCTION_OPSET {
+    if options.route() != Route::PluginAndFunction {
         return Vec::new();
     }
     let called = model.nodes().into_iter().filter_map(|it| options.catalog.operator_of(it));
+    let called = called.filter(|operator| operator.has_function_at(model.opset()));
     let names: BTreeSet<_> = called.map(|it| it.contract.name).collect();
     names.into_iter().map(str::to_owned).collect()
 }

@@ -11,9 +11,11 @@ use crate::options::Options;
 use crate::shapes::Shapes;
 use crate::{PLUGIN_LIBRARY, Plugins};
 
-pub fn build(Subject { path, options, profile, has_plugins }: &Subject) -> String {
+pub fn build(
+    Subject { path, options, profile, has_plugins, outside_libraries }: &Subject,
+) -> String {
     let ours = options.plugin_library.clone().unwrap_or(PLUGIN_LIBRARY.into());
-    let libraries = Vec::from_iter(has_plugins.then_some(ours));
+    let libraries = [&Vec::from_iter(has_plugins.then_some(ours))[..], outside_libraries].concat();
     build_for(path, options, &libraries, [&profile.min, &profile.max, &profile.max])
 }
 
@@ -56,8 +58,10 @@ fn trtexec<'a>(
 }
 
 /// `trtmend build`, for a model that needs no more fixing. The target is then the installed one.
-pub fn confirm(Subject { path, options, .. }: &Subject) -> String {
+pub fn confirm(Subject { path, options, outside_libraries, .. }: &Subject) -> String {
     let mut flags = bounds(options).collect::<Vec<_>>();
+    flags.extend(options.operators.iter().map(|file| ("operators", text(file))));
+    flags.extend(outside_libraries.iter().map(|library| ("load", text(library))));
     flags.extend(options.python.as_deref().map(|python| ("python", text(python))));
     let (model, engine) = (text(path), text(&path.with_extension("engine")));
     line(&format!("trtmend build {} -o {}", quote(&model), quote(&engine)), flags)
@@ -78,6 +82,7 @@ pub fn fix(Subject { path, options, .. }: &Subject) -> String {
         );
     }
     flags.extend(bounds(options));
+    flags.extend(options.operators.iter().map(|file| ("operators", text(file))));
     flags.extend(options.mappings.iter().map(|mapping| ("map", mapping.to_string())));
     flags.extend(options.disabled.iter().map(|rule| ("disable", rule.clone())));
     flags.extend(options.requested.iter().map(|rule| ("apply", rule.clone())));

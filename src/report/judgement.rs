@@ -1,7 +1,7 @@
 //! Turns what a run found, before and after, into a report.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use trtmend_ir::graph::Model;
 
@@ -16,6 +16,8 @@ pub(crate) struct Subject<'a> {
     pub(super) options: &'a Options,
     pub(super) profile: Profile,
     pub(super) has_plugins: bool,
+    /// The libraries of `--operators` that it calls.
+    pub(super) outside_libraries: Vec<PathBuf>,
 }
 
 impl<'a> Subject<'a> {
@@ -28,6 +30,7 @@ impl<'a> Subject<'a> {
             path,
             options,
             profile: Profile::new(model, options)?,
+            outside_libraries: options.catalog.outside_libraries(model),
             has_plugins: model.uses_domain(trtmend_operators::NAMESPACE),
         })
     }
@@ -83,6 +86,12 @@ impl Report {
                 journal.assume(&format!(
                     "The command has no upper bound for {}: give --min-shapes and --max-shapes.",
                     subject.profile.guessed.join(", ")
+                ));
+            }
+            for library in &subject.outside_libraries {
+                journal.assume(&format!(
+                    "TensorRT must load {}, wherever the engine is built or run with its plugins.",
+                    library.display()
                 ));
             }
             command::build(subject)

@@ -217,6 +217,18 @@ impl<'m> Builder<'m> {
         }
     }
 
+    /// A graph of another model, whose `values` those are, as if it had been written here.
+    pub fn adopt(&self, graph: &Graph, values: &Values) -> Graph {
+        let (mut graph, mut renewed) = (graph.clone(), FxHashMap::default());
+        graph.substitute(&mut |value| {
+            *renewed.entry(value).or_insert_with(|| self.new_value(values[value].name.clone()))
+        });
+        graph.walk_mut(&mut |node| {
+            (node.opset, node.origin, node.extras) = (self.opset(), self.anchor.origin, None);
+        });
+        graph
+    }
+
     /// A copy of `graph` with a new value for each that it defines, however deep.
     pub fn copy(&self, graph: &Graph) -> Graph {
         let mut renewed = FxHashMap::default();

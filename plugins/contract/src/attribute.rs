@@ -2,9 +2,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
+use crate::lasting;
+
 /// A setting of an operator, as [`attributes!`](crate::attributes) declares it. All are numbers,
 /// since only those can steer a generic function body.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Attribute {
     /// The name of the ONNX attribute and of the plugin's field.
     pub name: &'static str,
@@ -17,10 +22,11 @@ pub struct Attribute {
 }
 
 /// The values that an attribute may have.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", bound(deserialize = "'de: 'static"))]
 pub enum Kind {
     /// An integer that picks one of these behaviours, counting from 0.
-    Choice(&'static [&'static str]),
+    Choice(#[serde(deserialize_with = "lasting::list")] &'static [&'static str]),
     /// An integer in this range.
     Int(RangeInclusive<i64>),
     /// A float in this range.
@@ -42,7 +48,8 @@ pub enum Kind {
 }
 
 /// An attribute's value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
 #[allow(missing_docs)]
 pub enum Value {
     Int(i64),

@@ -1,12 +1,16 @@
+use serde::{Deserialize, Serialize};
+
 use crate::attribute::{Attribute, Value};
 use crate::element::Element;
 use crate::error::ContractError;
 use crate::form::{Condition, Form};
+use crate::lasting;
 use crate::tensors::{Input, Output, OutputElement};
 use crate::values::Attributes;
 
 /// Everything about an operator but how it is computed.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Contract {
     /// The ONNX node's domain and the plugin's TensorRT namespace.
     pub namespace: &'static str,
@@ -19,14 +23,19 @@ pub struct Contract {
     pub definition: &'static str,
     /// `DECLARED` of a struct that [`attributes!`](crate::attributes) made. Engines store them in
     /// this order.
+    #[serde(deserialize_with = "lasting::list")]
     pub attributes: &'static [Attribute],
     /// What the attributes must meet together.
+    #[serde(deserialize_with = "lasting::list")]
     pub conditions: &'static [Condition],
     /// The required inputs, and then the optional ones.
+    #[serde(deserialize_with = "lasting::list")]
     pub inputs: &'static [Input],
     /// At least one.
+    #[serde(deserialize_with = "lasting::list")]
     pub outputs: &'static [Output],
     /// The accepted shapes. The first that fits the inputs' ranks and whose conditions hold applies.
+    #[serde(deserialize_with = "lasting::list")]
     pub forms: &'static [Form],
 }
 

@@ -3,12 +3,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::values::Attributes;
 
 /// The length of an axis in a [`Form`](crate::Form), or those of a run of axes.
 ///
 /// A length may follow from others, as in `Named("N").over(&Fixed(4))`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Extent {
     /// Any length, but the same wherever the name appears.
     Named(&'static str),
@@ -44,7 +47,8 @@ pub enum Extent {
 }
 
 /// An operation on two lengths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Arithmetic {
     Add,
@@ -92,7 +96,7 @@ impl Extent {
             Self::Product(name) => ints(name)?.iter().try_fold(1, |all, it| it.checked_mul(all)),
             Self::Cells { range, size, axis } => {
                 let (range, size) = (floats(range)?, floats(size)?);
-                let span = range.get(size.len() + axis)? - range.get(axis)?;
+                let span = range.get(size.len().checked_add(axis)?)? - range.get(axis)?;
                 Some((span / size.get(axis)? + 0.5).floor() as i64)
             }
             Self::Computed(left, op, right) => {
@@ -100,6 +104,12 @@ impl Extent {
             }
             Self::Called(_, extent) => extent.number(attributes),
         }
+    }
+}
+
+impl Deserialize<'static> for &'static Extent {
+    fn deserialize<D: serde::Deserializer<'static>>(from: D) -> Result<Self, D::Error> {
+        Ok(Box::leak(Box::new(Extent::deserialize(from)?)))
     }
 }
 

@@ -2,17 +2,24 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use crate::extent::Extent;
+use crate::lasting;
 use crate::values::Attributes;
 
 /// One accepted combination of input and output shapes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'static"))]
 pub struct Form {
     /// A shape for each input, the optional ones included.
+    #[serde(deserialize_with = "lasting::lists")]
     pub inputs: &'static [&'static [Extent]],
     /// A shape for each output.
+    #[serde(deserialize_with = "lasting::lists")]
     pub outputs: &'static [&'static [Extent]],
     /// What the attributes must meet for this form.
+    #[serde(deserialize_with = "lasting::list")]
     pub conditions: &'static [Condition],
 }
 
@@ -43,11 +50,13 @@ impl Form {
 }
 
 /// A demand on a number that follows from the attributes.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Condition {
     /// The number.
     pub of: Extent,
     /// It must lie in one of these ranges.
+    #[serde(deserialize_with = "lasting::list")]
     pub within: &'static [RangeInclusive<i64>],
     /// What the user is told if it does not.
     pub otherwise: &'static str,

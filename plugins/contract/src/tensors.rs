@@ -1,16 +1,21 @@
 //! An operator's inputs and outputs.
 
+use serde::{Deserialize, Serialize};
+
 use crate::element::Element;
 use crate::error::ContractError;
+use crate::lasting;
 
 /// One input of an operator. Its type is independent of the other inputs'.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Input {
     /// What the documentation and the messages call it.
     pub name: &'static str,
     /// What it holds.
     pub doc: &'static str,
     /// The types that it may have.
+    #[serde(deserialize_with = "lasting::list")]
     pub elements: &'static [Element],
     /// What stands for it when it is left out; `None` if it must be given.
     pub optional: Option<Filler>,
@@ -20,7 +25,8 @@ pub struct Input {
 ///
 /// TensorRT does not tell a plugin which input is omitted, and a function has one signature. So the
 /// rewriter puts this in the place of an optional input, and a fallback always has all its inputs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Filler {
     /// Every element.
     pub value: i64,
@@ -77,7 +83,8 @@ impl Filler {
 }
 
 /// One output of an operator.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Output {
     /// What the documentation calls it.
     pub name: &'static str,
@@ -88,7 +95,8 @@ pub struct Output {
 }
 
 /// Where an output's type comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OutputElement {
     /// The type of the input at this position.
     LikeInput(usize),

@@ -29,7 +29,7 @@ impl Attributes {
             }
         }
         let complete = |(declared, given): (&'static Attribute, Option<Value>)| {
-            let value = given.or_else(|| declared.default.clone());
+            let value = given.or_else(|| declared.kind.admit(declared.default.as_ref()?));
             Ok((declared, value.ok_or(ContractError::MissingAttribute(declared.name))?))
         };
         declared.iter().zip(values).map(complete).collect::<Result<_, _>>().map(Self)

@@ -7,13 +7,18 @@ use trtmend_ir::graph::{
 };
 use trtmend_ir::infer::Facts;
 
-use crate::operands::Operands;
+use crate::operands::{Operands, distinct};
 use crate::operator::Operator;
 
 /// A body that is generic over types needs CastLike.
-pub const OLDEST_FUNCTION_OPSET: i64 = 15;
+pub(crate) const OLDEST_FUNCTION_OPSET: i64 = 15;
 
 impl Operator {
+    /// Whether [`Self::function`] can be written at this opset.
+    pub fn has_function_at(&self, opset: i64) -> bool {
+        opset >= OLDEST_FUNCTION_OPSET && self.body.opsets().contains(&opset)
+    }
+
     /// The fallback for any types, ranks and attributes: TensorRT's parser finds a function by its
     /// name alone, so all calls share one.
     pub fn function(&'static self, opset: i64, values: &mut Values) -> Function {
@@ -32,7 +37,7 @@ impl Operator {
                     attributes: contract.attributes.iter().map(constant).collect(),
                     inputs: inputs.iter().map(|&input| b.value(input)).collect(),
                 };
-                (self.fallback)(b, &operands).iter().map(|it| it.id).collect()
+                distinct(self.body.write(b, &operands), &operands.inputs)
             });
         let mut body = Graph { inputs, outputs, nodes, ..Graph::default() };
         body.remove_dead_code(values, &mut |_| {});

@@ -15,16 +15,16 @@ mod operands;
 mod operator;
 mod route;
 mod sort;
+mod stored;
 
 pub mod launch;
 pub mod state;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, CatalogError};
 pub use chunks::Rows;
 pub use compact::Compaction;
-pub use function::OLDEST_FUNCTION_OPSET;
-pub use operands::Operands;
-pub use operator::{Fallback, Native, Operator};
+pub use operands::{Fallback, Operands};
+pub use operator::{Native, Operator};
 pub use route::{Route, plugin_version};
 pub use sort::Sort;
 pub use trtmend_contract::{self as contract, attributes};

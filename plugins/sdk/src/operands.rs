@@ -1,5 +1,9 @@
 use trtmend_contract::{ByName, Contract};
-use trtmend_ir::builder::Expr;
+use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::graph::ValueId;
+
+/// The operator in standard ONNX: gives its outputs.
+pub type Fallback = for<'b> fn(&'b Builder, &Operands<'b>) -> Vec<Expr<'b>>;
 
 /// The inputs and attributes of one call, as values in the graph.
 ///
@@ -31,4 +35,17 @@ impl<'b> Operands<'b> {
             self.attributes[position.expect("the struct is this operator's")]
         })
     }
+}
+
+/// The outputs of a function, which must differ from each other and from its inputs.
+pub(crate) fn distinct(outputs: Vec<Expr>, inputs: &[Expr]) -> Vec<ValueId> {
+    let mut taken: Vec<_> = inputs.iter().map(|input| input.id).collect();
+    for output in outputs {
+        taken.push(if taken.contains(&output.id) {
+            output.unary("Identity").id
+        } else {
+            output.id
+        });
+    }
+    taken.split_off(inputs.len())
 }

@@ -1,9 +1,12 @@
+use std::ops::RangeInclusive;
+
 use trtmend_contract::{Attributes, Contract};
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::target::Target;
 
 use crate::launch::Plan;
-use crate::operands::Operands;
+use crate::operands::{Fallback, Operands};
+use crate::stored::{OLDEST_INLINED_OPSET, Stored};
 
 /// All that trtmend knows about one operator.
 #[derive(Debug)]
@@ -14,13 +17,34 @@ pub struct Operator {
     pub plan: Option<Plan>,
     /// Nodes that differ from it only in their spelling, written as `--map` takes them.
     pub spellings: &'static [&'static str],
-    pub(crate) fallback: Fallback,
+    pub(crate) body: Body,
     pub(crate) native: Option<Native>,
     pub(crate) cost: Option<&'static str>,
 }
 
-/// The operator in standard ONNX: gives its outputs.
-pub type Fallback = for<'b> fn(&'b Builder, &Operands<'b>) -> Vec<Expr<'b>>;
+/// The fallback, as its author wrote it or as a file holds it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Body {
+    Formula(Fallback),
+    Stored(&'static Stored),
+}
+
+impl Body {
+    /// The opsets that it can be written at.
+    pub fn opsets(self) -> RangeInclusive<i64> {
+        match self {
+            Self::Formula(_) => OLDEST_INLINED_OPSET..=i64::MAX,
+            Self::Stored(stored) => stored.opsets(),
+        }
+    }
+
+    pub fn write<'b>(self, b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
+        match self {
+            Self::Formula(formula) => formula(b, call),
+            Self::Stored(stored) => stored.write(b, call),
+        }
+    }
+}
 
 /// TensorRT's own layer, if the target has one that is as good for these inputs and attributes.
 pub type Native =
@@ -29,12 +53,16 @@ pub type Native =
 impl Operator {
     /// An operator that runs as `fallback` wherever its plugin does not.
     pub const fn new(contract: Contract, fallback: Fallback) -> Self {
-        Self { contract, plan: None, spellings: &[], fallback, native: None, cost: None }
+        Self::with_body(contract, Body::Formula(fallback))
     }
 
     /// Gives it kernels, so that its library offers it to TensorRT as a plugin.
     pub const fn plan(self, plan: Plan) -> Self {
         Self { plan: Some(plan), ..self }
+    }
+
+    pub(crate) const fn with_body(contract: Contract, body: Body) -> Self {
+        Self { contract, plan: None, spellings: &[], body, native: None, cost: None }
     }
 
     /// Takes these nodes as the operator without `--map`, such as `*::my_op=MyOp,size=@n`.

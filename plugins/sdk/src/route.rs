@@ -14,9 +14,6 @@ use crate::operator::Operator;
 /// The version of an operator's ONNX domain.
 const DOMAIN_VERSION: i64 = 1;
 
-/// An inlined fallback needs Range, and keeps to what TensorRT 7 imports.
-const OLDEST_INLINED_OPSET: i64 = 11;
-
 /// How an operator without a native layer is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -57,11 +54,17 @@ impl Operator {
         if let Some(outputs) = self.native.and_then(|it| it(b, &inputs, attributes, target)) {
             return Ok((outputs, "became TensorRT's own layer".to_owned()));
         }
+        if route != Route::Plugin {
+            let (oldest, newest) = self.body.opsets().into_inner();
+            b.require_opset(oldest);
+            if b.opset() > newest {
+                return Err(format!("its file has no fallback for opsets after {newest}"));
+            }
+        }
         let cost = self.cost.map_or(String::new(), |cost| format!(" ({cost})"));
         if route == Route::StandardOperators {
-            b.require_opset(OLDEST_INLINED_OPSET);
             let attributes = attributes.iter().map(|(_, value)| constant(b, value)).collect();
-            let outputs = (self.fallback)(b, &Operands { contract, inputs, attributes });
+            let outputs = self.body.write(b, &Operands { contract, inputs, attributes });
             return Ok((outputs, format!("became {name} in standard operators{cost}")));
         }
         let mut what = format!("became the {name} plugin");

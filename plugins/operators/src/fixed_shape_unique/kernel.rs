@@ -179,7 +179,7 @@ unsafe fn mark(p: &Parameters) {
             for column in 0..p.columns.get() {
                 let own = p.ordinal(row, column);
                 is_new |= own != p.ordinal(previous, column);
-                is_new |= p.number == Number::Float32 && own == NAN.into();
+                is_new |= p.number == Number::Float32 && own == u64::from(NAN);
             }
         }
         p.marks.at(position).store(is_new.into());
