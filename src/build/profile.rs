@@ -99,7 +99,7 @@ fn could_hold(declared: &Declaration, given: &[i64]) -> bool {
     declared.element.is_some_and(Element::is_index) && count == given.len() as i64
 }
 
-/// What is not given is taken from its neighbour, and at last from the sample.
+/// An end that is not given reaches just as far as the others and the sample.
 fn range(
     what: &str,
     name: &str,
@@ -108,10 +108,10 @@ fn range(
 ) -> Result<Option<Range>> {
     let given = bounds.each_ref().map(|shapes| shapes.get(name));
     let Some(usual) = given[1].or(given[2]).or(given[0]).or(sample) else { return Ok(None) };
-    let range = given.map(|it| it.unwrap_or(usual));
-    let flagged = FLAGS.into_iter().zip(given).filter_map(|(flag, it)| Some((flag, it?)));
-    let sampled = sample.map(|it| [(FLAGS[0], range[0]), ("--inputs", it), (FLAGS[2], range[2])]);
-    for ascending in [flagged.collect(), sampled.map(Vec::from).unwrap_or_default()] {
+    let listed = |(flag, list): (&'static str, Option<_>)| Some((flag, list?));
+    let flagged = FLAGS.into_iter().zip(given);
+    let sampled = [FLAGS[0], "--inputs", FLAGS[2]].into_iter().zip([given[0], sample, given[2]]);
+    for ascending in [flagged, sampled].map(|it| it.filter_map(listed).collect::<Vec<_>>()) {
         for [(low, less), (high, more)] in ascending.array_windows() {
             if less.len() != more.len() || less.iter().zip(*more).any(|(a, b)| a > b) {
                 return Err(Error::InvalidOption(format!(
@@ -122,7 +122,12 @@ fn range(
             }
         }
     }
-    Ok(Some(range.map(Vec::clone)))
+    let reaching = |pick: fn(i64, i64) -> i64| {
+        usual.iter().zip(sample.unwrap_or(usual)).map(|(&a, &b)| pick(a, b)).collect()
+    };
+    let least = given[0].cloned().unwrap_or_else(|| reaching(i64::min));
+    let most = given[2].cloned().unwrap_or_else(|| reaching(i64::max));
+    Ok(Some([least, usual.clone(), most]))
 }
 
 fn sample_for<'a>(

@@ -184,6 +184,12 @@ def test_shapes_that_are_not_given_are_stated(trtmend):
     assert "only a length of 1" in assumption
 
 
+def test_an_end_that_is_left_out_reaches_the_inputs(trtmend):
+    np.savez(trtmend.folder / "two.npz", x=np.ones((2, 3)))
+    trtmend.stand_in().build(DYNAMIC, "--inputs=two.npz", "--max-shapes=x:8x3")
+    assert ["set_shape", "x", [2, 3], [8, 3], [8, 3]] in trtmend.calls
+
+
 def test_an_input_that_decides_a_shape_takes_values(trtmend):
     model = parse("g (float[2,6] x, int64[2] s) => (float[?,?] y) { y = Reshape(x, s) }")
     assert "--max-shapes for s" in trtmend.build(model, "--max-builds=1").blocker["remedy"]

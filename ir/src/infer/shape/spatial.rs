@@ -74,7 +74,14 @@ fn axis_of(node: &InferredNode, input: usize, axis: usize) -> Option<Dim> {
     node.shape(input)?.get(axis).cloned()
 }
 
+/// PyTorch exports poolings and convolutions that have no batch axis, of which ONNX says nothing.
+fn suits_kernel(node: &InferredNode) -> Option<()> {
+    let needed = node.ints("kernel_shape").map(|it| it.len() + 2).or(node.rank(1));
+    needed.zip(node.rank(0)).is_none_or(|(needed, rank)| needed == rank).then_some(())
+}
+
 pub fn convolution(node: &InferredNode) -> Shape {
+    suits_kernel(node)?;
     if node.shape(0).is_none() {
         let mut shape = unknown_shape(node.rank(1)?);
         *shape.get_mut(1)? = axis_of(node, 1, 0)?;
@@ -85,6 +92,7 @@ pub fn convolution(node: &InferredNode) -> Shape {
 }
 
 pub fn transposed_convolution(node: &InferredNode) -> Shape {
+    suits_kernel(node)?;
     let channels = axis_of(node, 1, 1).map(|it| &it * &node.int("group").unwrap_or(1).into());
     each_spatial_axis(node, channels, |axis, length| {
         let window = Window::along(node, axis)?;
@@ -98,6 +106,7 @@ pub fn transposed_convolution(node: &InferredNode) -> Shape {
 }
 
 pub fn pool(node: &InferredNode) -> Shape {
+    suits_kernel(node)?;
     let length = |axis, length: &Dim| {
         // ONNX Runtime pads a dilated pooling window as if it had no gaps.
         let is_dilated = node.ints("dilations").is_some_and(|it| it.iter().any(|&it| it != 1));
