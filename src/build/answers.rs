@@ -204,8 +204,9 @@ fn leading_to(end: ValueId, nodes: &[Node], equal: &FxHashSet<ValueId>) -> Vec<V
 fn exposing(job: &Job, values: &[ValueId], facts: &Facts) -> Job {
     let mut job = job.clone();
     for &value in values {
-        if !job.model.graph.outputs.contains(&value) {
-            job.model.graph.add_output(value, facts.get(value).element, facts.get(value).rank());
+        let fact = facts.get(value);
+        if let Some(element) = fact.element.filter(|_| !job.model.graph.outputs.contains(&value)) {
+            job.model.graph.add_output(value, element, fact.rank());
         }
     }
     job

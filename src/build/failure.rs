@@ -17,7 +17,7 @@ pub struct Failure {
     pub kind: Kind,
     /// The first error, on one line.
     pub message: String,
-    /// Every error, in which nodes may be named.
+    /// Every error, the first on a line of its own, in which nodes may be named.
     text: String,
     /// How long the build had run.
     pub after: Duration,
@@ -35,9 +35,10 @@ pub enum Kind {
 impl Failure {
     /// `errors` are those that TensorRT returned.
     pub fn rejected(errors: &[String], notes: &Notes) -> Self {
-        let errors = lines_of([errors, &notes.logged].concat());
+        let all = [errors, &notes.logged].concat();
+        let errors = lines_of(&all);
         let message = errors.first().map_or("it gave no reason", String::as_str);
-        Self::new(Kind::Rejected(notes.stage), message, errors.join("\n"))
+        Self::new(Kind::Rejected(notes.stage), message, [&errors[..], &all].concat().join("\n"))
     }
 
     pub fn silent(silence: &Silence, notes: &Notes) -> Self {
@@ -45,7 +46,7 @@ impl Failure {
             Silence::Ended(..) => Kind::Crashed(notes.stage),
             Silence::TimedOut(_) => Kind::TimedOut,
         };
-        let errors = lines_of(notes.logged.clone());
+        let errors = lines_of(&notes.logged);
         let logged = errors.first().map(|it| format!(". It had logged: {it}")).unwrap_or_default();
         Self::new(kind, &format!("{silence}{logged}"), errors.join("\n"))
     }
@@ -81,7 +82,10 @@ impl Failure {
                 && !self.text[start + name.len()..].starts_with(continues)
         };
         // A bare number is more likely a length.
-        name.parse::<u64>().is_err() && self.text.match_indices(&name).any(is_whole)
+        let is_named = name.parse::<u64>().is_err() && self.text.match_indices(&name).any(is_whole);
+        // The parser also gives a node's first output.
+        let is_given = |value| self.text.contains(&format!("-> \"{}\"", values[value].name));
+        is_named || node.output(0).is_some_and(is_given)
     }
 
     /// The places in TensorRT's source that the first error gives or, without any, its plain words.
@@ -100,7 +104,7 @@ impl Failure {
 }
 
 /// Each error on one line, without the noise.
-fn lines_of(errors: Vec<String>) -> Vec<String> {
+fn lines_of(errors: &[String]) -> Vec<String> {
     let is_noise = |line: &str| NOISE.iter().any(|noise| line.contains(noise));
     let line = |error: &String| {
         let kept = error.lines().filter(|it| !is_noise(it));

@@ -34,6 +34,7 @@ use tensorrt::{TensorRt, encoded};
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::onnx::{self, Source};
 use trtmend_ir::target::{Feature, Target};
+use trtmend_operators::NAMESPACE;
 use verdict::Circumstances;
 
 use crate::checks::built::LIBRARY_MISSING;
@@ -119,7 +120,7 @@ fn libraries(mended: &Mended, common: &Options, options: &BuildOptions) -> Resul
         let cause = format!("--load names a plugin library, but {} takes none", common.target);
         return Err(Error::InvalidOption(cause));
     }
-    let calls_ours = common.target.has(Feature::Plugins) && mended.job.calls_plugins();
+    let calls_ours = common.target.has(Feature::Plugins) && mended.job.model.uses_domain(NAMESPACE);
     let ours = common.plugin_library.iter().filter(|_| calls_ours);
     // A bare name would be sought among the system's libraries.
     let locate = |it: &PathBuf| fs::canonicalize(it).map_err(|source| Error::read(it, source));
@@ -158,12 +159,18 @@ impl Build<'_> {
                 ));
             }
         }
-        let Options { target, plugin_library, .. } = &self.mender.options;
-        let has_none = plugin_library.is_none() && self.options.libraries.is_empty();
-        if has_none && target.has(Feature::Plugins) && mended.job.calls_plugins() {
+        let Options { target, plugin_library, catalog, .. } = &self.mender.options;
+        let lacks_library = |domain: &&str| plugin_library.is_none() || *domain != NAMESPACE;
+        let nodes = mended.job.model.nodes();
+        let mut domains =
+            nodes.iter().filter_map(|it| Some(catalog.operator_of(it)?.contract.namespace));
+        let is_wanted = target.has(Feature::Plugins) && self.options.libraries.is_empty();
+        if let Some(domain) = domains.find(lacks_library).filter(|_| is_wanted) {
             mended.run.after.push(LIBRARY_MISSING.sign(Finding::new(
-                "trtmend's plugin library was not found, so the build had none of its kernels",
-                "Install it beside the command, or name it with --load.",
+                format!(
+                    "the plugin library of {domain} was not loaded, so its kernels are not used"
+                ),
+                "Name it with --load.",
             )));
         }
         Ok(mended)

@@ -7,7 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trtmend_ir::graph::{Declaration, Graph, GraphExtras, Model, Node, Tensor, ValueId, Values};
+use trtmend_ir::graph::{
+    Declaration, Element, Graph, GraphExtras, Model, Node, Tensor, ValueId, Values,
+};
 use trtmend_ir::infer::{Dim, Facts};
 
 use super::profile::{Input, Job, Range};
@@ -138,7 +140,13 @@ impl<'a> Cutter<'a> {
         let results: Vec<_> =
             graph.nodes.iter().flat_map(Node::defined).filter(is_result).collect();
         for &value in &results {
-            graph.add_output(value, self.facts.get(value).element, self.facts.get(value).rank());
+            // ONNX wants both, even of an operator that nobody knows.
+            let fact = self.facts.get(value);
+            graph.add_output(
+                value,
+                fact.element.unwrap_or(Element::Float),
+                fact.rank().or(Some(0)),
+            );
         }
         graph.remove_dead_code(&values, &mut |_| {});
 

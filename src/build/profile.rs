@@ -169,10 +169,6 @@ impl Job {
         contain(infer).unwrap_or_default()
     }
 
-    pub fn calls_plugins(&self) -> bool {
-        self.model.nodes().iter().any(|node| self.catalog.operator_of(node).is_some())
-    }
-
     /// The profile in trtexec's spelling.
     pub fn bounds(&self) -> [Shapes; 3] {
         let fed = self.model.fed_inputs();

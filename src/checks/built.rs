@@ -37,6 +37,8 @@ pub static ENGINE_NOT_RUN: Check = Check {
 pub static LIBRARY_MISSING: Check = Check {
     name: "library-missing",
     blocks: false,
-    doc: "The model has trtmend's operators, but `libtrtmend_plugins.so` is not beside the command or in `../lib`.",
+    doc: "\
+The model has plugin nodes, but their library was not loaded. `libtrtmend_plugins.so` is sought beside
+the command and in `../lib`, and `--load` names any other.",
     judge: Judge::Built,
 };

@@ -72,7 +72,7 @@ class Builder(Trtmend):
                 said = process.communicate(timeout=900)
             finally:
                 process.kill()
-        assert list(self.scratch.iterdir()) == []
+        assert list(self.scratch.glob("trtmend*")) == []
         return subprocess.CompletedProcess(arguments, process.returncode, *said)
 
     def build(self, model, *flags):

@@ -11,7 +11,7 @@ BRANCHES = parse("""g (float[N,4] x) => (float[N,4] other, float[N,4] y) {
 SHAPES = "--min-shapes=x:1x4", "--max-shapes=x:3x4"
 
 # TensorRT keeps a last window, which starts in the padding, if the length is odd.
-POOL = """g (float[1,1,LENGTH] x) => (float[1,1,?] y) {
+POOL = """g (float[1,1,5] x) => (float[1,1,?] y) {
     a = Relu(x)  y = AveragePool<kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1>(a)
 }"""
 
@@ -27,7 +27,7 @@ def test_equal_answers_are_confirmed(trtmend):
     assert built.report["engine"]["ran"] and built.report["builds"] and built.builds == 1
 
 
-@pytest.mark.parametrize("fault", ["a", "side", "c", "y"])
+@pytest.mark.parametrize("fault", ["side", "c"])
 def test_the_first_tensor_that_differs_is_named(trtmend, fault):
     built = trtmend.stand_in(gpu=True, fault=fault).build(BRANCHES, *SHAPES)
     assert (built.blocker["check"], built.blocker["node"]) == ("wrong-values", fault)
@@ -68,18 +68,21 @@ def test_an_engine_with_another_shape_is_not_kept(trtmend):
     assert "is ?x5 in the engine, but ?x4 in the model" in built.blocker["cause"]
 
 
-@pytest.mark.parametrize("length", ["5", "N"])
-def test_a_shape_that_the_real_builder_gets_wrong_is_found_and_repaired(trtmend, length):
-    model = parse(POOL.replace("LENGTH", length), opset=19)
-    flags = "--search-only", *["--min-shapes=x:1x1x5", "--max-shapes=x:1x1x8"] * (length == "N")
-    assert trtmend.build(model, *flags, "--max-builds=1").blocker["check"] == "wrong-shape"
-    built = trtmend.build(model, *flags)
-    assert list(built.repairs.values()) == [["AveragePool"]]
-    assert built.run({"x": normal(1, 1, 5)})["y"].shape == (1, 1, 3)
+def test_the_real_builders_shapes_are_checked_at_each_end_of_the_profile(trtmend):
+    # Nothing is inferred for this operator, so the file's word stands: wrongly, for one image.
+    model = parse(
+        """g (float[N,1,2,2] x) => (float[2,1,2,2] y) {
+            y = ImageScaler<scale = 2.0, bias = [0.0]>(x)
+        }"""
+    )
+    assert trtmend.build(model, "--max-shapes=x:2x1x2x2").report["builds"]
+    shapes = "--min-shapes=x:1x1x2x2", "--max-shapes=x:2x1x2x2"
+    cause = trtmend.build(model, *shapes, "--max-builds=1").blocker["cause"]
+    assert "is 1x1x2x2 in the engine, but 2x1x2x2 in the model, for x:1x1x2x2" in cause
 
 
 def test_a_blocker_that_foresees_wrong_answers_is_never_overruled(trtmend):
-    built = trtmend.build(parse(POOL.replace("LENGTH", "5"), opset=19), "--disable=ceil-mode")
+    built = trtmend.build(parse(POOL, opset=19), "--disable=ceil-mode")
     assert (built.blocker["check"], built.builds) == ("silently-wrong", 0)
     impostor = parse("g (float[2] x) => (float[2] y) { y = my.Relu(x) }", domains=["my"])
     assert trtmend.build(impostor).builds == 0

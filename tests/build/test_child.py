@@ -110,13 +110,13 @@ def test_our_library_is_loaded_where_the_target_takes_it(trtmend):
 
 
 def test_an_abort_is_a_failed_build(trtmend):
-    built = trtmend.stand_in(aborts=["Sin"]).build(PLAIN)
+    built = trtmend.stand_in(aborts=["Sin"]).build(PLAIN, "--max-builds=7")
     assert (built.blocker["check"], built.blocker["op"]) == ("build-failed", "Sin")
     assert all(it in built.blocker["cause"] for it in ["crashes", "SIGABRT", "terminate called"])
 
 
 def test_a_hang_is_a_failed_build(trtmend):
-    built = trtmend.stand_in(hangs=["Sin"]).build(PLAIN, "--timeout=2", "--max-builds=130")
+    built = trtmend.stand_in(hangs=["Sin"]).build(PLAIN, "--timeout=2", "--max-builds=100")
     assert built.blocker["op"] == "Sin" and "after 2s" in built.blocker["cause"]
     assert "--timeout" in built.blocker["remedy"]
     assert not any(map(is_running, children(trtmend)))

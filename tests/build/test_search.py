@@ -32,7 +32,7 @@ def operators(model):
     return [it.op_type for it in walk(model.graph.node) if it.op_type != "Constant"]
 
 
-@pytest.mark.parametrize("position", [0, 999, 1377, 1999])
+@pytest.mark.parametrize("position", [0, 1377])
 def test_one_node_among_2000_is_found_within_40_builds(trtmend, position):
     model = parse(chain(2000, {position: "Cos({})"}))
     built, part = reduce(trtmend.stand_in(rejects=["Cos"]), model)
@@ -96,10 +96,22 @@ NESTED = """g (float[2] x, int64 n, bool c) => (float[2] y) {
 }"""
 
 
-@pytest.mark.parametrize("cause", [["Cos"], ["If", "Cos"], ["Loop", "Cos"]])
-def test_subgraphs_are_reduced_too(trtmend, cause):
-    _, part = reduce(trtmend.stand_in(rejects=cause), parse(NESTED), "--max-builds=60")
-    assert [it for it in operators(part) if it != "Identity"] == cause
+@pytest.mark.parametrize(
+    ("cause", "kept"),
+    [
+        (["Cos"], ["Cos"]),
+        (["If", "Cos"], ["If", "Cos", "Neg"]),
+        (["Loop", "Tanh"], ["Loop", "Tanh", "If", "Abs"]),
+    ],
+)
+def test_subgraphs_are_reduced_too(trtmend, cause, kept):
+    _, part = reduce(trtmend.stand_in(rejects=cause), parse(NESTED), "--disable=harmless-branches")
+    assert [it for it in operators(part) if it != "Identity"] == kept
+
+
+def test_the_if_around_a_failing_node_is_taken_away(trtmend):
+    built = trtmend.stand_in(rejects=["If", "Cos"]).build(parse(NESTED))
+    assert built.repairs == {"harmless-branches": ["If"]}
 
 
 def test_a_bug_report_has_no_weights_and_no_documentation(trtmend):

@@ -50,10 +50,9 @@ impl Graph {
         self.inputs.push(value);
     }
 
-    pub fn add_output(&mut self, value: ValueId, element: Option<Element>, rank: Option<usize>) {
-        let info = element.map(|it| typed(it, rank.map(|rank| vec![None; rank])));
+    pub fn add_output(&mut self, value: ValueId, element: Element, rank: Option<usize>) {
         self.extras.rest.output.resize_with(self.outputs.len(), Default::default);
-        self.extras.rest.output.push(info.unwrap_or_default());
+        self.extras.rest.output.push(typed(element, rank.map(|rank| vec![None; rank])));
         self.outputs.push(value);
     }
 }
