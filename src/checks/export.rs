@@ -1,8 +1,7 @@
 //! Marks that a faulty export leaves. No rewrite can undo them.
 
 use rustc_hash::FxHashSet;
-use trtmend_ir::graph::{Element, Model};
-use trtmend_ir::infer::Facts;
+use trtmend_ir::graph::Model;
 
 use crate::engine::{Check, Context, Finding, Judge};
 use crate::options::Options;
@@ -60,25 +59,4 @@ fn constant_outputs(model: &Model, _: &Options) -> Vec<Finding> {
         .filter(|output| !varying.contains(output))
         .map(warn)
         .collect()
-}
-
-pub static FLOAT64: Check = Check {
-    name: "float64",
-    blocks: false,
-    doc: "TensorRT has no float64, and silently computes in float32. The warning names the first such node.",
-    judge: Judge::Inferred(float64),
-};
-
-fn float64(model: &Model, facts: &Facts, _: &Options) -> Vec<Finding> {
-    let is_double = |value| facts.get(value).element == Some(Element::Double);
-    let mut nodes = model.nodes().into_iter();
-    let first = nodes.find(|node| {
-        node.op != "Constant"
-            && node.defined().chain(node.inputs.iter().flatten().copied()).any(is_double)
-    });
-    let finding = Finding::new(
-        "it uses float64, which TensorRT computes as float32, here and in every later node",
-        "Check that 7 digits are enough. The engine's float64 inputs and outputs will be float32 too.",
-    );
-    first.map(|node| finding.at(node, &model.values)).into_iter().collect()
 }

@@ -4,6 +4,7 @@ pub mod built;
 mod export;
 mod likely_mapping;
 mod model;
+mod narrowing;
 mod operator;
 mod restrictions;
 
@@ -24,7 +25,9 @@ pub static CHECKS: &[&Check] = &[
     &model::UNSUPPORTED_INTERFACE,
     &model::LIBRARY_TOO_NEW,
     &export::CONSTANT_OUTPUT,
-    &export::FLOAT64,
+    &narrowing::FLOAT64,
+    &narrowing::LOST_DIGITS,
+    &narrowing::CLAMPED_INTEGER,
     &built::BUILD_FAILED,
     &built::WRONG_SHAPE,
     &built::WRONG_VALUES,

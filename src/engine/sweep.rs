@@ -148,6 +148,7 @@ impl<'a> Sweep<'a> {
         for rule in self.rules.get(&node.op) {
             let withheld = self.withheld(rule);
             let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, |b| {
+                b.aim_at(self.options.target);
                 let cx = Context {
                     node: &inferred,
                     b,

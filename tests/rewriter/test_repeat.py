@@ -58,13 +58,6 @@ def test_an_empty_result(trtmend, shape, counts, opset):
     trtmend.keeps_values(*repeat(normal(*shape), counts, opset), OLD)
 
 
-def test_several_dynamic_axes_before_opset_14_are_assumed_not_empty(trtmend):
-    model, _ = repeat(normal(2, 3), [2, 2], 11, dynamic=True)
-    assert "not empty" in trtmend.fix(model, OLD).report["assumptions"][0]
-    model, _ = repeat(normal(2, 3), [2, 2], 14, dynamic=True)
-    trtmend.keeps_values(model, {"x": normal(2, 0)}, OLD)
-
-
 def test_a_tensor_with_all_eight_axes_is_declined(trtmend):
     model, _ = repeat(normal(*[2] * 8), [2] * 8)
     assert "no axis to spare" in trtmend.blocker(model, OLD)["cause"]

@@ -41,8 +41,10 @@ def test_becomes_its_operator(trtmend, name):
     fixed = trtmend.fix(case.model)
     assert ours(fixed) == next(ops for start, ops in BECOMES.items() if name.startswith(start))
     assert not {"NonZero", "Unique"} & set(fixed.ops)
-    if name.startswith(("sample_", "ball_")):
-        assert not {"ArgMax", "TopK"} & set(fixed.ops)
+    if name.startswith("sample_"):
+        assert "ArgMax" not in fixed.ops
+    if name.startswith("ball_"):
+        assert "sorted-ball-query" in fixed.rules
     case.assert_right(fixed.run(case.feed))
 
 

@@ -96,7 +96,39 @@ impl Builder<'_> {
         outputs
     }
 
-    /// A graph of the nodes that `write` adds. Constants stay outside, where later nodes may share them.
+    /// `graph`, with a formula in the place of each of its own nodes for which `replace` gives one.
+    /// Its values stay the same, so it can take the place of `graph`.
+    pub fn rewritten<'b>(
+        &'b self,
+        graph: &Graph,
+        mut replace: impl FnMut(&Node) -> Option<Vec<Expr<'b>>>,
+    ) -> Graph {
+        let mut nodes = Vec::new();
+        for node in &graph.nodes {
+            let outside = self.nodes.borrow().len();
+            let outputs = replace(node);
+            let added = self.take_since(outside);
+            let Some(outputs) = outputs else {
+                nodes.push(node.clone());
+                continue;
+            };
+            nodes.extend(added);
+            nodes.extend(node.outputs.iter().zip(outputs).filter_map(|(old, new)| {
+                let copy = Node::standard("Identity", self.opset(), &[new.id], (*old)?);
+                Some(Node { origin: node.origin, ..copy })
+            }));
+        }
+        Graph { nodes, ..graph.clone() }
+    }
+
+    /// Takes back all but the first `count` nodes. Constants stay, where later nodes may share them.
+    fn take_since(&self, count: usize) -> Vec<Node> {
+        let is_taken =
+            |node: &mut Node| node.standard_op() != "Constant" || !node.inputs.is_empty();
+        self.nodes.borrow_mut().extract_if(count.., is_taken).collect()
+    }
+
+    /// A graph of the nodes that `write` adds.
     fn subgraph<'b>(
         &'b self,
         inputs: &[Expr<'b>],
@@ -106,12 +138,10 @@ impl Builder<'_> {
         let outside = self.nodes.borrow().len();
         // A graph's outputs must be distinct, and its own.
         let outputs = write().into_iter().map(|output| output.unary("Identity").id).collect();
-        let is_inside =
-            |node: &mut Node| node.standard_op() != "Constant" || !node.inputs.is_empty();
         Graph {
             inputs: inputs.iter().map(|input| input.id).collect(),
             outputs,
-            nodes: self.nodes.borrow_mut().extract_if(outside.., is_inside).collect(),
+            nodes: self.take_since(outside),
             extras: extras.into(),
             ..Graph::default()
         }

@@ -166,7 +166,7 @@ impl<'b> Expr<'b> {
         self + self.builder.select(self.less(0), length, 0)
     }
 
-    /// The remainder of an integer that is not negative.
+    /// The remainder of an integer, with that integer's sign.
     pub fn remainder(self, divisor: impl Operand<'b>) -> Self {
         let divisor = divisor.expr(self.builder);
         self - self / divisor * divisor

@@ -81,13 +81,6 @@ impl<'b> Expr<'b> {
         self.builder.op("GatherElements", &[self, indices], [Attribute::new("axis", axis)])
     }
 
-    /// The slices at `sources` along `axis`, of `rank`, and `filler` for those outside it.
-    pub fn gather_or(self, (axis, rank): (usize, usize), sources: Self, filler: Self) -> Self {
-        let nearest = sources.clamp(0, self.length(axis) - 1);
-        let is_inside = nearest.equal(sources).spread(axis, rank);
-        self.builder.select(is_inside, self.gather(axis as i64, nearest), filler)
-    }
-
     /// This vector, with each of `values` at its place. Of several for one place, any may win.
     ///
     /// TensorRT's ScatterElements would refuse more values than the vector has elements.
@@ -193,15 +186,6 @@ impl<'b> Expr<'b> {
     /// A matrix whose rows are the axes before `axis`.
     pub fn flatten(self, axis: i64) -> Self {
         self.builder.op("Flatten", &[self], [Attribute::new("axis", axis)])
-    }
-
-    /// From opset 14 on, a length of 0 in `shape` is an empty axis. Before, it copies an axis.
-    pub fn reshape(self, shape: Self) -> Self {
-        let is_never_zero = |dims: Vec<Dim>| dims.iter().all(|it| it.is_at_least(1) || it.is(-1));
-        let is_literal =
-            self.builder.opset() >= 14 && !shape.fact().integers().is_some_and(is_never_zero);
-        let allows_zero = is_literal.then(|| Attribute::new("allowzero", 1));
-        self.builder.op("Reshape", &[self, shape], allows_zero)
     }
 
     pub fn expand(self, shape: Self) -> Self {

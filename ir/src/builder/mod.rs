@@ -1,6 +1,7 @@
 //! Writes replacement subgraphs as formulas. Each node is inferred as it is added.
 
 mod control;
+mod empty;
 mod expr;
 mod layout;
 mod reduce;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values, first_opset};
 use crate::infer::{Fact, Facts, InferredNode};
 use crate::limit::{self, LONGEST_PREFIX, MOST_NEW_VALUES};
+use crate::target::{Feature, Target};
 
 /// How many of the last nodes a constant may be shared with. All would take quadratic time.
 const SEARCHED_FOR_CONSTANTS: usize = 512;
@@ -26,6 +28,7 @@ pub struct Builder<'m> {
     /// How many names have been numbered.
     named: Cell<usize>,
     opset: Cell<i64>,
+    has_allowzero: Cell<bool>,
     /// New names start with this one's, so that they show which node they stand for.
     anchor: &'m Node,
 }
@@ -53,6 +56,7 @@ impl<'m> Builder<'m> {
             nodes: RefCell::default(),
             named: Cell::default(),
             opset: opset.into(),
+            has_allowzero: true.into(),
             anchor,
         };
         let result = write(&builder);
@@ -71,6 +75,11 @@ impl<'m> Builder<'m> {
     /// Writes what follows at `opset` or later. The driver raises the model's to match.
     pub fn require_opset(&self, opset: i64) {
         self.opset.set(self.opset().max(opset));
+    }
+
+    /// Keeps what follows to forms that `target` reads. The default is the newest release.
+    pub fn aim_at(&self, target: Target) {
+        self.has_allowzero.set(target.has(Feature::AllowZero));
     }
 
     /// A value that the graph already has.

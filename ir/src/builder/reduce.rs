@@ -15,6 +15,15 @@ impl<'b> Expr<'b> {
         self.reduce("ReduceSum", &[axis], false)
     }
 
+    /// The sums along `axis`, with every bit of an int64. ONNX Runtime adds those in float64.
+    pub fn exact_sum(self, axis: i64) -> Self {
+        const HALF: i64 = 1 << 30;
+        match self.fact().element {
+            Some(Element::Int64) => (self / HALF).sum(axis) * HALF + self.remainder(HALF).sum(axis),
+            _ => self.sum(axis),
+        }
+    }
+
     pub fn product(self, axis: i64) -> Self {
         self.reduce("ReduceProd", &[axis], false)
     }

@@ -49,6 +49,7 @@ features! {
     PluginBeforeFunction: trt_only(10, 7), "Prefers a registered plugin to a function of its name";
     Opset13: since(7, 2), "Takes `axes` and `split` as inputs, and opset 13's Softmax";
     ReverseToStart: since(7, 2), "Slices backwards through an axis's first element";
+    AllowZero: since(8, 4), "Takes a Reshape of opset 14, with or without `allowzero`";
     ComputedSliceAxes: since(10, 3), "Takes Slice axes that are not stored constants";
     ComputedSqueezeAxes: since(10, 7), "Takes Squeeze and Unsqueeze axes that are not stored constants";
     ComputedCumSumAxis: since(10, 8), "Takes a CumSum axis that is not a stored constant";

@@ -3,7 +3,6 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::infer::{Cut, Fact};
 use trtmend_ir::matching::Term;
 
-use super::WHOLE_MASK;
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
@@ -43,13 +42,17 @@ fn apply(cx: &Context) -> Outcome {
         _ if mask_rank == rank && source.id != updates.id => {
             // The dummy in front answers until the first true flag, even if the source is empty.
             let dummy = b.floats(&[0.0]).cast_like(base.expr());
-            let taken = flags.reshape(b.ints(&[-1])).running_count(0);
+            let taken = flags.ravel().running_count(0);
             b.concat(&[dummy, source.expr()]).gather(0, taken).reshape(flags.shape())
         }
         _ => return Err(NotMine),
     };
+    // The mask gives only positions, so it may be shorter or longer than what it marks.
+    let [flags, values] = [(flags, mask_rank), (values, rank)].map(|(value, rank)| {
+        (0..mask_rank).fold(value, |it, axis| it.fitted((axis, rank), base.expr().length(axis)))
+    });
     let chosen = select_rows(b, flags, 0, values, base.expr()).ok_or(NotMine)?;
-    Ok(Patch::new([chosen], "became a Where").assuming(Some(WHOLE_MASK)))
+    Ok(Patch::new([chosen], "became a Where"))
 }
 
 /// `then` where `flags`, whose axes are theirs from `axis` on, else `otherwise`.

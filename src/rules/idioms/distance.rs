@@ -31,9 +31,15 @@ fn base_of_square(square: Term) -> Option<Term> {
     is_square.then_some(base)
 }
 
-/// `left` and `right` if `flags` is `left < right` or `left <= right`, however spelled, and whether
-/// equality counts. For NaN the spellings differ.
-pub fn comparison(flags: Term) -> Option<(Term, Term, bool)> {
+/// `left < right` or `left <= right`, however spelled.
+pub struct Comparison<'a> {
+    pub left: Term<'a>,
+    pub right: Term<'a>,
+    pub counts_equal: bool,
+    pub holds_for_nan: bool,
+}
+
+pub fn comparison(flags: Term) -> Option<Comparison> {
     let mut is_negated = false;
     let mut flags = Some(flags.unwrapped()).filter(|it| it.shape() == flags.shape())?;
     if let Some([inner]) = flags.made_by(&["Not"]) {
@@ -42,5 +48,6 @@ pub fn comparison(flags: Term) -> Option<(Term, Term, bool)> {
     let [a, b] = flags.made_by(&["Less", "LessOrEqual", "Greater", "GreaterOrEqual"])?;
     let op = &flags.producer()?.op;
     let (left, right) = if op.starts_with("Less") != is_negated { (a, b) } else { (b, a) };
-    Some((left, right, op.ends_with("Equal") != is_negated))
+    let counts_equal = op.ends_with("Equal") != is_negated;
+    Some(Comparison { left, right, counts_equal, holds_for_nan: is_negated })
 }

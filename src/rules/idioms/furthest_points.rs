@@ -1,7 +1,8 @@
 use trtmend_ir::infer::{Cut, Dim, Fact, InferredNode, Scalar};
 use trtmend_ir::matching::Term;
-use trtmend_operators::furthest_point_sample::{OPERATOR, Settings};
+use trtmend_operators::furthest_point_sample::{FIRST_GAP, OPERATOR, Settings};
 
+use super::distance::Comparison;
 use super::{call, distance};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
@@ -14,16 +15,34 @@ pub static RULE: Rule = Rule {
         doc: "\
 The picks become FurthestPointSample, whether they are stacked or written column by column. Every
 step must match: the first pick is point 0, each distance is a sum of squared float32 differences to
-the last pick, the running minimum starts at 1e10 or more, and the next pick is its first maximum.
-A random first pick does not match.",
+the last pick, the running minimum starts at 1e10, and the next pick is its first maximum. A random
+first pick does not match.
+
+The minimum may also start at 1e18 or more, or at infinity. The points are then scaled by a power of two,
+so that the operator's own start of 1e10 caps no distance. Where the minimum lets NaN in, runtimes
+disagree about its maximum; such points are then passed over, as in ONNX Runtime.",
     },
     phase: Phase::Recognize,
     repairs: &[],
     apply,
 };
 
-const NEARBY: &str = "Sampled points are finite, and less than 100,000 apart.";
-const LEAST_START: f64 = 1e10;
+const NEARBY: &str =
+    "Sampled points are less than 10^9 apart, and more than 10^-14 if they differ.";
+
+/// The square of that greatest distance.
+const UNREACHED_GAP: f64 = 1e18;
+
+/// Brings that distance below the root of `FIRST_GAP`. As a power of two, it changes no rounding.
+const SHRINKING: f32 = 1.0 / 16384.0;
+
+struct Sampling<'a> {
+    /// (batch, points, 3)
+    clouds: Term<'a>,
+    first_gap: f64,
+    /// Whether a distance that is NaN becomes the point's gap.
+    spreads_nan: bool,
+}
 
 fn apply(cx: &Context) -> Outcome {
     mine_if(matches!(cx.standard_op(), "Concat" | "ScatterND"))?;
@@ -33,12 +52,20 @@ fn apply(cx: &Context) -> Outcome {
     let [first] = cx.terms().ok_or(NotMine)?;
     let picks =
         columns(cx, first, batch, *samples).filter(|picks| picks.len() > 1).ok_or(NotMine)?;
-    let points = sampled_points(&picks, batch).ok_or(NotMine)?;
-    let sampled =
-        call(cx.b, &OPERATOR, &[points.expr()], &[(Settings::NAMES.samples, (*samples).into())])
-            .ok_or(NotMine)?;
+    let Sampling { clouds, first_gap, spreads_nan } = sampling(&picks, batch).ok_or(NotMine)?;
+    let (b, mut points, is_capped) = (cx.b, clouds.expr(), first_gap == f64::from(FIRST_GAP));
+    mine_if(is_capped || first_gap >= UNREACHED_GAP)?;
+    if spreads_nan {
+        // As a copy of the first pick, such a point has no gap.
+        let has_nan = (!points.equal(points)).any(2).unsqueeze(&[2]);
+        points = b.select(has_nan, points.part(1, 0, 1), points);
+    }
+    let points = if is_capped { points } else { points * SHRINKING };
+    let sampled = call(b, &OPERATOR, &[points], &[(Settings::NAMES.samples, (*samples).into())])
+        .ok_or(NotMine)?;
     let what = format!("became FurthestPointSample, with the {samples} steps before it");
-    Ok(Patch::new([sampled[0].cast_like(first.expr())], what).assuming(Some(NEARBY)))
+    let patch = Patch::new([sampled[0].cast_like(first.expr())], what);
+    Ok(patch.assuming((!is_capped).then_some(NEARBY)))
 }
 
 /// What each column of the node's (batch, samples) result holds.
@@ -93,20 +120,32 @@ fn counts_batch(value: Term, batch: &Dim, step: &Dim) -> bool {
     value.shape().is_some_and(|it| is_vector(&it)) && value.counts_along(0, step)
 }
 
-/// The (batch, points, 3) clouds, if each pick is the point furthest from those before it.
-fn sampled_points<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Term<'a>> {
+/// `None` unless each pick is the point furthest from those before it.
+fn sampling<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Sampling<'a>> {
     picks[0].is_zero().then_some(())?;
     let (mut clouds, mut nearest): (Option<Term>, Option<Term>) = (None, None);
+    let (mut first_gap, mut spreads_nan) = (f64::INFINITY, false);
     for pair in picks.windows(2) {
         let minimum = maximized(pair[1].unwrapped())?;
-        let is_step = |&[earlier, _]: &[Term; 2]| match nearest {
+        let is_step = |&([earlier, _], _): &([Term; 2], bool)| match nearest {
             Some(nearest) => earlier.id == nearest.id,
-            None => matches!(earlier.fill(), Some(Scalar::Float(start)) if start >= LEAST_START),
+            None => matches!(earlier.fill(), Some(Scalar::Float(_))),
         };
-        let distances =
-            minimum_of(minimum).find(is_step).map_or(minimum, |[_, distances]| distances);
-        // The first step may leave out the minimum with infinity.
-        (distances.id != minimum.id || nearest.is_none()).then_some(())?;
+        let distances = match minimum_of(minimum).find(is_step) {
+            Some(([earlier, distances], takes_nan)) => {
+                if let (None, Some(Scalar::Float(start))) = (nearest, earlier.fill()) {
+                    first_gap = start;
+                }
+                spreads_nan |= takes_nan;
+                distances
+            }
+            // The first step may leave out the minimum with infinity.
+            None if nearest.is_none() => {
+                spreads_nan = true;
+                minimum
+            }
+            None => return None,
+        };
         let is_last_pick =
             |&[points, centre]: &[Term; 2]| is_pick_of(centre, points, pair[0]) == Some(true);
         let [points, _] = distance::between(distances)?.into_iter().find(is_last_pick)?;
@@ -117,7 +156,7 @@ fn sampled_points<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Term<'a>> {
             .then_some(())?;
         nearest = Some(minimum);
     }
-    clouds
+    Some(Sampling { clouds: clouds?, first_gap, spreads_nan })
 }
 
 /// The (batch, points) values of which `pick` is the first maximum in each row.
@@ -129,14 +168,15 @@ fn maximized(pick: Term) -> Option<Term> {
     Some(values)
 }
 
-/// The two values of which `minimum` is the smaller, in both orders.
-fn minimum_of(minimum: Term) -> impl Iterator<Item = [Term; 2]> {
+/// The two values of which `minimum` is the smaller, in both orders, and whether it takes a NaN in
+/// the second.
+fn minimum_of(minimum: Term) -> impl Iterator<Item = ([Term; 2], bool)> {
     let by_where = minimum.made_by(&["Where"]).and_then(|[flags, then, otherwise]| {
-        let (left, right, _) = distance::comparison(flags)?;
+        let Comparison { left, right, holds_for_nan, .. } = distance::comparison(flags)?;
         (left.is_same_as(then) && right.is_same_as(otherwise))
-            .then_some([[left, right], [right, left]])
+            .then_some([([left, right], !holds_for_nan), ([right, left], holds_for_nan)])
     });
-    minimum.either_way("Min").chain(by_where.into_iter().flatten())
+    minimum.either_way("Min").map(|pair| (pair, true)).chain(by_where.into_iter().flatten())
 }
 
 /// Whether `centre` is (batch, 1, 3), and holds each cloud's point at `pick`.

@@ -5,8 +5,8 @@ use trtmend_ir::matching::Term;
 use trtmend_operators::create_voxel_grid::{OPERATOR, Settings};
 
 use super::assignment::select_rows;
+use super::call;
 use super::selection::{Selection, all_true};
-use super::{WHOLE_MASK, call};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
 
@@ -77,7 +77,7 @@ fn apply(cx: &Context) -> Outcome {
         .or_else(|| Some((scatter.voxel_grid()?, "became CreateVoxelGrid")))
         .or_else(|| Some((scatter.with_spare_row()?, "now takes all rows")))
         .ok_or(NotMine)?;
-    Ok(Patch::new([output], what).assuming(Some(WHOLE_MASK)))
+    Ok(Patch::new([output], what))
 }
 
 impl<'a> Scatter<'a> {
@@ -226,7 +226,7 @@ impl<'a> Scatter<'a> {
         let (indices, lengths) = (self.indices.rows, base.shape().part(0, 0, columns));
         let spare = b.concat(&[base.length(0), b.ints(&vec![0; columns as usize - 1])]);
         let from_front = indices.counted_from_front(lengths);
-        let longer = b.concat(&[base, base.part(0, 0, 1)]);
+        let longer = base.with_spare((0, base.fact().rank()?), base.zero());
         let scattered = b.op(
             "ScatterND",
             &[longer, select_rows(b, flags, axis, from_front, spare)?, updates],
@@ -242,6 +242,11 @@ impl<'a> Scatter<'a> {
         // Slot 0 takes the rows that are left out, and slot n the n-th that is kept.
         let slots = b.select(flags, flags.running_count(0).long(), 0);
         let sources = b.ints(&[0]).expand(count + 1).place(slots, count.range());
+        // Even if no row is kept, each index reads one.
+        let rows = match rows.may_be_empty(self.axis) {
+            true => rows.with_spare((self.axis, rows.fact().rank()?), rows.zero()),
+            false => rows,
+        };
         Some(rows.gather(self.axis as i64, sources.gather(0, index_flags.running_count(0))))
     }
 }

@@ -31,8 +31,6 @@ pub static RULES: &[&Rule] = &[
     &repeat_interleave::RULE,
 ];
 
-const WHOLE_MASK: &str = "A mask has the shape of what it selects from, as PyTorch requires.";
-
 /// Adds a call of `operator`; `None` if that would break its contract.
 fn call<'b>(
     b: &'b Builder,

@@ -98,19 +98,21 @@ impl<'a> Selection<'a> {
         let (b, rows) = (self.b, self.mask.expr().length(0));
         let input = |position| Some(value.other(node.input(position)?));
         let is_selected = |position| node.shape(position).is_none_or(|it| it.contains(&self.count));
+        // The mask gives only positions, so it may be shorter or longer than what it selects from.
+        let all_rows = || Some(input(0)?.expr().fitted((axis, node.rank(0)?), rows));
         let is_row_wise = match node.standard_op() {
             "NonZero" => return Some(rows.range().unsqueeze(&[0])),
             "GatherND"
                 if !node.flag("batch_dims") && input(1)?.positions_of()?.id == self.mask.id =>
             {
-                return Some(input(0)?.expr());
+                return all_rows();
             }
             "Gather" if !is_selected(0) && node.rank(1) == Some(1) => {
                 let positions = input(1)?.unwrapped();
                 let mask = positions
                     .positions_of()
                     .or_else(|| Some(positions.made_by::<1>(&["NonZero"])?[0]));
-                return (mask?.id == self.mask.id).then_some(input(0)?.expr());
+                return (mask?.id == self.mask.id).then(all_rows)?;
             }
             "Slice" if !is_selected(0) => {
                 let [cut] = &Cut::all(node)?[..] else { return None };

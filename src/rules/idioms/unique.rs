@@ -1,7 +1,7 @@
 use trtmend_operators::fixed_shape_unique::OPERATOR;
 
+use super::call;
 use super::selection::{Selection, all_true};
-use super::{WHOLE_MASK, call};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 
@@ -54,5 +54,5 @@ fn apply(cx: &Context) -> Outcome {
         "became FixedShapeUnique",
     );
     patch.outputs.resize(cx.outputs.len(), None);
-    Ok(patch.assuming(masked.map(|_| WHOLE_MASK)))
+    Ok(patch)
 }

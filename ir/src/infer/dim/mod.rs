@@ -71,6 +71,15 @@ impl Dim {
         self.terms().iter().flat_map(|(symbols, _)| symbols).any(|it| matches!(it, Symbol::Trip(_)))
     }
 
+    /// `first` and `stride`, if this is `first + stride * trip` for the iteration number `input`.
+    pub fn by_trip(&self, input: ValueId) -> Option<(Self, i64)> {
+        let (terms, trip) = (self.terms(), Symbol::Trip(input));
+        let mut moving = terms.iter().filter(|(symbols, _)| symbols.contains(&trip));
+        let (symbols, stride) = moving.next()?;
+        (symbols.len() == 1 && moving.next().is_none())
+            .then(|| (self - &(&Self::trip(input) * &(*stride).into()), *stride))
+    }
+
     fn symbol(symbol: Symbol) -> Self {
         Self::Symbolic(Rc::new([(vec![symbol], 1)]))
     }

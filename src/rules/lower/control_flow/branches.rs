@@ -25,9 +25,13 @@ impl<'b> Branches<'b> {
         Ok(Self { condition, graphs: [otherwise, then] })
     }
 
+    pub fn graph(&self, holds: bool) -> &'b Graph {
+        self.graphs[usize::from(holds)]
+    }
+
     /// Adds a copy of one branch, and gives its outputs.
     pub fn taken(&self, holds: bool) -> Vec<Expr<'b>> {
-        self.condition.builder.inline(self.graphs[usize::from(holds)], &[])
+        self.condition.builder.inline(self.graph(holds), &[])
     }
 
     /// A new If, whose branches end with `finish` of what they gave.

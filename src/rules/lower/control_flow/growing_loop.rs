@@ -1,15 +1,14 @@
-use rustc_hash::FxHashSet;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Graph, ValueId, source};
 use trtmend_ir::infer::axis_from_front;
 
 use super::Repetition;
 use super::sequence::{elements, is_sequence};
+use super::varying::{has_varying_size, varying_shapes};
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, NoPatch, Outcome, Patch, Phase, Releases,
     Restriction, Rule, declined,
 };
-use crate::rules::lower::layout::sizes;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,8 +16,9 @@ pub static RULE: Rule = Rule {
         grade: Grade::Exact,
         why: "In TensorRT, a Loop has only tensors, and each keeps its shape.",
         doc: "\
-A list or a tensor that the body only appends to becomes a scan output. Any other such Loop is
-unrolled, if its trip count is a constant of at most 256 and that makes at most 100,000 nodes.",
+A list or a tensor that the body only appends to becomes a scan output, if the pieces have one shape.
+Any other such Loop is unrolled, if its trip count is a constant of at most 256 and that makes at
+most 100,000 nodes.",
     },
     phase: Phase::Lower,
     repairs: &[LOOP_CARRIES_SEQUENCE, LOOP_VARYING_SIZE, LOOP_CHANGING_SHAPE],
@@ -94,8 +94,6 @@ g (float[2] x) => (float[?] y)
 };
 
 const WRITE_INTO: &str = "Carry a tensor of the final size, and write into it.";
-const SAME_SHAPE: &str =
-    "A Loop appends a tensor of one shape on all its iterations, and has at least one.";
 
 fn changes_shape(cx: &Context) -> bool {
     let Some(body) = cx.graph("body") else { return false };
@@ -105,22 +103,6 @@ fn changes_shape(cx: &Context) -> bool {
         let mut growths = carried.iter().zip(&*next).map(|(a, b)| b - a);
         growths.any(|growth| !growth.is(0) && (growth.known().is_some() || growth.is_at_least(0)))
     })
-}
-
-/// Whether a size follows from the values of the body's inputs, and not just from their shapes.
-fn has_varying_size(body: &Graph) -> bool {
-    let mut varying: FxHashSet<_> = body.inputs.iter().copied().collect();
-    let mut found = false;
-    body.walk(&mut |node| {
-        // A nested Loop may run a different number of times.
-        found |= node.op != "Loop" && sizes(node).any(|size| varying.contains(&size));
-        let mut varies = false;
-        node.for_each_read(|value| varies |= varying.contains(&value));
-        if varies && !matches!(node.standard_op(), "Shape" | "Size") {
-            varying.extend(node.defined());
-        }
-    });
-    found
 }
 
 /// A carried value that is read only to append to it.
@@ -162,11 +144,15 @@ fn apply(cx: &Context) -> Outcome {
             Ok(Patch::new(it.unrolled(trips), format!("was unrolled {trips} times")))
         }
         _ if appends.iter().any(Option::is_some) => {
-            let patch = Patch::new(
-                collecting(it, &appends, cx)?,
-                "now collects what it appended as a scan output",
-            );
-            Ok(patch.assuming(Some(SAME_SHAPE)))
+            let varying = varying_shapes(&it.body, cx);
+            if appends.iter().flatten().any(|append| varying.contains(&append.piece)) {
+                return Err(declined(
+                    "the pieces that it appends may differ in shape",
+                    "Pad the pieces to one shape, and select from them after the loop.",
+                ));
+            }
+            let what = "now collects what it appended as a scan output";
+            Ok(Patch::new(collecting(it, &appends, cx)?, what))
         }
         _ => Err(declined(
             "it has no small constant trip count to unroll",
@@ -214,8 +200,12 @@ fn joined<'b>(
         let all = b.concat(&earlier.chain([pieces]).collect::<Vec<_>>());
         return Ok(b.op("SplitToSequence", &[all], [Attribute::new("keepdims", 0)]));
     };
-    let mut lengths = pieces.lengths(rank);
-    let trips = lengths.remove(0);
+    // After no trip at all, a runtime may not know the pieces' shape, nor even their rank.
+    let known = b.concat(&[pieces.shape(), b.ints(&vec![0; rank])]);
+    let mut lengths = first.lengths(rank - 1);
+    lengths[axis] = known.element(1 + axis);
+    let trips = pieces.length(0);
+    let pieces = pieces.ravel().shaped(&[&[trips], &lengths[..]].concat());
     lengths[axis] = lengths[axis] * trips;
     Ok(b.join(axis as i64, &[first, pieces.moved(0, axis, rank).shaped(&lengths)]))
 }

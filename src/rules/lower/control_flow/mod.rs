@@ -6,12 +6,14 @@ mod branch_ranks;
 mod branches;
 mod chained_loops;
 mod growing_loop;
+mod guard;
 mod moving_slice;
 mod open_ended_loop;
 mod repetition;
 mod scan;
 mod selection_in_branch;
 mod sequence;
+mod varying;
 
 pub use branches::Branches;
 pub use repetition::{Repetition, always_continues};

@@ -10,6 +10,7 @@ use crate::engine::mine_if;
 const MOST_TRIPS: i64 = 256;
 const MOST_NODES: usize = 100_000;
 
+#[derive(Clone)]
 pub struct Repetition<'b> {
     pub b: &'b Builder<'b>,
     pub body: Graph,

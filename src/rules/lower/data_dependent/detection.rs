@@ -2,11 +2,15 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
+use trtmend_ir::infer::Dim;
 use trtmend_sdk::Route;
 
 use super::selection::places_of;
 use super::suppression::{Candidates, spans};
-use crate::engine::{Context, NoPatch, Outcome, malformed, mine_if, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, mine_if,
+    rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -16,13 +20,42 @@ formulas! {
     doc: "\
 A Loop picks the best box that is left and drops those that overlap it, until none is left or the
 outputs are full. Of equal scores the first wins. `EfficientNMS_TRT` stays wherever plugins are
-allowed; unlike that plugin, the Loop considers every candidate, however many there are.",
+allowed; unlike that plugin, the Loop considers every candidate, however many there are.
+TensorRT's own layer considers 5000, so it stays only where the shapes allow no more.",
+    also: [MANY_CANDIDATES],
     "NonMaxSuppression" => standard, "that Loop for every batch and class at once";
     "mmcv::NonMaxSuppression" => mmcv, "the same for one list of boxes";
     "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => efficient,
         "that Loop over all classes, without anchors";
     "mmdeploy::TRTBatchedNMS" => batched, "that Loop over each class's `topk` best";
 }
+
+const MANY_CANDIDATES: Restriction = Restriction {
+    name: "many-suppression-candidates",
+    ops: &["NonMaxSuppression"],
+    applies: |cx| {
+        let most = || Some(Dim::product(cx.shape(1)?.get(1..)?).stated_range().1);
+        most().is_none_or(|candidates| candidates > MOST_CANDIDATES)
+    },
+    harm: Harm::Wrong {
+        cause: "an image may have more than 5000 pairs of a box and a class, and TensorRT's layer \
+                considers only the best 5000",
+        remedy: "Keep the best 5000 with TopK first, or give --max-shapes that allow no more.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Read("`INMSLayer` in NvInfer.h"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 2501, 4] boxes, float[1, 2, 2501] scores) => (int64[?, 3] y)
+<int64[1] most = {3}> {
+    y = NonMaxSuppression(boxes, scores, most)
+}",
+    },
+};
+
+/// The devices whose limit is 2000 run no release that has the layer.
+const MOST_CANDIDATES: i64 = 5000;
 
 fn standard(cx: &Context) -> Outcome {
     cx.need_data_dependent_shapes()?;
@@ -94,7 +127,10 @@ fn detect<'b>(
     };
     let picks = candidates.pick(b.ints(&[slots]), overlaps);
     let (exists, picks) = (picks.greater(-1), picks.max(0));
-    let picked = |it: Expr<'b>| b.select(exists, it.gather_elements(1, picks), 0.0);
+    let picked = |it: Expr<'b>| {
+        let it = if it.may_be_empty(1) { it.with_spare((1, 2), it.zero()) } else { it };
+        b.select(exists, it.gather_elements(1, picks), 0.0)
+    };
     let [[left, right], [top, bottom]] = spans;
     Ok(Detections {
         exists,

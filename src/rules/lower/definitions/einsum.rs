@@ -117,7 +117,10 @@ impl<'b> Factor<'b> {
             .collect();
         let moved = if order.is_sorted() { self.value } else { self.value.transpose(&order) };
         let summed: Vec<_> = (kept.len() as i64..order.len() as i64).collect();
-        if summed.is_empty() { moved } else { moved.reduce("ReduceSum", &summed, false) }
+        if summed.is_empty() || moved.fact().element == Some(Element::Int64) {
+            return summed.iter().fold(moved, |it, _| it.exact_sum(-1));
+        }
+        moved.reduce("ReduceSum", &summed, false)
     }
 
     fn times(&self, other: &Self, needed: &[u8]) -> Self {

@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 
+use super::remainder::{ROUNDED_FLOAT_MOD, modulo};
 use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction};
 use crate::rules::formulas::formulas;
 
@@ -13,7 +14,7 @@ formulas! {
     grade: ChangesRounding,
     why: "The target does not have this elementwise operator.",
     doc: "It is written in operators that every target has. 16-bit floats are computed in float32.",
-    also: [FLOORED_FLOAT_MOD],
+    also: [FLOORED_FLOAT_MOD, ROUNDED_FLOAT_MOD],
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
     "Expm1" => |cx| cx.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";
@@ -25,7 +26,7 @@ formulas! {
     "LessOrEqual" => |cx| or_equal(cx, "Less"), "Less, Equal and Or";
     "Log1p" => |cx| cx.maps(log1p), "Log, or a series near 0";
     "Mish" => |cx| cx.maps(mish), "`x * Tanh(Softplus(x))`";
-    "Mod" => modulo, "`x - y * (x / y)`, rounded as `fmod` says";
+    "Mod" => modulo, "`x - y * (x / y)`; for floats in several steps, so that nothing is rounded";
     "Round" => |cx| cx.maps(round), "Floor, with halves going to the even neighbour";
     "Shrink" => shrink, "Where";
     "Sign" => |cx| cx.maps(sign), "Where";
@@ -134,22 +135,6 @@ fn is_inf(cx: &Context) -> Outcome {
         x.equal(x.literal(if cx.int(name) == Some(0) { f64::NAN } else { infinity }))
     };
     cx.gives([is("detect_positive", f64::INFINITY).or(is("detect_negative", f64::NEG_INFINITY))])
-}
-
-fn modulo(cx: &Context) -> Outcome {
-    let y = cx.required(1)?.widened();
-    cx.lacks(y.fact().element.is_none(), "a type that is not known")?;
-    cx.maps(|x| {
-        let (b, zero, quotient) = (cx.b, x.literal(0.0), x / y);
-        let whole = match x.fact().element.is_some_and(Element::is_float) {
-            true => b.select(quotient.less(zero), quotient.unary("Ceil"), quotient.floor()),
-            false => quotient,
-        };
-        let rest = x - whole * y;
-        let has_other_sign =
-            rest.less(zero).and(y.greater(zero)).or(rest.greater(zero).and(y.less(zero)));
-        if cx.flag("fmod") { rest } else { b.select(has_other_sign, rest + y, rest) }
-    })
 }
 
 fn shrink(cx: &Context) -> Outcome {

@@ -306,7 +306,11 @@ fn hardmax(cx: &Context) -> Outcome {
         ..13 => (input.flatten(cx.int("axis").unwrap_or(1)), 1, 2),
         _ => (input, axis_of(cx.int("axis").unwrap_or(-1), rank)?, rank),
     };
-    let is_largest = x.place_of_largest(axis as i64).equal(x.positions(axis, rank));
+    let contest = match x.may_be_empty(axis) {
+        true => x.with_spare((axis, rank), x.literal(f64::NEG_INFINITY)),
+        false => x,
+    };
+    let is_largest = contest.place_of_largest(axis as i64).equal(x.positions(axis, rank));
     cx.gives([is_largest.cast_like(input).reshape(input.shape())])
 }
 
@@ -344,10 +348,15 @@ fn tensor_scatter(cx: &Context) -> Outcome {
     if cx.text("mode") == Some("circular") {
         sources = sources.modulo(cache.length(axis));
     }
-    let nearest = sources.clamp(0, update.length(axis) - 1);
+    let is_written = sources.is_index_within(update.length(axis));
+    let update = match update.may_be_empty(axis) {
+        true => update.with_spare((axis, rank), update.zero()),
+        false => update,
+    };
+    let nearest = b.select(is_written, sources, 0);
     let leading = b.concat(&cache.lengths(axis + 1));
     let rows = Rows::of_elements(update, nearest.expand(leading), axis, axis + 1).row;
     let written = update.flatten(axis as i64 + 1).gather(0, rows).reshape(cache.shape());
     let trailing: Vec<_> = (axis as i64 + 1..rank as i64).collect();
-    cx.gives([b.select(nearest.equal(sources).unsqueeze(&trailing), written, cache)])
+    cx.gives([b.select(is_written.unsqueeze(&trailing), written, cache)])
 }

@@ -8,6 +8,7 @@ mod loss;
 pub mod matrix;
 pub mod normalization;
 mod recurrence;
+mod remainder;
 mod signal;
 
 use crate::engine::Rule;

@@ -2,6 +2,7 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
+use trtmend_ir::infer::FAR;
 
 use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, axis_of,
@@ -115,7 +116,8 @@ pub fn layer_norm<'b>(
 
 /// (batch, channels, ...) with each of `groups` of channels at mean 0 and variance 1.
 pub fn standardized_groups(x: Expr, groups: i64, epsilon: f32) -> Expr {
-    let grouped = x.shaped(&[x.length(0), x.builder.ints(&[groups, -1])]);
+    let each = x.shape().part(0, 1, FAR).reduce("ReduceProd", &[0], true) / groups;
+    let grouped = x.shaped(&[x.length(0), x.builder.ints(&[groups]), each]);
     standardized(grouped, &[2], epsilon).reshape(x.shape())
 }
 

@@ -1,5 +1,5 @@
 use trtmend_ir::builder::Expr;
-use trtmend_ir::graph::{Node, ValueId};
+use trtmend_ir::graph::{Element, Node, ValueId};
 use trtmend_ir::infer::{FAR, Fact};
 
 use crate::engine::{
@@ -10,15 +10,15 @@ use crate::engine::{
 pub static RULE: Rule = Rule {
     about: About {
         name: "shape-from-data",
-        grade: Grade::ReliesOnBound,
+        grade: Grade::Exact,
         why: "TensorRT computes shapes on the host, where it takes only integer inputs.",
         doc: "\
 Where a size, a count or a bound follows from the values of a float or bool input, it goes through a
 ScatterND that changes nothing. TensorRT then computes it on the device, and waits for it there. That
 needs trt8.5 or later.
 
-TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^24 elements at
-the latest, which the report states. Nothing else here relies on a bound.",
+TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^31 - 1
+elements, which is the longest axis that TensorRT has.",
     },
     phase: Phase::Lower,
     repairs: &[SIZE_FROM_FLOAT_INPUT],
@@ -72,9 +72,6 @@ const ON_DEVICE: &[&str] = &[
     "Softmax",
     "TopK",
 ];
-
-const LONGEST_RANGE: i64 = 1 << 24;
-const SHORT_RANGE: &str = "A Range whose end follows from the data has at most 2^24 elements.";
 
 fn size_positions(node: &Node) -> &'static [usize] {
     match node.standard_op() {
@@ -130,18 +127,16 @@ fn apply(cx: &Context) -> Outcome {
     let mut moved: Vec<_> =
         positions.filter_map(|it| Some((it, on_device(cx.b.input(it)?, cx)))).collect();
     let constant = |position| cx.operand(position)?.int();
-    let end = || {
-        constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(LONGEST_RANGE)?)
-    };
-    let end = end().filter(|&end| cx.op == "Range" && end < FAR);
+    let end = || constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(FAR)?);
+    let most = cx.element(1).and_then(Element::integer_range).map(|range| *range.end());
+    let end = end().zip(most).filter(|_| cx.op == "Range").map(|(end, most)| end.min(most));
     if let (Some(end), [(_, limit)]) = (end, &mut moved[..]) {
-        *limit = limit.min(limit.literal(end as f64));
+        *limit = limit.min(cx.b.scalar(end).cast_like(*limit));
     }
     let outputs = cx.b.edited(|node| {
         moved.into_iter().for_each(|(position, it)| node.inputs[position] = Some(it.id))
     });
-    Ok(Patch::of_values(outputs, "now takes its size from the device")
-        .assuming(end.map(|_| SHORT_RANGE)))
+    Ok(Patch::of_values(outputs, "now takes its size from the device"))
 }
 
 /// The parts of a Concat go one by one, so that the constant ones stay constant for TensorRT.

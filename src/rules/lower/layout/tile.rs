@@ -1,4 +1,3 @@
-use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::infer::Dim;
 use trtmend_ir::target::MOST_AXES;
 
@@ -23,8 +22,6 @@ is declined.",
     apply,
 };
 
-const NOT_EMPTY: &str = "A repeated tensor with several dynamic axes is not empty.";
-
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
     let (mut tiled, repeats) = b.input(0).zip(b.input(1)).ok_or(NotMine)?;
@@ -44,7 +41,6 @@ fn apply(cx: &Context) -> Outcome {
         return Err(declined("it has no axis to spare", "Merge two axes before the repeat."));
     }
 
-    let mut assumption = None;
     for group in other.chunks(MOST_AXES.saturating_sub(rank).max(1)) {
         let mut spread_counts = Vec::new();
         let mut new_axes = Vec::new();
@@ -57,10 +53,7 @@ fn apply(cx: &Context) -> Outcome {
         }
         let length =
             |it| if group.contains(&it) { tiled.length(it) * count(it) } else { tiled.length(it) };
-        let mut merged: Vec<_> = (0..rank).map(length).collect();
-        if !spell_without_zeros(&mut merged, b) && b.opset() < 14 {
-            assumption = Some(NOT_EMPTY);
-        }
+        let merged: Vec<_> = (0..rank).map(length).collect();
         tiled = tiled.unsqueeze(&new_axes).expand(b.concat(&spread_counts)).shaped(&merged);
     }
     if !unit.is_empty() {
@@ -69,17 +62,5 @@ fn apply(cx: &Context) -> Outcome {
     }
     let what =
         if other.is_empty() { "became an Expand" } else { "became Unsqueeze, Expand and Reshape" };
-    Ok(Patch::new([tiled], what).assuming(assumption))
-}
-
-/// Reshape takes a length of 0 to mean "copy", so one that may be 0 is better spelled -1. Says
-/// whether that settles it, which it does unless there are several.
-fn spell_without_zeros<'b>(lengths: &mut [Expr<'b>], b: &'b Builder) -> bool {
-    let mut doubtful =
-        lengths.iter_mut().filter(|it| it.fact().int().is_none_or(|length| length == 0));
-    match (doubtful.next(), doubtful.next()) {
-        (Some(only), None) => *only = b.ints(&[-1]),
-        (_, several) => return several.is_none(),
-    }
-    true
+    Ok(Patch::new([tiled], what))
 }

@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
         grade: Grade::Exact,
         why: "Another change needs a newer opset, in which this node would mean something else.",
         doc: "\
-The opset is raised only as far as a change needs: to 11 for an operator in standard nodes, to 15 for
-a plugin's function, and to 16 for GridSample. Nodes whose definition changed on the way are written
-in the new form: attributes that became inputs, Softmax's flattening, Upsample and Resize, Scatter,
+The opset is raised only as far as a change needs: to 11 for an operator in standard nodes, to 14 for
+a Reshape to a length that may be 0, to 15 for a plugin's function, and to 16 for GridSample. Nodes whose
+definition changed on the way are written in the new form: attributes that became inputs, Softmax's flattening, Upsample and Resize, Scatter,
 and RoiAlign's coordinates.
 
 What has no newer form is declined: opsets before 7, Scan at opset 8, BatchNormalization that trains

@@ -1,6 +1,7 @@
 //! Quantization in forms that TensorRT does not take.
 
 mod conversion;
+mod digits;
 mod operators;
 mod products;
 mod shifted_int8;

@@ -2,10 +2,12 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
+use trtmend_ir::infer::Dim;
 use trtmend_ir::target::Feature;
 
 use super::BETWEEN_CONVERSIONS;
 use super::conversion::{centred, dynamically_quantized, saturated};
+use super::digits::{MOST_TERMS, exact_product, weighed_terms};
 use crate::engine::{Context, NoPatch, Outcome, Patch, rank_of};
 use crate::rules::formulas::formulas;
 
@@ -14,9 +16,11 @@ formulas! {
     grade: ChangesRounding,
     why: "TensorRT has no operators that multiply integer tensors.",
     doc: "\
-The integers are multiplied in float32, which is exact while each sum stays below 2^24. A QLinearConv
-or QLinearMatMul that is symmetric int8 throughout becomes DequantizeLinear, the float operator and
-QuantizeLinear instead, which TensorRT runs in int8.",
+The integers are multiplied in float32. Where an int32 result could pass 2^24, by the stored weights or
+the length of the sums, the factors are split into digits, so that it stays exact.
+
+A QLinearConv or QLinearMatMul that is symmetric int8 throughout becomes DequantizeLinear, the float
+operator and QuantizeLinear instead, which TensorRT runs in int8.",
     "ConvInteger" => integer_convolution, "Conv";
     "MatMulInteger" => integer_matmul, "MatMul";
     "QLinearConv" => linear_convolution, "Conv, rescaled and saturated";
@@ -28,8 +32,9 @@ QuantizeLinear instead, which TensorRT runs in int8.",
     "com.microsoft::QGemm" => gemm, "MatMul, rescaled and saturated";
 }
 
-const IN_FLOAT: &str = "Integer products run in float32, and are exact while each sum stays below 2^24. \
-                        Do not let TensorRT lower them to float16.";
+const IN_FLOAT: &str =
+    "Integer products run in float32. Do not let TensorRT lower them to float16.";
+const FEW_TERMS: &str = "A sum of dynamic length has at most 65,536 terms.";
 
 fn in_float(output: Expr) -> Outcome {
     Ok(Patch::new([output], "now multiplies in float32").assuming(Some(IN_FLOAT)))
@@ -44,30 +49,71 @@ fn of_rows(parameter: Expr) -> Expr {
     }
 }
 
-fn product<'b>(
+fn centred_for_product<'b>(
     [left, right]: [Expr<'b>; 2],
     [left_zero, right_zero]: [Option<Expr<'b>>; 2],
-) -> Expr<'b> {
-    centred(left, left_zero.map(|zero| of_rows(zero.widened()))).matmul(centred(right, right_zero))
+) -> [Expr<'b>; 2] {
+    [centred(left, left_zero.map(|zero| of_rows(zero.widened()))), centred(right, right_zero)]
 }
 
-fn convolved<'b>(
-    cx: &Context<'b>,
+fn product<'b>(factors: [Expr<'b>; 2], zeros: [Option<Expr<'b>>; 2]) -> Expr<'b> {
+    let [left, right] = centred_for_product(factors, zeros);
+    left.matmul(right)
+}
+
+fn centred_for_convolution<'b>(
     [x, weight]: [Expr<'b>; 2],
     [zero, weight_zero]: [Option<Expr<'b>>; 2],
-) -> Result<Expr<'b>, NoPatch> {
+) -> Result<[Expr<'b>; 2], NoPatch> {
     let rank = rank_of(weight)?;
-    let weight = centred(weight, weight_zero.map(|zero| zero.widened().ravel().spread(0, rank)));
+    let weight_zero = weight_zero.map(|zero| zero.widened().ravel().spread(0, rank));
+    Ok([centred(x, zero), centred(weight, weight_zero)])
+}
+
+fn convolved<'b>(cx: &Context<'b>, factors: [Expr<'b>; 2]) -> Expr<'b> {
     // Winograd's and Fourier's convolutions come only near the integers.
-    Ok(cx.as_standard("Conv", &[centred(x, zero), weight], |_| true).unary("Round"))
+    cx.as_standard("Conv", &factors, |_| true).unary("Round")
+}
+
+/// The int32 result of `multiply`, whose sums have so many `terms`, if that is known.
+fn in_integers<'b>(
+    factors: [Expr<'b>; 2],
+    terms: Option<i64>,
+    multiply: impl Fn([Expr<'b>; 2]) -> Expr<'b>,
+) -> Outcome {
+    let output = exact_product(factors, terms.unwrap_or(MOST_TERMS), multiply);
+    let patch = in_float(output)?;
+    Ok(if terms.is_some() {
+        patch
+    } else {
+        patch.assuming(Some(format!("{IN_FLOAT} {FEW_TERMS}")))
+    })
 }
 
 fn integer_matmul(cx: &Context) -> Outcome {
-    in_float(product(cx.leading()?, [2, 3].map(|it| cx.b.input(it))).cast(Element::Int32))
+    let ([left, right], zeros) = (cx.leading()?, [2, 3].map(|it| cx.b.input(it)));
+    let weighed = || match right.fact().dims()?[..] {
+        [_, columns] => {
+            weighed_terms(right, zeros[1], columns as usize, |it| it % columns as usize)
+        }
+        _ => None,
+    };
+    let rows = || cx.shape(1)?.get(cx.rank(1)?.saturating_sub(2))?.known();
+    let terms = weighed().or_else(|| cx.shape(0)?.last()?.known()).or_else(rows);
+    in_integers(centred_for_product([left, right], zeros), terms, |[left, right]| {
+        left.matmul(right)
+    })
 }
 
 fn integer_convolution(cx: &Context) -> Outcome {
-    in_float(convolved(cx, cx.leading()?, [2, 3].map(|it| cx.b.input(it)))?.cast(Element::Int32))
+    let ([x, weight], zeros) = (cx.leading()?, [2, 3].map(|it| cx.b.input(it)));
+    let each = cx.shape(1).and_then(|shape| Dim::product(shape.get(1..)?).known());
+    let weighed = || {
+        let (kernels, each) = (*weight.fact().dims()?.first()? as usize, each? as usize);
+        weighed_terms(weight, zeros[1], kernels, |position| position / each)
+    };
+    let factors = centred_for_convolution([x, weight], zeros)?;
+    in_integers(factors, weighed().or(each), |factors| convolved(cx, factors))
 }
 
 /// Whether the target can run a QLinear operator in int8, from QuantizeLinear and DequantizeLinear.
@@ -126,8 +172,9 @@ fn linear_convolution(cx: &Context) -> Outcome {
             cx.as_standard("Conv", &inputs.into_iter().chain(bias).collect::<Vec<_>>(), |_| true)
         });
     }
-    let sums = convolved(cx, [x, weight], [Some(x_zero), Some(weight_zero)])?
-        .plus(bias.map(|it| it.spread(1, rank)));
+    let sums =
+        convolved(cx, centred_for_convolution([x, weight], [Some(x_zero), Some(weight_zero)])?)
+            .plus(bias.map(|it| it.spread(1, rank)));
     let factor = (x_scale * weight_scale / scale).ravel().spread(1, rank);
     in_float(saturated(sums * factor, Some(zero), zero.fact().element)?)
 }

@@ -67,9 +67,9 @@ g (bool[2] x) => (bool[1] y) {
 fn matmul(cx: &Context) -> Outcome {
     let [left, right] = cx.leading()?;
     cx.gives([match (rank_of(left)?, rank_of(right)?) {
-        (_, 1) => (left * right).sum(-1),
-        (1, _) => (left.unsqueeze(&[1]) * right).sum(-2),
-        _ => (left.unsqueeze(&[-1]) * right.unsqueeze(&[-3])).sum(-2),
+        (_, 1) => (left * right).exact_sum(-1),
+        (1, _) => (left.unsqueeze(&[1]) * right).exact_sum(-2),
+        _ => (left.unsqueeze(&[-1]) * right.unsqueeze(&[-3])).exact_sum(-2),
     }])
 }
 

@@ -6,6 +6,7 @@ mod mixed;
 mod narrow;
 mod range;
 mod stand_in;
+mod unsigned;
 
 use trtmend_ir::builder::{Builder, Expr};
 

@@ -5,7 +5,7 @@ use trtmend_ir::target::{Feature, MOST_AXES};
 
 use super::range::{MOVING, fits};
 use super::stand_in::{stand_in, widened_constant, wrapped};
-use super::with_inputs;
+use super::{unsigned, with_inputs};
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
@@ -21,7 +21,8 @@ pub static RULE: Rule = Rule {
         doc: "\
 Values of int8, uint8, int16 and uint16 are held in int32, and those of uint32 and uint64 in int64,
 also through Ifs and Loops. Where a result may leave its own type, it is wrapped around as that type
-would. uint64 is the exception: the report assumes that it stays below 2^63.
+would. uint64 keeps all its bits in sums, products, quotients, comparisons and casts, and is declined
+in other arithmetic.
 
 Inputs and outputs keep their types, so uint8 and int8 get a Cast, and the others are declined.
 Weights of 8 bits stay 8 bits in the file.",
@@ -72,8 +73,6 @@ g (int32[2] x) => (uint8[2] y) {
     },
 };
 
-const BELOW_SIGN_BIT: &str = "No uint64 value reaches 2^63.";
-
 /// Operators whose rules come first, and have said why if the node is still here.
 const QUANTIZING: &[&str] =
     &["DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear", "BitCast"];
@@ -84,6 +83,10 @@ const BEYOND_INT8: &[&str] =
 
 fn is_byte(tensor: &Fact) -> bool {
     matches!(tensor.element, Some(Element::Int8 | Element::Uint8))
+}
+
+fn is_fractional(element: Element) -> bool {
+    element.is_float() || element == Element::Bfloat16
 }
 
 fn computes_narrow(cx: &Context) -> bool {
@@ -168,12 +171,14 @@ fn apply(cx: &Context) -> Outcome {
                 !cx.has_subgraphs()
                     && cx.operands().any(|it| it.element.and_then(stand_in).is_some()),
             )?;
-            restored(cx, with_inputs(b, cx.inputs.len(), |_, input| widen(input)))?
+            match has(Element::Uint64) {
+                true => restored(cx, unsigned::computed(cx)?)?,
+                false => restored(cx, with_inputs(b, cx.inputs.len(), |_, input| widen(input)))?,
+            }
         }
     };
     let outputs = outputs.into_iter().map(|output| Some(output?.id)).collect();
-    Ok(Patch::of_values(outputs, "now computes in a wider type")
-        .assuming(has(Element::Uint64).then_some(BELOW_SIGN_BIT)))
+    Ok(Patch::of_values(outputs, "now computes in a wider type"))
 }
 
 /// A uint8 input of the model that a subgraph reads. TensorRT allows that only in the main graph.
@@ -204,6 +209,9 @@ fn restored<'b>(
 
 fn cast<'b>(cx: &Context<'b>) -> Result<Expr<'b>, NoPatch> {
     let (input, to) = cx.b.input(0).zip(cx.result(0).and_then(|it| it.element)).ok_or(NotMine)?;
+    if cx.element(0) == Some(Element::Uint64) && is_fractional(to) {
+        return Ok(unsigned::to_float(held(input, cx)?, to));
+    }
     if cx.element(0).and_then(stand_in).is_some() {
         return Ok(held(input, cx)?.cast(to));
     }
@@ -222,6 +230,9 @@ fn in_interface(element: Element) -> NoPatch {
 }
 
 fn fitted<'b>(value: Expr<'b>, narrow: Element, cx: &Context) -> Expr<'b> {
+    if narrow == Element::Uint64 && value.fact().element.is_some_and(is_fractional) {
+        return unsigned::from_float(value);
+    }
     match fits(value.id, narrow, cx) {
         true => value.cast(stand_in(narrow).unwrap_or(narrow)),
         false => wrapped(value, narrow),
