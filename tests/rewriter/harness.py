@@ -63,15 +63,19 @@ def normal(*shape, seed=0):
 
 def run(model, feed):
     """The outputs by name, from ONNX Runtime."""
+    return runner(model)(feed)
+
+
+def runner(model):
+    """`run` for many feeds."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     source = str(model) if isinstance(model, Path) else model.SerializeToString()
     session = onnxruntime.InferenceSession(source, options)
-    return dict(
-        zip([it.name for it in session.get_outputs()], session.run(None, feed), strict=True)
-    )
+    names = [it.name for it in session.get_outputs()]
+    return lambda feed: dict(zip(names, session.run(None, feed), strict=True))
 
 
 def for_onnxruntime(model):

@@ -1,5 +1,6 @@
 """Seeded random models around each family of rules, fixed for each kind of target."""
 
+import collections
 import os
 
 import onnx
@@ -7,6 +8,7 @@ import pytest
 
 from harness import assert_equal, for_onnxruntime, run
 from random_graphs import MAKERS, Sketch
+from search import compare
 
 SEEDS = range(int(os.environ.get("TRTMEND_SEEDS", "6")))
 SEEDS_BUILT = len(SEEDS) // 3
@@ -36,6 +38,13 @@ def test_keeps_values_and_settles(trtmend, rtx, name):
         if seed < SEEDS_BUILT:
             rtx.build(fixed.path, sketch.feed, sketch.expected)
     assert rules.issuperset(make.rules)
+
+
+@pytest.mark.parametrize("first", range(0, 200, 50))
+def test_chains_keep_their_values(trtmend, first):
+    counts = collections.Counter()
+    assert [it for seed in range(first, first + 50) for it in compare(trtmend, seed, counts)] == []
+    assert counts["fixes"] > 50 and counts["with an empty output"] > 20
 
 
 def test_old_targets_block_no_more_than_their_share(trtmend):
