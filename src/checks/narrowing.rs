@@ -146,7 +146,7 @@ fn clamped_integers(model: &Model, &Options { target, .. }: &Options) -> Vec<Fin
     let step = |node: &Node, marks: &[Option<Huge>]| {
         let (op, any) = (node.standard_op(), marks.iter().copied().max().flatten());
         let is_copy = op == "Cast" && node.int("to") == Some(Element::Int64 as i64);
-        let is_output = node.defined().any(|value| model.graph.outputs.contains(&value));
+        let is_output = || node.defined().any(|value| model.graph.outputs.contains(&value));
         let passed = match op {
             "Clip" | "Loop" | "Max" | "Min" | "NonMaxSuppression" | "Shape" | "Size" => None,
             "Concat" | "Where" => any,
@@ -157,7 +157,7 @@ fn clamped_integers(model: &Model, &Options { target, .. }: &Options) -> Vec<Fin
             _ if any == Some(Huge::Number) => return Err(()),
             _ => None,
         };
-        if passed == Some(Huge::Number) && is_output { Err(()) } else { Ok(passed) }
+        if passed == Some(Huge::Number) && is_output() { Err(()) } else { Ok(passed) }
     };
     let finding = Finding::new(
         format!("it reads an int64 constant past 2^31, which {target} clamps to 32 bits"),

@@ -17,7 +17,7 @@ def reference(features, indices, features_mask, indices_mask, grid_shape, **flag
     if features.ndim == 2:
         return [reference(*(it[None] for it in tensors), grid_shape, **flags)[0][0]]
     result = np.zeros((len(features), *grid_shape, features.shape[2]), features.dtype)
-    least = [-length if flags.get("wrap_negative") else 0 for length in grid_shape]
+    least = [-length if flags.get("wrap_negative", 1) else 0 for length in grid_shape]
     for item, rows, cells, has_row, has_cell in zip(result, *tensors, strict=True):
         for row, cell in zip(rows[has_row != 0], cells[has_cell != 0].tolist(), strict=False):
             if all(

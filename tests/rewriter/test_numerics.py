@@ -64,6 +64,18 @@ def test_uint64_keeps_its_highest_bit(trtmend, rtx, op):
         rtx.build(fixed.path, feed, {})
 
 
+def test_a_unique_whose_type_is_known_only_after_other_rules(trtmend):
+    model = parse(
+        """g (float16[4] x) => (float16[?] y) {
+        s = SplitToSequence(x) z = ConcatFromSequence <axis = 0> (s) f = Flatten(z)
+        r = Concat <axis = 1> (f, f) u = Unique <axis = 0> (r) y = Gather <axis = 1> (u, first)
+    }""",
+        first=0,
+    )
+    feed = {"x": np.float16([3, 1, 3, 2])}
+    assert_equal(trtmend.fix(model).run(feed), {"y": np.float16([1, 2, 3])})
+
+
 def test_a_float_becomes_a_large_uint64(trtmend):
     text = "g (float[3] x) => (int64[3] y) { u = Cast <to = 13> (x) y = Cast <to = 7> (u) }"
     x = np.float32([7.5, 2**63, 1.5e19])

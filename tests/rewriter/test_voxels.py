@@ -100,3 +100,13 @@ def test_sampling_in_any_domain_says_that_it_skips_no_point(trtmend):
     outputs = [np.zeros((1, 4), np.int32)]
     model, _ = one_node("my::FurthestPointSampling", {"npoint": 4}, [normal(1, 9, 3)], outputs)
     assert any("skip_near_origin=false" in it for it in trtmend.fix(model).report["assumptions"])
+
+
+@pytest.mark.parametrize("domain", ["trtmend", "my.ops"])
+def test_a_voxel_grid_counts_negative_indices_from_the_end_as_pytorch_does(trtmend, domain):
+    features, cells = normal(3, 2), np.int64([[-1, 0], [1, -3], [-2, -1]])
+    grid = np.zeros((4, 3, 2), np.float32)
+    grid[tuple(cells.T)] = features
+    settings = {"grid_shape": [4, 3]}
+    model, feed = one_node(f"{domain}::CreateVoxelGrid", settings, [features, cells], [grid])
+    assert_equal(trtmend.fix(model).run(feed), {"y0": grid})

@@ -29,8 +29,9 @@ disagree about its maximum; such points are then passed over, as in ONNX Runtime
 
 const NEARBY: &str =
     "Sampled points are less than 10^9 apart, and more than 10^-14 if they differ.";
+const NOT_INFINITE: &str = "No sampled point is infinite, about which runtimes disagree.";
 
-/// The square of that greatest distance.
+/// The square of the greatest distance in `NEARBY`.
 const UNREACHED_GAP: f64 = 1e18;
 
 /// Brings that distance below the root of `FIRST_GAP`. As a power of two, it changes no rounding.
@@ -65,7 +66,8 @@ fn apply(cx: &Context) -> Outcome {
         .ok_or(NotMine)?;
     let what = format!("became FurthestPointSample, with the {samples} steps before it");
     let patch = Patch::new([sampled[0].cast_like(first.expr())], what);
-    Ok(patch.assuming((!is_capped).then_some(NEARBY)))
+    let bounds = [(!is_capped).then_some(NEARBY), spreads_nan.then_some(NOT_INFINITE)];
+    Ok(patch.assuming(bounds.into_iter().flatten().map(str::to_owned).reduce(|a, b| a + " " + &b)))
 }
 
 /// What each column of the node's (batch, samples) result holds.

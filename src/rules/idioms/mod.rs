@@ -38,6 +38,8 @@ fn call<'b>(
     inputs: &[Expr<'b>],
     attributes: &[(&str, Value)],
 ) -> Option<Vec<Expr<'b>>> {
+    // A type that is found out later may be one that the operator does not take.
+    inputs.iter().try_for_each(|input| input.fact().element.map(drop))?;
     let attributes = attributes.iter().map(|(name, value)| Attribute::new(name, value));
     // As for a node of the user's, the report is to say which route it takes.
     let node = Node { extras: Some(Box::default()), ..operator.node(inputs, attributes) };

@@ -18,7 +18,8 @@ attributes! {
         /// The length of each axis of the grid.
         grid_shape: Vec<i64>, in 1..=LARGEST_INT, count 1..=MOST_AXES;
         /// Whether a negative index counts from the end of its axis, as in PyTorch and ScatterND.
-        wrap_negative: bool = false;
+        /// Otherwise its row is outside the grid.
+        wrap_negative: bool = true;
         /// Whether the channels come before the grid's axes, as a convolution takes them.
         channels_first: bool = false;
     }

@@ -25,7 +25,7 @@ def create_voxel_grid(
     indices_mask: Tensor | None = None,
     *,
     grid_shape: Sequence[int],
-    wrap_negative: bool = False,
+    wrap_negative: bool = True,
     channels_first: bool = False,
 ) -> Tensor:
     """features (N, C), indices (M, K) -> a grid (*grid_shape, C) of zeros and those features.

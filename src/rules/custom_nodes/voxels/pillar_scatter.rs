@@ -54,6 +54,7 @@ fn apply(cx: &Context) -> Outcome {
     let attributes = [
         (Settings::NAMES.grid_shape, grid_shape.into()),
         (Settings::NAMES.channels_first, 1.into()),
+        (Settings::NAMES.wrap_negative, 0.into()),
     ];
     let (outputs, what) = call(&OPERATOR, &inputs, attributes, cx)?;
     let meaning = format!(

@@ -4,6 +4,7 @@ use trtmend_ir::infer::{Cut, Dim, FAR, RESHAPES};
 
 use super::repetition::{Repetition, always_continues};
 use super::sequence::is_sequence;
+use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, declined, mine_if};
 
 pub static RULE: Rule = Rule {
@@ -69,17 +70,14 @@ impl Moving {
 fn apply<'b>(cx: &Context<'b>) -> Outcome {
     let b = cx.b;
     mine_if(cx.standard_op() == "Loop")?;
-    let trip = cx.graph("body").and_then(|body| body.inputs.first().copied());
-    let mut slices = Vec::new();
-    for (outer, trip) in
-        cx.graph("body").iter().flat_map(|body| &body.nodes).zip(trip.iter().cycle())
-    {
-        outer.walk(&mut |node| slices.extend(Moving::of(node, *trip, outer.has_subgraphs(), b)));
+    let body = cx.graph("body").ok_or(NotMine)?;
+    let (trip, mut slices) = (*body.inputs.first().ok_or(NotMine)?, Vec::new());
+    for outer in &body.nodes {
+        outer.walk(&mut |node| slices.extend(Moving::of(node, trip, outer.has_subgraphs(), b)));
     }
     mine_if(!slices.is_empty())?;
     let it = Repetition::of(cx, b)?;
-    let whole =
-        Repetition { body: with_gathers(&it.body, it.body.inputs[0], false, b), ..it.clone() };
+    let whole = Repetition { body: with_gathers(body, trip, false, b), ..it.clone() };
 
     let most = most_trips(cx);
     slices
