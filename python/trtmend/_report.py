@@ -1,6 +1,6 @@
 """The command's JSON report as typed objects. docs/command.md describes the fields."""
 
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, InitVar, dataclass, fields
 from typing import Any, TypeVar
 
 Record = TypeVar("Record", "Edit", "Change", "Finding", "Report")
@@ -48,7 +48,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    """What a run found and did. It prints as a summary."""
+    """What a run found and did. It prints as the command's text."""
 
     target: str
     builds: bool
@@ -57,20 +57,18 @@ class Report:
     blockers: list[Finding]
     warnings: list[Finding]
     next_command: str
+    _: KW_ONLY
+    text: InitVar[str] = ""
+    """No field, so that the fields are those of the JSON."""
+
+    def __post_init__(self, text: str) -> None:
+        object.__setattr__(self, "text", text)
 
     def __str__(self) -> str:
-        lines = [
-            *(f"Rule {it.rule}, {len(it.edits)}x: {it.why}" for it in self.changes),
-            *(f"Assumed: {it}" for it in self.assumptions),
-            *(f"Warning: {it}" for it in self.warnings),
-            *(f"Blocker: {it}" for it in self.blockers),
-            f"Blockers for {self.target}: {len(self.blockers) or 'none'}. Next:",
-            f"  {self.next_command}",
-        ]
-        return "\n".join(map(_printable, lines))
+        return str(vars(self)["text"])
 
 
-def report_from_json(report: dict[str, Any]) -> Report:
+def report_from_json(report: dict[str, Any], text: str) -> Report:
     changes = [
         _record(Change, change, edits=[_record(Edit, edit) for edit in change["edits"]])
         for change in report["changes"]
@@ -78,13 +76,8 @@ def report_from_json(report: dict[str, Any]) -> Report:
     findings = {
         key: [_record(Finding, it) for it in report[key]] for key in ("blockers", "warnings")
     }
-    return _record(Report, report, changes=changes, **findings)
+    return _record(Report, report, changes=changes, text=text.rstrip("\n"), **findings)
 
 
 def _record(kind: type[Record], values: dict[str, Any], **parsed: Any) -> Record:
     return kind(**{field.name: values[field.name] for field in fields(kind)} | parsed)
-
-
-def _printable(line: str) -> str:
-    """Names come from the model, and must not steer the terminal."""
-    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in line)

@@ -26,6 +26,11 @@ def test_check_returns_the_commands_report():
     assert asdict(report).items() <= expected.items()
 
 
+def test_a_report_prints_as_the_commands():
+    printed = subprocess.run(["trtmend", "check", MODEL], capture_output=True, text=True).stdout
+    assert f"{trtmend.check(MODEL)}\n" == printed
+
+
 def test_a_finding_about_a_tensor_prints_no_operator():
     [warning] = trtmend.check(
         ROOT / "tests/cases/suspect/kernel_output_baked_as_constant.onnx"

@@ -1,7 +1,9 @@
 """The manual says what the command says, and leads to things that exist."""
 
+import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 
@@ -22,6 +24,14 @@ def test_a_generated_page_is_current(trtmend, page):
     if os.environ.get("UPDATE_DOCS"):
         path.write_text(text)
     assert path.read_text() == text, "run this test with UPDATE_DOCS=1"
+
+
+def test_the_generated_python_functions_are_current(trtmend):
+    generator = runpy.run_path(str(ROOT / "python/generate_ops.py"))
+    for path, text in generator["files"](json.loads(trtmend("catalog").stdout)).items():
+        if os.environ.get("UPDATE_DOCS"):
+            path.write_text(text)
+        assert path.read_text() == text, "run this test with UPDATE_DOCS=1"
 
 
 def test_the_readmes_first_command_fixes_the_bundled_model(trtmend):

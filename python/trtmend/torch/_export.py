@@ -13,9 +13,10 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from .._command import AnyPath, Plugins, Shapes, fix
+from .._command import AnyPath, Plugins, Shapes, contracts_in, fix
 from .._report import Error, Report
 from ._call import Call, Model
+from ._contract import Contract
 from ._errors import ExportError, VerificationError
 from ._exporters import is_scripted, with_dynamo, with_torchscript
 from ._libraries import export_handlers
@@ -37,9 +38,6 @@ class ExportReport(Report):
     verification: str
     """What was compared, or why nothing could be."""
 
-    def __str__(self) -> str:
-        return f"{super().__str__()}\n{self.verification}"
-
 
 def export(
     model: Model,
@@ -54,6 +52,7 @@ def export(
     min_shapes: Shapes | None = None,
     max_shapes: Shapes | None = None,
     mappings: Sequence[str] = (),
+    operators: Sequence[AnyPath] = (),
     verify: bool = True,
     verify_inputs: Sequence[Any] = (),
     tolerance: float | None = None,
@@ -69,7 +68,7 @@ def export(
         args, kwargs: The example. Its tensors become the inputs, and all else is constant.
         input_names: By default, the names of the parameters of `forward`.
         dynamo: By default only with `dynamic_shapes`, and never for a scripted module.
-        target, plugins, min_shapes, max_shapes, mappings: As for `trtmend.fix`.
+        target, plugins, min_shapes, max_shapes, mappings, operators: As for `trtmend.fix`.
         verify: Whether to compare the file, in ONNX Runtime, with eager PyTorch.
         verify_inputs: Further values of `args` to compare on, each with any keyword arguments as a
             last dict. By default the example is perturbed, and its dynamic axes doubled.
@@ -97,7 +96,9 @@ def export(
         min_shapes=min_shapes,
         max_shapes=max_shapes,
         mappings=mappings,
+        operators=operators,
     )
+    outside = [Contract(it) for it in contracts_in(operators)]
 
     watch, assumptions = Watch(trust_trace), list[str]()
     verified, verification = False, "Not verified, as verify=False."
@@ -107,14 +108,16 @@ def export(
         tempfile.TemporaryDirectory(prefix=".trtmend-", dir=Path(path).parent) as folder,
     ):
         exported = Path(folder, "exported.onnx")
-        handlers = export_handlers(assumptions.append) | placeholder_handlers()
+        handlers = export_handlers(assumptions.append) | placeholder_handlers(outside)
         with _explained(), redirected(handlers, model):
             exporter(model, example, exported, watch, input_names=names, **options)
         if verify:  # On a file of its own, so that a wrong one never takes the place of `path`.
             trial = Path(folder, "fixed.onnx")
             fix_to(exported, trial)
             limits = _max_lengths(options.get("dynamic_shapes"))
-            verifier = Verifier(model, example, names, tolerance, max_shapes or {}, limits)
+            verifier = Verifier(
+                model, example, names, tolerance, max_shapes or {}, limits, operators
+            )
             try:
                 verified, verification = True, f"Verified: {verifier.verify(trial, others)}"
             except CannotVerifyError as error:
@@ -130,8 +133,9 @@ def export(
     if report.blockers:
         blockers = "\n".join(map(str, report.blockers))
         warnings.warn(f"{path} has blockers for {report.target}:\n{blockers}", stacklevel=2)
-    assumptions = [*dict.fromkeys(assumptions + watch.assumptions), *report.assumptions]
-    fields: dict[str, Any] = vars(report) | {"assumptions": assumptions}
+    own = [*dict.fromkeys(assumptions + watch.assumptions)]
+    text = "\n".join([str(report), "", *(f"The export assumed: {it}" for it in own), verification])
+    fields: dict[str, Any] = vars(report) | {"assumptions": own + report.assumptions, "text": text}
     return ExportReport(**fields, verified=verified, verification=verification)
 
 

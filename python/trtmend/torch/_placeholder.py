@@ -15,12 +15,14 @@ from torch.utils import _pytree as pytree
 
 from . import _watch
 from ._call import tensors_in
+from ._contract import Contract
 from ._errors import ExportError
 from ._node import Attribute, Node, Shape, is_capturing, is_tracing
+from ._operator import DOMAIN, OPERATORS
 from ._redirect import Function, Handler
 from ._tracer import untraced
-from .ops._operator import DOMAIN, OPERATORS
 
+PLUGIN_LOOKUP = ("plugin_namespace", "plugin_version")
 Target = TypeVar("Target", bound=Callable[..., Any])
 
 
@@ -52,7 +54,8 @@ def placeholder(
     its class. `inputs` and `attributes` name parameters of the target or attributes of the module.
 
     Args:
-        name: `trtmend::Operator`, or `your_domain::YourPlugin`.
+        name: `trtmend::Operator`, or `your_domain::YourPlugin`. One that a file of `export`'s
+            `operators` describes is treated as ours are, and needs no `shapes`.
         inputs: The node's inputs in order. By default, every argument that is a tensor.
         outputs: How many tensors the target must return. Each is an output of the node.
         attributes: The node's attributes, or a mapping from their names to the target's names.
@@ -81,14 +84,15 @@ def placeholder(
     return declare
 
 
-def placeholder_handlers() -> dict[Any, Handler]:
-    """For one export."""
-    return {target: _Handler(target, it) for target, it in _declarations.items()}
+def placeholder_handlers(outside: Sequence[Contract]) -> dict[Any, Handler]:
+    """For one export, which knows the `outside` operators."""
+    contracts = {it.name: it for it in outside}
+    return {key: _Handler(key, it, contracts.get(it.name)) for key, it in _declarations.items()}
 
 
 class _Handler:
-    def __init__(self, target: Any, declaration: Declaration) -> None:
-        self.target, self.declared = target, declaration
+    def __init__(self, target: Any, declaration: Declaration, outside: Contract | None) -> None:
+        self.target, self.declared, self.outside = target, declaration, outside
         self.results: dict[str, Any] = {}
         """The dynamo exporter's tensors have no values, so it goes by the rehearsal's results."""
 
@@ -109,7 +113,10 @@ class _Handler:
 
         domain, _, op = self.declared.name.partition("::")
         if domain == DOMAIN:
-            outputs = self._operator(op, inputs, attributes, examples)
+            outputs = self._checked(lambda: OPERATORS[op](inputs, attributes), examples)
+        elif (contract := self.outside) and (is_tracing() or is_capturing()):
+            write = functools.partial(self._outside_node, contract, inputs, attributes, examples)
+            outputs = self._checked(write, examples)
         elif is_tracing() or is_capturing():
             shapes = functools.partial(self._shapes, examples)
             node = Node(self.declared.name, inputs, attributes, shapes)
@@ -178,19 +185,43 @@ class _Handler:
             return value
         raise self._error(f"its attribute `{name}` is {value!r}, not numbers or strings")
 
-    def _operator(
-        self, op: str, inputs: list[Tensor | None], attributes: Any, examples: list[Tensor]
+    def _outside_node(
+        self,
+        contract: Contract,
+        given: list[Tensor | None],
+        attributes: Any,
+        examples: list[Tensor],
     ) -> list[Tensor]:
-        while inputs and inputs[-1] is None:
-            inputs = inputs[:-1]
-        try:
-            outputs = tensors_in(OPERATORS[op](inputs, attributes))
-        except (TypeError, ValueError) as error:
-            raise self._error(f"{error}. See `trtmend explain {op}`") from error
+        inputs = contract.completed(given)
+        # `fix` adds these two, as the target needs them.
+        own = {key: it for key, it in attributes.items() if key not in PLUGIN_LOOKUP}
+        node, dtypes = contract.node(inputs, contract.settings(own)), contract.dtypes(inputs)
         with untraced():
-            given, made = ([[*map(_hint, it.shape)] for it in each] for each in (examples, outputs))
+            shapes = [None if it is None else [*map(_hint, it.shape)] for it in inputs]
+            self._check_shapes(examples, node.shapes([*shapes]))
+            values = [
+                it.to(dtype)
+                for it, dtype in zip(examples, dtypes, strict=True)
+                if not is_capturing()
+            ]
+        return node.trace(values) if is_tracing() else node.capture(dtypes)
+
+    def _check_shapes(self, examples: list[Tensor], shapes: Sequence[Shape]) -> None:
+        given, made = (
+            [[*map(_hint, it)] for it in each] for each in ([it.shape for it in examples], shapes)
+        )
         if given != made:
             raise self._error(f"it returns the shapes {given}, and the operator {made}")
+
+    def _checked(self, operator: Callable[[], Any], examples: list[Tensor]) -> list[Tensor]:
+        """The operator's outputs, in the types of the target's own."""
+        try:
+            outputs = tensors_in(operator())
+        except (TypeError, ValueError) as error:
+            op = self.declared.name.partition("::")[2]
+            raise self._error(f"{error}. See `trtmend explain {op}`") from error
+        with untraced():
+            self._check_shapes(examples, [it.shape for it in outputs])
         pairs = zip(outputs, examples, strict=True)
         return [it if it.dtype == example.dtype else it.to(example.dtype) for it, example in pairs]
 

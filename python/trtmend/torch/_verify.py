@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._command import Shapes, fix
+from .._command import AnyPath, Shapes, fix
 from ._call import Call, Model
 from ._compare import Array, Difference, difference, error_of
 from ._errors import VerificationError
@@ -18,7 +18,8 @@ from ._redirect import redirected
 
 EXAMPLE, PERTURBED, DOUBLED = "the example", "perturbed inputs", "dynamic axes of twice the length"
 TOLERANCE, HALF_TOLERANCE = 1e-3, 2e-2
-UNSUPPORTED = ("NOT_IMPLEMENTED", "is not a registered function/op", "Unsupported model IR version")
+UNREGISTERED = "is not a registered function/op"
+UNSUPPORTED = ("NOT_IMPLEMENTED", UNREGISTERED, "Unsupported model IR version")
 
 
 class CannotVerifyError(Exception):
@@ -34,6 +35,7 @@ class Verifier:
     max_shapes: Shapes
     max_lengths: dict[str, float]
     """By the name of a dynamic axis."""
+    operators: Sequence[AnyPath]
 
     passed: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -42,7 +44,7 @@ class Verifier:
 
     def verify(self, path: Path, others: Sequence[Call]) -> str:
         """Says what was compared. Raises `VerificationError` or `CannotVerifyError`."""
-        session = _session(path)
+        session = _session(path, self.operators)
         # cuDNN would round to TF32.
         with (
             redirected(reference_handlers(self.stand_ins.add), self.model),
@@ -168,7 +170,7 @@ def _arrays(tensors: Sequence[Tensor]) -> list[Array]:
         raise CannotVerifyError(f"NumPy lacks a type of the model ({error}).") from error
 
 
-def _session(path: Path) -> Any:
+def _session(path: Path, operators: Sequence[AnyPath]) -> Any:
     try:
         import onnxruntime
     except ImportError as error:
@@ -183,7 +185,7 @@ def _session(path: Path) -> Any:
         if not any(it in str(error) for it in UNSUPPORTED):
             raise VerificationError(f"ONNX Runtime finds the file invalid: {error}") from error
         spelled_out = path.with_name("standard.onnx")
-        if "trtmend:" not in str(error) or path == spelled_out:
+        if UNREGISTERED not in str(error) or path == spelled_out:
             raise CannotVerifyError(f"ONNX Runtime cannot run the file: {error}") from error
-    fix(path, spelled_out, plugins="never")  # It has bare plugin nodes.
-    return _session(spelled_out)
+    fix(path, spelled_out, plugins="never", operators=operators)  # It has bare plugin nodes.
+    return _session(spelled_out, operators)

@@ -1,6 +1,8 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+Sizes = int | Sequence[int]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor
 
 from .. import ops
-from ..ops._images import Sizes
-from .entry import Entry, UnsupportedError
+from .entry import Entry, Sizes, UnsupportedError
 
 
 def _sampler(

@@ -7,9 +7,8 @@ from torch import Tensor
 
 from .. import ops
 from .._node import is_capturing
-from ..ops._images import Sizes
-from ..ops._voxels import cells_of
-from .entry import Entry, UnsupportedError
+from ..ops._voxelize import cells_of
+from .entry import Entry, Sizes, UnsupportedError
 
 STACKED = "stacked clouds (`batch_cnt`)"
 

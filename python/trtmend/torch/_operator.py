@@ -1,0 +1,57 @@
+"""Runs one of trtmend's operators in plain PyTorch or, under an exporter, writes its node."""
+
+import json
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from . import _watch
+from ._call import tensors_in
+from ._contract import Contract
+from ._node import is_capturing, is_tracing
+from ._tracer import untraced
+
+DOMAIN = "trtmend"
+
+
+class Operator:
+    def __init__(self, declared: Mapping[str, Any]) -> None:
+        self.contract = Contract(declared)
+        self.reference = import_module(f".ops._{declared['function']}", __package__).reference
+
+    def __call__(self, inputs: Sequence[Tensor | None], attributes: Mapping[str, Any]) -> Any:
+        settings = self.contract.settings(attributes)
+        inputs = self.contract.completed(inputs)
+
+        def compute() -> Any:
+            with untraced():
+                return _watch.declared(lambda: self.reference(*inputs, **settings))
+
+        if not is_tracing() and not is_capturing():
+            return compute() if _watch.is_active() else self.reference(*inputs, **settings)
+        node = self.contract.node(inputs, settings)
+        if is_tracing():
+            outputs = node.trace(tensors_in(compute()))
+        else:
+            outputs = node.capture(self.contract.dtypes(inputs))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def register(contracts: Path) -> None:
+    """The file has a contract on each line."""
+    declared = map(json.loads, contracts.read_text("utf-8").splitlines())
+    OPERATORS.update((it["name"], Operator(it)) for it in declared)
+
+
+def call(name: str, arguments: Mapping[str, Any]) -> Any:
+    """`arguments` has every input and attribute."""
+    operator = OPERATORS[name]
+    inputs = operator.contract.inputs
+    attributes = {key: it for key, it in arguments.items() if key not in inputs}
+    return operator([arguments[it] for it in inputs], attributes)

@@ -1,0 +1,19 @@
+import math
+
+import torch
+from torch import Tensor
+
+from ._shared import padded, squared_distances
+
+
+def reference(points: Tensor, queries: Tensor, k: int, squared: bool) -> tuple[Tensor, Tensor]:
+    """points (B, N, 3), queries (B, M, 3) -> distances and indices, both (B, M, k)."""
+    parts = []
+    for distances in squared_distances(points, queries):
+        distances = padded(distances.masked_fill(distances.isnan(), math.inf), k, math.inf)
+        parts.append([it[..., :k].clone() for it in distances.sort(stable=True)])
+    distances, indices = (torch.cat(it, 1) for it in zip(*parts, strict=True))
+    indices = indices.masked_fill(distances.isinf(), 0)
+    if not squared:  # PyTorch's float32 root may be off in the last place.
+        distances = distances.double().sqrt().float()
+    return distances.to(queries.dtype), indices.int()
