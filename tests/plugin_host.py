@@ -129,14 +129,17 @@ class Host:
         if self._process.returncode:
             raise ChildProcessError(f"the host ended with status {self._process.returncode}")
 
-    def load(self, *, with_finder: bool = True) -> Identities:
-        """Loads the library. Without a logger finder, the host offers a global logger instead."""
-        return cast(Identities, self._ask("load", int(with_finder), bytes(binaries().library)))
+    def load(self, library: Path | None = None, *, with_finder: bool = True) -> Identities:
+        """Loads a library, by default ours. Without a logger finder, there is a global logger."""
+        path = bytes(library or binaries().library)
+        return cast(Identities, self._ask("load", int(with_finder), path))
 
-    def load_into(self, tensorrt: Path, steps: list[str]) -> Identities:
-        """As `load`, but through the registry of a real TensorRT."""
-        library = bytes(binaries().library)
-        return cast(Identities, self._ask("load-into", bytes(tensorrt), library, steps))
+    def load_into(
+        self, tensorrt: Path, steps: list[str], library: Path | None = None
+    ) -> Identities:
+        """As `load`, but through the registry of a real TensorRT, which keeps earlier libraries."""
+        path = bytes(library or binaries().library)
+        return cast(Identities, self._ask("load-into", bytes(tensorrt), path, steps))
 
     def use_context(self, name: str = "main", device: int = 0) -> None:
         """Makes a CUDA context current, creating it on first use."""
@@ -157,14 +160,18 @@ class Host:
         *,
         dynamic: bool = True,
     ) -> Engine:
-        """Builds for inputs of these types and at most these shapes. This needs no driver."""
+        """Builds for inputs of these types and at most these shapes. This needs no driver.
+
+        Another library's plugin is named as `namespace::Name`.
+        """
+        namespace, _, name = name.rpartition("::")
         fields = [Field.of(*item) for item in attributes.items()]
         inputs = [
             (DATA_TYPES[it.dtype.name], [-1] * it.ndim if dynamic else [*it.shape], [*it.shape])
             for it in largest
         ]
         outputs, formats, workspace, state = self._ask(
-            "build", [name, version, NAMESPACE], fields, inputs
+            "build", [name, version, namespace or NAMESPACE], fields, inputs
         )
         return Engine(
             [(DTYPES[code], shape) for code, _, shape in outputs],

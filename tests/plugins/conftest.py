@@ -44,3 +44,15 @@ def version(request):
 def host(major):
     """A fresh host on the executor, which counts what the library asks of the driver."""
     yield from ready(Host(major, Driver.EXECUTOR))
+
+
+@pytest.fixture
+def lean(major):
+    folder = Path(sys.prefix, "tensorrt-lean", str(major))
+    assert folder.exists(), f"run tests/plugins/install_runtimes.sh {sys.executable}"
+    return folder
+
+
+@pytest.fixture
+def runtime(major, lean):
+    return lean / "tensorrt_lean_libs" / f"libnvinfer_lean.so.{major}"

@@ -1,8 +1,6 @@
 """The library in TensorRT's real lean runtimes, which need no GPU to load it."""
 
 import json
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,18 +11,6 @@ from plugin_host import NAMESPACE, Driver, Host
 
 CASES = {case.op: case for case in EXAMPLES}
 CREATORS = [[op, version, NAMESPACE] for op in sorted(CASES) for version in "12"]
-
-
-@pytest.fixture
-def lean(major):
-    folder = Path(sys.prefix, "tensorrt-lean", str(major))
-    assert folder.exists(), f"run tests/plugins/install_runtimes.sh {sys.executable}"
-    return folder
-
-
-@pytest.fixture
-def runtime(major, lean):
-    return lean / "tensorrt_lean_libs" / f"libnvinfer_lean.so.{major}"
 
 
 @pytest.mark.parametrize(

@@ -88,5 +88,5 @@ def test_links_lead_somewhere(page):
 def test_the_files_that_a_page_names_exist(page):
     folders = "benchmarks|cpp|examples|fuzz|proto|src|tests"
     paths = re.findall(rf"(?<=[`\s])(?:{folders})/[\w./-]*\w(?![\w./-]*<)", page.read_text())
-    places = ROOT, ROOT / "tests", page.parent
+    places = ROOT, ROOT / "tests", ROOT / "examples/plugin", page.parent
     assert [it for it in paths if not any((place / it).exists() for place in places)] == []

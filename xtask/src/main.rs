@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use trtmend_ptx::Generated;
 
-const CRATES_WITH_KERNELS: [&str; 2] = ["plugins/sdk", "plugins/operators"];
+const CRATES_WITH_KERNELS: [&str; 3] = ["plugins/sdk", "plugins/operators", "examples/plugin"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Regenerates checked-in files")]

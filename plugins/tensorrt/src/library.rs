@@ -13,6 +13,8 @@ use crate::tensorrt::{keep_loaded, release_of};
 ///
 /// It defines the static `LIBRARY`, and the functions that TensorRT's `loadLibrary` calls. The
 /// library also registers its creators as it loads, for `dlopen` and `trtexec --staticPlugins`.
+///
+/// Link the library with `-Wl,--exclude-libs,ALL`, or it exports the runtime of cxx too.
 #[macro_export]
 macro_rules! library {
     ($catalog:path) => {

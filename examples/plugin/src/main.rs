@@ -1,0 +1,3 @@
+fn main() {
+    print!("{}", search_sorted::CATALOG.to_json().unwrap_or_else(|error| panic!("{error}")));
+}
