@@ -38,6 +38,11 @@ def test_no_kernel_has_two_copies_of_its_tile():
         assert len(set(large_arrays)) == len(large_arrays), kernel.partition("(")[0]
 
 
+def test_the_ptx_does_not_depend_on_where_the_checkout_is():
+    """A mangled name has a hash of its crate's path."""
+    assert not re.findall(r"\b_(?:ZN|R[A-Z])\w+", PTX)
+
+
 def test_the_library_links_neither_tensorrt_nor_cuda():
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", output_of("readelf", "-d", binaries().library))
     system = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}

@@ -89,7 +89,8 @@ macro_rules! module {
         pub static MODULE: $crate::Module =
             $crate::Module::new(include_str!("kernel.ptx"), include_str!("kernel.rs"));
         #[cfg(target_arch = "nvptx64")]
-        pub static MODULE: $crate::Module = $crate::Module::BEING_COMPILED;
+        // A static would be in the PTX, under a name that depends on where the crate is.
+        pub const MODULE: $crate::Module = $crate::Module::BEING_COMPILED;
     };
 }
 
