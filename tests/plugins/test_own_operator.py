@@ -121,14 +121,16 @@ def test_the_contract_guards_the_kernel(host, library, version):
         host.call(OP, version, {}, [sample(2, 4, 4)[0], sample(3, 4, 4)[1]])
 
 
-@pytest.mark.parametrize("ways", itertools.product(["loadLibrary", "dlopen"], repeat=2), ids=str)
+@pytest.mark.parametrize("ways", [*itertools.product(["loadLibrary", "dlopen"], repeat=2)], ids=str)
 @pytest.mark.parametrize("order", [1, -1], ids=["ours first", "ours last"])
 def test_the_library_loads_beside_ours(major, runtime, library, order, ways):
     with Host(major, Driver.EXECUTOR) as host:
         for path, way in zip([binaries().library, library][::order], ways, strict=True):
             listed = host.load_into(runtime, [way], path)
         names = [("SearchSorted", "example"), *((op, NAMESPACE) for op in MODULES)]
-        assert sorted(listed) == sorted([op, it, space] for op, space in names for it in "12")
+        # TensorRT has a few creators of its own, in no namespace.
+        listed = sorted(it for it in listed if it[2])
+        assert listed == sorted([op, it, space] for op, space in names for it in "12")
         host.use_context()
         for version, ours in zip("12", EXAMPLES, strict=False):
             assert_right(host, version, sample(2, 9, 40), 1)
@@ -141,7 +143,7 @@ def test_the_library_exports_nothing_that_could_stand_in_for_ours(library):
 
 
 def test_the_fixed_model_calls_the_plugin_and_falls_back_rightly(crate):
-    cargo_build("trtmend")
+    cargo_build("trtmend", "trtmend-plugins")
     script = manual.block(PAGE, "import onnx")
     subprocess.run([sys.executable, "-c", script], cwd=crate, check=True)
     assert attempt("trtmend fix model.onnx -o unknown.onnx", crate).returncode == 1

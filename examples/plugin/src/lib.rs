@@ -10,7 +10,7 @@ pub static CATALOG: Catalog = Catalog { library: "libsearch_sorted.so", operator
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback)
     .plan(Plan::new(&[&kernel::MODULE], launch))
-    .spellings(&["*::searchsorted=SearchSorted"]);
+    .spellings(&["*::searchsorted=SearchSorted,indices=int64"]);
 
 attributes! {
     pub struct Settings {
