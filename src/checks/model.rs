@@ -1,10 +1,11 @@
 //! Checks on the model as a whole.
 
+use rustc_hash::FxHashMap;
 use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
 use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
 use trtmend_operators::NAMESPACE;
 
-use crate::engine::{Check, Finding, Judge, Uses};
+use crate::engine::{Check, Finding, Judge, Library, Uses};
 use crate::options::Options;
 
 pub static UNUSED_INITIALIZER: Check = Check {
@@ -96,9 +97,16 @@ fn missing_opset(model: &Model, _: &Options) -> Vec<Finding> {
 }
 
 fn misread_functions(model: &Model, options: &Options) -> Vec<Finding> {
+    let library = Library::new(&model.functions);
+    let mut first_calls = FxHashMap::default();
+    for node in model.nodes() {
+        if let Some(function) = library.called_by(node) {
+            first_calls.entry(function.key()).or_insert(node);
+        }
+    }
     let judge = |function: &Function| {
-        let cause = misreading(function, model, options.target)?;
-        let call = model.nodes().into_iter().find(|node| function.is_called_by(node))?;
+        let cause = misreading(&function.name, &library, options.target)?;
+        let call = first_calls.get(&function.key())?;
         Some(Finding::new(cause, "Inline the function.").at(call, &model.values))
     };
     model
@@ -122,16 +130,14 @@ fn library_too_new(model: &Model, &Options { target, .. }: &Options) -> Vec<Find
     )]
 }
 
-fn misreading(function: &Function, model: &Model, target: Target) -> Option<String> {
-    let name = &function.name;
-
+fn misreading(name: &str, library: &Library, target: Target) -> Option<String> {
     if !target.has(Feature::Functions) {
         Some(format!("{target} does not import functions"))
     } else if is_standard_operator(name) {
         Some(format!("TensorRT would build the standard {name} instead of this function"))
     } else {
-        let is_shared =
-            model.functions.iter().any(|other| other.name == *name && !other.is(function));
-        is_shared.then(|| format!("TensorRT cannot tell apart the functions named {name}"))
+        library
+            .is_shared(name)
+            .then(|| format!("TensorRT cannot tell apart the functions named {name}"))
     }
 }

@@ -3,32 +3,16 @@
 use trtmend_ir::error::{Error, Result, invalid_model};
 use trtmend_ir::graph::{Function, Graph, Model};
 
+use super::library::Library;
+
 const DEEPEST_CALL: usize = 64;
 const MOST_INLINED_NODES: usize = trtmend_ir::limit::MOST_NEW_VALUES;
 
-/// The functions that `graph` calls directly.
-pub fn called<'a>(graph: &Graph, functions: &'a [Function]) -> Vec<&'a Function> {
-    positions_called(graph, functions).into_iter().map(|position| &functions[position]).collect()
-}
-
-/// The position of the function behind each call in `graph`.
-fn positions_called(graph: &Graph, functions: &[Function]) -> Vec<usize> {
-    let mut positions = Vec::new();
-    if !functions.is_empty() {
-        graph.walk(&mut |node| {
-            positions.extend(functions.iter().position(|it| it.is_called_by(node)))
-        });
-    }
-    positions
-}
-
 /// Refuses a model whose inlining would not end, or not fit.
 pub fn check(model: &Model) -> Result<()> {
-    let mut sizer = Sizer {
-        functions: &model.functions,
-        sizes: vec![None; model.functions.len()],
-        callers: Vec::new(),
-    };
+    let functions = &Library::new(&model.functions);
+    let mut sizer =
+        Sizer { functions, sizes: vec![None; model.functions.len()], callers: Vec::new() };
     if sizer.nodes_called_by(&model.graph)? > MOST_INLINED_NODES {
         return Err(Error::Limit(format!(
             "its functions expand to more than {MOST_INLINED_NODES} nodes"
@@ -38,7 +22,7 @@ pub fn check(model: &Model) -> Result<()> {
 }
 
 struct Sizer<'a> {
-    functions: &'a [Function],
+    functions: &'a Library<'a>,
     /// The nodes that each function expands to.
     sizes: Vec<Option<usize>>,
     callers: Vec<usize>,
@@ -46,7 +30,7 @@ struct Sizer<'a> {
 
 impl Sizer<'_> {
     fn nodes_called_by(&mut self, graph: &Graph) -> Result<usize> {
-        let mut calls = positions_called(graph, self.functions).into_iter();
+        let mut calls = self.functions.calls_in(graph).into_iter();
         calls.try_fold(0usize, |total, position| Ok(total.saturating_add(self.size(position)?)))
     }
 

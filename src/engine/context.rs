@@ -5,10 +5,11 @@ use std::ops::Deref;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trtmend_ir::builder::Builder;
-use trtmend_ir::graph::{Function, Graph, Node, ValueId};
+use trtmend_ir::graph::{Graph, Node, ValueId};
 use trtmend_ir::infer::{Fact, InferredNode};
 use trtmend_ir::matching::{Producers, Term};
 
+use super::library::Library;
 use super::uses::Uses;
 use crate::options::Options;
 
@@ -20,7 +21,7 @@ pub struct Context<'a> {
     pub b: &'a Builder<'a>,
     pub options: &'a Options,
     /// The functions that the model came with.
-    pub functions: &'a [Function],
+    pub functions: &'a Library<'a>,
     /// Our operators that the judged model has a function for.
     pub fallbacks: &'a [String],
     /// The restriction whose repair the user kept from this node. Other patches may have hidden

@@ -1,9 +1,12 @@
 //! Runs the rules to a fixed point, and judges the model before and after.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::mem::take;
 
+use rustc_hash::FxHashMap;
 use trtmend_ir::error::{Error, Result};
-use trtmend_ir::graph::{Function, Model};
+use trtmend_ir::graph::Model;
 use trtmend_ir::infer::Facts;
 
 use super::by_operator::ByOperator;
@@ -11,6 +14,7 @@ use super::check::{Check, Judge};
 use super::context::Interface;
 use super::finding::Finding;
 use super::journal::Journal;
+use super::library::Library;
 use super::request::{LEFT_OUT, Request};
 use super::rule::Phase::{Complete, Inline, Lower, Recognize, Simplify, Translate};
 use super::rule::{About, Grade, Rule};
@@ -56,14 +60,15 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
         _ => None,
     });
     before.extend(lasting.clone());
-    let mut journal = Journal { log: options.log.then(Vec::new), ..Journal::default() };
+    let mut journal = Journal::new(options.log);
     let original = finish::Original::take_from(model, &options.catalog, &mut journal);
-    let library = take(&mut model.functions);
+    let functions = take(&mut model.functions);
+    let library = Library::new(&functions);
     let facts = Facts::new(options.catalog.contracts());
     let mut driver =
         Driver { model, options, checks, disabled, requests, library: &library, facts, journal };
 
-    if !library.is_empty() {
+    if !functions.is_empty() {
         driver.sweep(&rulebook.in_phases(&[Inline]), Offer::WhereNeeded)?;
     }
     driver.infer();
@@ -82,7 +87,8 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     let fallbacks = finish::fallbacks(driver.model, options);
     let mut after = [lasting, driver.survey(&fallbacks)].concat();
     let Driver { model, mut journal, .. } = driver;
-    for function in library.iter().filter(|it| !model.functions.iter().any(|kept| kept.is(it))) {
+    let kept = Library::new(&model.functions);
+    for function in functions.iter().filter(|it| kept.position_of(it).is_none()) {
         journal.note(
             &DEAD_CODE,
             format!("the function {}::{} was removed", function.domain, function.name),
@@ -103,7 +109,7 @@ struct Driver<'a> {
     checks: &'a [&'a Check],
     disabled: Vec<&'static Rule>,
     requests: &'a [Request],
-    library: &'a [Function],
+    library: &'a Library<'a>,
     facts: Facts,
     journal: Journal,
 }
@@ -146,18 +152,18 @@ impl Driver<'_> {
             aliases: Default::default(),
         };
         sweep.run(graph)?;
-        let mut swept = take(functions);
-        let mut called = call_graph::called(graph, library);
-        while let Some(function) = called.pop() {
-            if !functions.iter().any(|kept| kept.is(function)) {
-                let earlier = swept.extract_if(.., |it| it.is(function)).next();
-                let mut function = earlier.unwrap_or_else(|| function.clone());
+        let mut swept: FxHashMap<_, _> =
+            take(functions).into_iter().map(|it| (library.position_of(&it), it)).collect();
+        let (mut called, mut kept) = (library.calls_in(graph), BTreeMap::new());
+        while let Some(position) = called.pop() {
+            if let Entry::Vacant(entry) = kept.entry(position) {
+                let earlier = swept.remove(&Some(position));
+                let function = entry.insert(earlier.unwrap_or_else(|| library[position].clone()));
                 sweep.run(&mut function.body)?;
-                called.extend(call_graph::called(&function.body, library));
-                functions.push(function);
+                called.extend(library.calls_in(&function.body));
             }
         }
-        functions.sort_by_key(|kept| library.iter().position(|it| it.is(kept)));
+        functions.extend(kept.into_values());
         let Sweep { opset, changed, .. } = sweep;
         model.opsets.insert(String::new(), opset);
         Ok(changed)
@@ -170,14 +176,11 @@ impl Driver<'_> {
     }
 
     fn remove_dead_code(&mut self) {
-        let Model { graph, functions, values, .. } = &mut *self.model;
-        let stored = graph.initializers.len();
-        for graph in functions.iter_mut().map(|it| &mut it.body).chain([&mut *graph]) {
-            graph.remove_dead_code(values, &mut |node| {
-                self.journal.edit(&DEAD_CODE, node, values, "was removed")
-            });
-        }
-        match stored - graph.initializers.len() {
+        let stored = self.model.graph.initializers.len();
+        self.model.remove_dead_code(&mut |node, values| {
+            self.journal.edit(&DEAD_CODE, node, values, "was removed")
+        });
+        match stored - self.model.graph.initializers.len() {
             0 => {}
             1 => self.journal.note(&DEAD_CODE, "1 initializer was removed"),
             count => self.journal.note(&DEAD_CODE, format!("{count} initializers were removed")),

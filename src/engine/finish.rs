@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
 use trtmend_ir::graph::{Graph, Model, Node, Opsets, first_ir_version};
 use trtmend_sdk::Route;
 
@@ -155,6 +156,7 @@ fn domains(nodes: Vec<&Node>) -> Opsets {
 /// Turns the Constant nodes that rules made into initializers, as exporters write constants.
 fn store_new_constants(graph: &mut Graph) {
     let Graph { nodes, initializers, outputs, .. } = graph;
+    let outputs: FxHashSet<_> = outputs.iter().copied().collect();
     nodes.retain(|node| {
         let is_new = node.standard_op() == "Constant" && node.extras.is_none();
         let value = node.output(0).filter(|value| is_new && !outputs.contains(value));

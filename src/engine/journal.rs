@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use trtmend_ir::graph::{Node, ValueId, Values};
 
@@ -70,6 +70,8 @@ pub struct Applied {
 pub struct Journal {
     pub changes: Vec<Change>,
     pub assumptions: Vec<String>,
+    /// The same, to state each once.
+    assumed: FxHashSet<String>,
     /// Why a rule left a node as it is, by the node's first output.
     pub refusals: FxHashMap<ValueId, Finding>,
     /// How many patches have been applied.
@@ -90,6 +92,10 @@ impl Edit {
 }
 
 impl Journal {
+    pub fn new(keeps_log: bool) -> Self {
+        Self { log: keeps_log.then(Vec::new), ..Self::default() }
+    }
+
     /// Numbers and records a patch of `node`.
     pub fn patch(
         &mut self,
@@ -154,7 +160,7 @@ impl Journal {
     }
 
     pub fn assume(&mut self, assumption: &str) {
-        if !self.assumptions.iter().any(|known| known == assumption) {
+        if self.assumed.insert(assumption.to_owned()) {
             self.assumptions.push(assumption.to_owned());
         }
     }

@@ -9,6 +9,7 @@ use trtmend_ir::matching::Producers;
 use super::check::{Check, Judge};
 use super::context::{Context, Interface, Lineage};
 use super::finding::Finding;
+use super::library::Library;
 use super::uses::Uses;
 use crate::options::Options;
 
@@ -45,6 +46,7 @@ impl Survey<'_> {
         let mut values = std::mem::take(&mut model.values);
         let (nodes, interface, lineage) =
             (model.nodes(), Interface::of(&model.graph), Lineage::default());
+        let functions = Library::new(&model.functions);
         let uses = Uses::of(model.graphs());
         let producers = AllProducers::of(&nodes, &values);
         let mut findings = Vec::new();
@@ -55,7 +57,7 @@ impl Survey<'_> {
                     node: &inferred,
                     b,
                     options: self.options,
-                    functions: &model.functions,
+                    functions: &functions,
                     fallbacks: self.fallbacks,
                     spared: self.refusal(node).and_then(|it| it.restriction),
                     uses: &uses,

@@ -8,7 +8,7 @@ use std::mem::take;
 use rustc_hash::{FxHashMap, FxHashSet};
 use trtmend_ir::builder::Builder;
 use trtmend_ir::error::{Error, Result};
-use trtmend_ir::graph::{Function, Graph, Node, ValueId, Values};
+use trtmend_ir::graph::{Graph, Node, ValueId, Values};
 use trtmend_ir::infer::{Facts, InferredNode, NEWEST_OPSET};
 use trtmend_ir::limit;
 use trtmend_ir::target::is_standard_operator;
@@ -17,6 +17,7 @@ use super::by_operator::ByOperator;
 use super::context::{Context, Interface, Lineage};
 use super::finding::Finding;
 use super::journal::Journal;
+use super::library::Library;
 use super::outcome::{NoPatch, Outcome, Patch, declined, mine_if};
 use super::passed::PassedNodes;
 use super::request::{LEFT_OUT, Numbered, Request};
@@ -66,7 +67,7 @@ pub(super) struct Sweep<'a> {
     pub requests: &'a [Request],
     pub disabled: &'a [&'static Rule],
     pub options: &'a Options,
-    pub functions: &'a [Function],
+    pub functions: &'a Library<'a>,
     pub interface: Interface,
     pub values: &'a mut Values,
     pub facts: &'a mut Facts,
@@ -83,7 +84,7 @@ pub(super) struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn run(&mut self, graph: &mut Graph) -> Result<()> {
-        self.uses = Uses::of([&*graph]);
+        self.uses.add_graph(graph);
         self.graph(graph, 0)
     }
 
@@ -245,13 +246,16 @@ impl<'a> Sweep<'a> {
     ) -> Vec<Node> {
         self.uses.remove(replaced);
         nodes.iter().for_each(|node| self.uses.add(node));
+        let mut slots = FxHashMap::default();
+        for (position, node) in nodes.iter().enumerate() {
+            slots.extend((0..).zip(&node.outputs).map(|(slot, &value)| (value, (position, slot))));
+        }
         for (old, new) in
             replaced.outputs.iter().zip(outputs).filter_map(|(old, new)| old.zip(*new))
         {
-            let mut slots = nodes.iter_mut().rev().flat_map(|node| &mut node.outputs).flatten();
-            if let Some(slot) = slots.find(|slot| **slot == new) {
+            if let Some((position, slot)) = slots.remove(&Some(new)) {
                 // The old value keeps its name and its declared type.
-                *slot = old;
+                nodes[position].outputs[slot] = Some(old);
                 self.alias(new, old);
             } else if named.contains(&old) {
                 let copy = Node {

@@ -7,15 +7,17 @@ pub struct Uses(Vec<usize>);
 impl Uses {
     pub fn of<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> Self {
         let mut uses = Self::default();
-        for graph in graphs {
-            uses.add_interface(graph);
-            graph.nodes.iter().for_each(|node| uses.add(node));
-        }
+        graphs.into_iter().for_each(|graph| uses.add_graph(graph));
         uses
     }
 
     pub fn count(&self, value: ValueId) -> usize {
         self.0.get(value.index()).copied().unwrap_or(0)
+    }
+
+    pub(super) fn add_graph(&mut self, graph: &Graph) {
+        self.add_interface(graph);
+        graph.nodes.iter().for_each(|node| self.add(node));
     }
 
     pub(super) fn add(&mut self, node: &Node) {

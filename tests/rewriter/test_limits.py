@@ -112,3 +112,69 @@ def test_a_model_beyond_a_limit_is_refused(trtmend, make, message):
 )
 def test_a_model_within_the_limits_fits(trtmend, make):
     assert attempt(trtmend, make()).returncode in (0, 1)
+
+
+def each(count, text, separator=" "):
+    return separator.join(text.replace("#", str(it)) for it in range(count))
+
+
+def many_functions(count, call="own.F#", domain="own", name="F#", domains=("own",)):
+    header = FUNCTION.replace("own", domain)
+    graph = f"g (float[1] x) => ({each(count, 'float[1] y#', ',')}) {{ {each(count, f'y# = {call} (x)')} }}"
+    return parse(
+        graph + each(count, f" {header} {name} (p) => (q) {{ q = Exp(p) }}"), domains=domains
+    )
+
+
+def many_outputs(count, nodes, functions=""):
+    inputs, outputs = each(count, "float[1] x#", ","), each(count, "float[1] y#", ",")
+    graph = f"g (bool flag, int64 trips, float[{count}] whole, {inputs}) => ({outputs})"
+    for short, text in (
+        ("YS", "y#"),
+        ("XS", "x#"),
+        ("PS", "p#"),
+        ("QS", "q#"),
+        ("TYPED_Q", "float[1] q#"),
+    ):
+        nodes, functions = (it.replace(short, each(count, text, ",")) for it in (nodes, functions))
+    return parse(f"{graph} {{ {nodes} }} {functions}", domains=["own"])
+
+
+WIDE = {
+    "inlined functions": many_functions,
+    "functions that stay": lambda n: many_functions(n, 'own.F# <plugin_version = "1">'),
+    "functions of one name": lambda n: many_functions(
+        n, "d#.F", "d#", "F", [f"d{it}" for it in range(n)]
+    ),
+    "folded outputs": lambda n: many_outputs(n, each(n, "s# = Shape(x#) y# = Cast <to = 1> (s#)")),
+    "rewritten outputs": lambda n: many_outputs(n, each(n, "y# = Celu(x#)")),
+    "unknown nodes": lambda n: many_outputs(n, each(n, "y# = own.Op#(x#)")),
+    "one Split": lambda n: many_outputs(n, "YS = Split(whole)"),
+    "one call": lambda n: many_outputs(
+        n, "YS = own.F(XS)", f"{FUNCTION} F (PS) => (QS) {{ {each(n, 'q# = Exp(p#)')} }}"
+    ),
+    "one If": lambda n: many_outputs(
+        n,
+        f"""YS = If(flag) <then_branch = t () => (TYPED_Q) {{ {each(n, "q# = Exp(x#)")} }},
+            else_branch = e () => (TYPED_Q) {{ {each(n, "q# = Neg(x#)")} }}>""",
+    ),
+    "one Loop": lambda n: many_outputs(
+        n,
+        f"""YS = Loop(trips, , XS) <body = b (int64 i, bool c, {each(n, "float[1] p#", ",")}) =>
+            (bool d, TYPED_Q) {{ d = Identity(c) {each(n, "q# = Exp(p#)")} }}>""",
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", WIDE)
+def test_time_is_linear_in_functions_and_outputs(trtmend, shape):
+    def seconds(count):
+        model, start = WIDE[shape](count), resource.getrusage(resource.RUSAGE_CHILDREN)
+        done = attempt(trtmend, model)
+        assert done.returncode in (0, 1), done.stderr
+        end = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return end.ru_utime - start.ru_utime
+
+    executable()
+    # Ten times the size takes a hundred times as long, if the time is quadratic.
+    assert seconds(10_000) < 25 * max(seconds(1_000), 0.02)

@@ -3,6 +3,8 @@
 use std::array;
 use std::mem::take;
 
+use rustc_hash::FxHashMap;
+
 use super::{Builder, Expr};
 use crate::graph::{Attribute, AttributeValue, Element, Graph, GraphExtras, Node};
 use crate::infer::Fact;
@@ -82,10 +84,8 @@ impl Builder<'_> {
     pub fn inline<'b>(&'b self, graph: &Graph, arguments: &[Expr<'b>]) -> Vec<Expr<'b>> {
         let mut copy = self.copy(graph);
         let parameters = take(&mut copy.inputs);
-        copy.substitute(&mut |value| {
-            let position = parameters.iter().position(|&parameter| parameter == value);
-            position.and_then(|it| arguments.get(it)).map_or(value, |argument| argument.id)
-        });
+        let given: FxHashMap<_, _> = parameters.into_iter().zip(arguments).collect();
+        copy.substitute(&mut |value| given.get(&value).map_or(value, |argument| argument.id));
         // What is found on a copy is about the user's node.
         let mut origins = Vec::new();
         graph.walk(&mut |node| origins.push(node.origin));

@@ -1,4 +1,15 @@
-use super::{Graph, Node, ValueId, Values};
+use super::{Graph, Model, Node, ValueId, Values};
+
+impl Model {
+    /// [`Graph::remove_dead_code`] for each function, and then for the main graph.
+    pub fn remove_dead_code(&mut self, removed: &mut impl FnMut(&Node, &Values)) {
+        let Self { graph, functions, values, .. } = self;
+        let mut needed = vec![false; values.count()];
+        for graph in functions.iter_mut().map(|it| &mut it.body).chain([graph]) {
+            graph.keep_needed(&mut needed, &mut |node| removed(node, values));
+        }
+    }
+}
 
 impl Graph {
     /// Removes the nodes and initializers that no output needs, showing each node to `removed`.

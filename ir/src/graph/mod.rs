@@ -163,11 +163,8 @@ impl Graph {
 }
 
 impl Function {
-    pub fn is(&self, other: &Self) -> bool {
-        (&self.name, &self.domain, &self.overload) == (&other.name, &other.domain, &other.overload)
-    }
-
-    pub fn is_called_by(&self, node: &Node) -> bool {
-        (&self.name, &self.domain, &self.overload) == (&node.op, &node.domain, &node.overload)
+    /// What a call names it by: its domain, its name and its overload.
+    pub fn key(&self) -> [&str; 3] {
+        [&self.domain, &self.name, &self.overload]
     }
 }

@@ -19,8 +19,7 @@ pub fn model(mut message: proto::ModelProto) -> Result<Model> {
     let guessed_opset = (!opsets.contains_key("")).then(|| opset_guess::guess(&message));
     opsets.extend(guessed_opset.map(|opset| (String::new(), opset)));
     let Some(graph) = message.graph.take() else { invalid_model!("it has no graph") };
-    let mut importer =
-        Importer { values: Values::default(), scopes: Vec::new(), opsets: opsets.clone() };
+    let mut importer = Importer { opsets: opsets.clone(), ..Importer::default() };
     let mut graph = importer.graph(graph)?;
     graph.inputs.iter().try_for_each(|&input| check_size(input, &importer.values))?;
     if !message.training_info.is_empty() {
@@ -65,11 +64,14 @@ pub fn opsets(imports: &[proto::OperatorSetIdProto]) -> Opsets {
     opsets
 }
 
+#[derive(Default)]
 struct Importer {
     values: Values,
     /// The names of each enclosing graph, innermost last.
     scopes: Vec<FxHashMap<String, ValueId>>,
     opsets: Opsets,
+    /// The imports of the function being read, which go before the model's.
+    function_opsets: Opsets,
 }
 
 impl Importer {
@@ -83,9 +85,8 @@ impl Importer {
             ..Default::default()
         };
         let opsets = opsets(&message.opset_import);
-        let outer = self.opsets.clone();
-        self.opsets.extend(opsets.clone());
-        let function = Function {
+        self.function_opsets.clone_from(&opsets);
+        Ok(Function {
             domain: canonical_domain(message.domain()).to_owned(),
             name: message.name().to_owned(),
             overload: message.overload().to_owned(),
@@ -94,9 +95,11 @@ impl Importer {
             opsets,
             body: self.graph(body)?,
             extras: message,
-        };
-        self.opsets = outer;
-        Ok(function)
+        })
+    }
+
+    fn opset(&self, domain: &str) -> i64 {
+        self.function_opsets.get(domain).or(self.opsets.get(domain)).copied().unwrap_or(1)
     }
 
     fn graph(&mut self, mut message: proto::GraphProto) -> Result<Graph> {
@@ -151,7 +154,7 @@ impl Importer {
             invalid_model!("nothing produces the output {name:?}");
         };
         let copy = self.values.add(name.to_owned());
-        graph.nodes.push(Node::standard("Identity", self.opsets[""], &[outer], copy));
+        graph.nodes.push(Node::standard("Identity", self.opset(""), &[outer], copy));
         Ok(copy)
     }
 
@@ -175,7 +178,7 @@ impl Importer {
             name: message.name.as_mut().map(take).unwrap_or_default(),
             op: message.op_type.take().unwrap_or_default(),
             overload: message.overload.as_mut().map(take).unwrap_or_default(),
-            opset: self.opsets.get(&domain).copied().unwrap_or(1),
+            opset: self.opset(&domain),
             domain,
             inputs,
             origin: outputs.iter().flatten().next().copied(),

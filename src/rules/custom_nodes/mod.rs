@@ -31,8 +31,7 @@ fn is_claimed(cx: &Context, operator: &Operator, by_name: bool) -> bool {
 
 /// Whether nothing but its name says what the node means.
 fn is_foreign(cx: &Context) -> bool {
-    cx.options.catalog.operator_of(cx).is_none()
-        && !cx.functions.iter().any(|it| it.is_called_by(cx))
+    cx.options.catalog.operator_of(cx).is_none() && cx.functions.called_by(cx).is_none()
 }
 
 /// An attribute that is not understood might change the meaning.

@@ -1,3 +1,4 @@
+use rustc_hash::FxHashMap;
 use trtmend_ir::builder::Builder;
 use trtmend_ir::graph::{AttributeValue, Function, Node};
 use trtmend_ir::target::{Feature, is_standard_operator};
@@ -24,7 +25,7 @@ takes its place if it is loaded. The function is then fixed where it stands.",
 
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
-    let function = cx.functions.iter().find(|it| it.is_called_by(cx)).ok_or(NotMine)?;
+    let function = cx.functions.called_by(cx).ok_or(NotMine)?;
     mine_if(cx.options.mapping(cx).is_none() && !stands_for_a_plugin(cx, cx))?;
     if cx.inputs.len() > function.body.inputs.len()
         || cx.outputs.len() > function.body.outputs.len()
@@ -35,9 +36,9 @@ fn apply(cx: &Context) -> Outcome {
         ));
     }
     let mut body = b.copy(&function.body);
-    let parameters = std::mem::take(&mut body.inputs);
-    let argument = |value| match parameters.iter().position(|&parameter| parameter == value) {
-        Some(position) => cx.input(position),
+    let parameters: FxHashMap<_, _> = body.inputs.drain(..).zip(0..).collect();
+    let argument = |value| match parameters.get(&value) {
+        Some(&position) => cx.input(position),
         None => Some(value),
     };
     body.walk_mut(&mut |node| {
@@ -53,7 +54,7 @@ fn stands_for_a_plugin(call: &Node, cx: &Context) -> bool {
     call.names_a_plugin()
         && cx.options.target.has(Feature::PluginBeforeFunction)
         && !is_standard_operator(&call.op)
-        && cx.functions.iter().filter(|function| function.name == call.op).count() == 1
+        && !cx.functions.is_shared(&call.op)
 }
 
 /// Replaces each reference with the call's value or else the default; with neither, it is omitted.
