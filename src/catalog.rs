@@ -11,7 +11,7 @@ use trtmend_ir::printable::printable;
 use trtmend_operators::{CATALOG, NAMESPACE};
 use trtmend_sdk::Operator;
 
-use crate::mapping::Mapping;
+use crate::spelling::Spelling;
 
 /// By default, trtmend's own operators.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub struct Catalog(Arc<Contents>);
 #[derive(Clone, Debug, Default)]
 struct Contents {
     operators: Vec<&'static Operator>,
-    spellings: Vec<Mapping>,
+    spellings: Vec<Spelling>,
     /// Each outside catalog, and its file.
     files: Vec<(trtmend_sdk::Catalog, PathBuf)>,
 }
@@ -73,7 +73,7 @@ impl Catalog {
     }
 
     /// The spellings that need no `--map`.
-    pub fn spellings(&self) -> &[Mapping] {
+    pub fn spellings(&self) -> &[Spelling] {
         &self.0.spellings
     }
 
@@ -120,8 +120,9 @@ impl Contents {
 
     fn add(&mut self, operator: &'static Operator) -> Result<(), String> {
         for text in operator.spellings {
-            let spelling: Mapping = text.parse().map_err(|error: Error| error.to_string())?;
+            let spelling: Spelling = text.parse().map_err(|error: Error| error.to_string())?;
             spelling
+                .mapping
                 .check_against([&operator.contract].into_iter())
                 .map_err(|it| it.to_string())?;
             self.spellings.push(spelling);

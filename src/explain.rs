@@ -103,7 +103,10 @@ fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry 
         ));
     }
     if !spellings.is_empty() {
-        lines.push("\nThese nodes are taken as it, as if by `--map`:\n".to_owned());
+        lines.push(
+            "\nThese nodes may be it, in the [notation of spellings](../operator-files.md#spellings):\n"
+                .to_owned(),
+        );
         lines.extend(spellings.iter().map(|spelling| format!("    {spelling}")));
     }
     (name, lines.join("\n") + "\n")

@@ -25,6 +25,7 @@ mod report;
 mod rulebook;
 mod rules;
 mod shapes;
+mod spelling;
 
 use std::path::Path;
 

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use trtmend_contract::{Attribute, Contract, Value};
+use trtmend_contract::{Attribute, Contract, Extent, Value};
 use trtmend_ir::error::Error;
 use trtmend_ir::graph::{Node, canonical_domain};
-use trtmend_operators::CATALOG;
+use trtmend_operators::{CATALOG, create_voxel_grid};
 
 /// Takes a custom node as one of trtmend's operators, or as one of `--operators`.
 ///
@@ -22,6 +22,19 @@ pub struct Mapping {
     pub(crate) outputs: Option<Vec<usize>>,
     pub(crate) widens_indices: bool,
     pub(crate) ignored: Vec<String>,
+    pub(crate) has_channels_last: bool,
+    pub(crate) has_xyz_coords: bool,
+    /// How many grids a pillar scatter's one list of pillars fills.
+    pub(crate) frames: Option<i64>,
+}
+
+/// The setting for the order of coordinates, and the output that it concerns.
+pub(crate) const COORDS: &str = "coords";
+const FRAMES: &str = "frames";
+
+/// Whether a tensor of this shape is one that `channels=last` concerns.
+pub(crate) fn has_channels_second(shape: &[Extent]) -> bool {
+    matches!(shape, [Extent::Named("B"), Extent::Named("C"), _, ..])
 }
 
 /// Where an attribute's value comes from.
@@ -38,13 +51,10 @@ impl Mapping {
         self.op == node.op && (self.domain == node.domain || self.domain == "*")
     }
 
-    pub(crate) fn op(&self) -> &str {
-        &self.op
-    }
-
-    /// Whether it only names the operator.
+    /// Whether it leaves the node's attributes, inputs and outputs to the operator's own rule.
     pub(crate) fn is_plain(&self) -> bool {
-        !self.text.contains(',')
+        let mut keys = self.text.split(',').skip(1).filter_map(|it| it.trim().split_once('='));
+        keys.all(|(key, _)| [COORDS, FRAMES].contains(&key))
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -63,6 +73,9 @@ impl Mapping {
             outputs: None,
             widens_indices: false,
             ignored: Vec::new(),
+            has_channels_last: false,
+            has_xyz_coords: false,
+            frames: None,
         };
         for setting in settings {
             let (key, value) = setting.ok_or("write each setting as name=value")?;
@@ -80,6 +93,14 @@ impl Mapping {
                 self.widens_indices = value == "int64"
             }
             "indices" => return Err(unreadable(key, value)),
+            "channels" if matches!(value, "first" | "last") => {
+                self.has_channels_last = value == "last"
+            }
+            COORDS if matches!(value, "xyz" | "zyx") => self.has_xyz_coords = value == "xyz",
+            FRAMES if self.operator == create_voxel_grid::OPERATOR.contract.name => {
+                let frames = value.parse().ok().filter(|&frames| frames > 0);
+                self.frames = Some(frames.ok_or_else(|| unreadable(key, value))?);
+            }
             "ignore" => self.ignored.extend(value.split(':').map(str::to_owned)),
             _ => self.attributes.push((key.to_owned(), source(value))),
         }
@@ -105,6 +126,13 @@ impl Mapping {
         {
             let order: Vec<_> = order.iter().map(usize::to_string).collect();
             return Err(unreadable("outputs", &order.join(":")));
+        }
+        let mut inputs = contract.forms.iter().flat_map(|form| form.inputs);
+        if self.has_channels_last && !inputs.any(|it| has_channels_second(it)) {
+            return Err(format!("{} has no input of the shape (B, C, ...)", contract.name));
+        }
+        if self.has_xyz_coords && !contract.outputs.iter().any(|it| it.name == COORDS) {
+            return Err(format!("{} has no output `{COORDS}`", contract.name));
         }
         for (key, source) in &self.attributes {
             let declared = (contract.attribute(key))

@@ -21,6 +21,9 @@ Settings may follow, each after a comma:
   inputs=1:0         the node's inputs, in the operator's order
   outputs=1:0        the operator's outputs, in the node's order
   indices=int64      widens the operator's int32 outputs
+  channels=last      the node has (B, ..., C) where the operator has (B, C, ...)
+  coords=xyz         a voxelization gives x, y, z instead of z, y, x
+  frames=2           a pillar scatter's one list of pillars fills 2 grids
   ignore=name:other  attributes of the node that do not affect its result";
 
 const REPLAYING: &str = "Finding a harmful patch";

@@ -14,6 +14,7 @@ use trtmend_ir::infer::{Dim, Facts};
 
 use super::profile::{Input, Job, Range};
 use crate::catalog::Catalog;
+use crate::engine::Library;
 
 /// Nodes, by their places in [`Cutter::nodes`].
 pub type Selection = BTreeSet<usize>;
@@ -151,13 +152,13 @@ impl<'a> Cutter<'a> {
         graph.remove_dead_code(&values, &mut |_| {});
 
         let Model { ir_version, opsets, functions, .. } = self.model;
-        let mut calls = false;
-        graph.walk(&mut |node| calls |= functions.iter().any(|it| it.is_called_by(node)));
+        let (library, mut calls) = (Library::new(functions), false);
+        graph.walk(&mut |node| calls |= library.called_by(node).is_some());
         let model = Model {
             // Before version 4, initializers would have to be inputs too.
             ir_version: (*ir_version).max(4),
             opsets: opsets.clone(),
-            guessed_opset: None,
+            possible_opsets: None,
             graph,
             functions: if calls { functions.clone() } else { Vec::new() },
             values,

@@ -1,7 +1,8 @@
 //! Marks that a faulty export leaves. No rewrite can undo them.
 
 use rustc_hash::FxHashSet;
-use trtmend_ir::graph::Model;
+use trtmend_ir::graph::{Model, ValueId};
+use trtmend_ir::infer::Facts;
 
 use crate::engine::{Check, Context, Finding, Judge};
 use crate::options::Options;
@@ -27,36 +28,52 @@ fn python_operator(cx: &Context) -> Option<Finding> {
     })
 }
 
+pub static CONSTANT_MODEL: Check = Check {
+    name: "constant-model",
+    blocks: true,
+    doc: "\
+The model has inputs, but no output depends on any of them. When PyTorch traces a call into a compiled
+extension, it stores the result as a constant, without a warning. The model then builds, and always
+gives that answer.",
+    judge: Judge::Lasting(|model, _| {
+        let constant = constant_outputs(model);
+        let cause = "no output depends on an input, as when an extension's result is traced into a constant";
+        let first = constant.first().filter(|_| ignores_its_inputs(model, &constant));
+        first.map(|&it| Finding::new(cause, MARK_THE_EXTENSION).at_tensor(it, &model.values)).into_iter().collect()
+    }),
+};
+
 pub static CONSTANT_OUTPUT: Check = Check {
     name: "constant-output",
     blocks: false,
     doc: "\
-An output that depends on no input. When PyTorch traces a call into a compiled extension, it stores
-the result as a constant, without a warning. The model then builds, and always gives that answer.",
-    judge: Judge::Lasting(constant_outputs),
+An output that depends on no input, in a model that `constant-model` does not block. It may be meant
+as a constant, such as a detector's anchors, or have the same cause.",
+    judge: Judge::Lasting(|model, _| {
+        let constant = constant_outputs(model);
+        let cause = "this output depends on no input, as when an extension's result is traced into a constant";
+        let warn = |&it| Finding::new(cause, MARK_THE_EXTENSION).at_tensor(it, &model.values);
+        if ignores_its_inputs(model, &constant) {
+            Vec::new()
+        } else {
+            constant.iter().map(warn).collect()
+        }
+    }),
 };
 
-fn constant_outputs(model: &Model, _: &Options) -> Vec<Finding> {
+const MARK_THE_EXTENSION: &str = "Unless it is meant to be constant, export with `trtmend.torch.export`, \
+    and mark the extension's function with `trtmend.torch.placeholder`.";
+
+fn ignores_its_inputs(model: &Model, constant: &[ValueId]) -> bool {
+    constant.len() == model.graph.outputs.len() && !model.fed_inputs().is_empty()
+}
+
+fn constant_outputs(model: &Model) -> Vec<ValueId> {
     let mut varying: FxHashSet<_> = model.fed_inputs().into_iter().collect();
     for node in &model.graph.nodes {
         let mut varies = node.op.starts_with("Random");
         node.for_each_read(|value| varies |= varying.contains(&value));
         varying.extend(node.defined().filter(|_| varies));
     }
-    let warn = |output| {
-        let finding = Finding::new(
-            "this output depends on no input, as when an extension's result is traced into a constant",
-            "Unless it is meant to be constant, export with `trtmend.torch.export`, and mark the \
-             extension's function with `trtmend.torch.placeholder`.",
-        );
-        finding.at_tensor(output, &model.values)
-    };
-    model
-        .graph
-        .outputs
-        .iter()
-        .copied()
-        .filter(|output| !varying.contains(output))
-        .map(warn)
-        .collect()
+    model.graph.outputs.iter().copied().filter(|output| !varying.contains(output)).collect()
 }

@@ -11,8 +11,12 @@ const ALIKE: f64 = 0.5;
 /// A value for `--map`: the operator with the most similar name or else the only one whose inputs fit.
 pub fn likely_mapping(node: &InferredNode, catalog: &Catalog) -> Option<String> {
     let named = |operator: &Contract| {
-        let others =
-            catalog.spellings().iter().filter(|it| it.operator == operator.name).map(|it| it.op());
+        let others = catalog
+            .spellings()
+            .iter()
+            .filter(|it| it.mapping.operator == operator.name)
+            .flat_map(|it| &it.names)
+            .map(String::as_str);
         others.chain([operator.name]).map(|name| likeness(name, &node.op)).fold(0.0, f64::max)
     };
     let mut fitting = catalog.contracts().filter(|operator| fits(operator, node));

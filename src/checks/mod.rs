@@ -1,11 +1,13 @@
 //! Finds what the target would reject or build wrongly. A check never changes the model.
 
 pub mod built;
+mod consistency;
 mod export;
 mod likely_mapping;
 mod model;
 mod narrowing;
 mod operator;
+mod opset;
 mod restrictions;
 
 use crate::engine::Check;
@@ -19,11 +21,15 @@ pub static CHECKS: &[&Check] = &[
     &operator::UNSUPPORTED_OPERATOR,
     &restrictions::SILENTLY_WRONG,
     &restrictions::UNSUPPORTED_USE,
-    &model::MISSING_OPSET,
+    &consistency::BROKEN_GRAPH,
+    &consistency::MISREAD_NODE,
+    &opset::MISSING_OPSET,
+    &opset::AMBIGUOUS_OPSET,
     &model::UNUSED_INITIALIZER,
     &model::MISREAD_FUNCTION,
     &model::UNSUPPORTED_INTERFACE,
     &model::LIBRARY_TOO_NEW,
+    &export::CONSTANT_MODEL,
     &export::CONSTANT_OUTPUT,
     &narrowing::FLOAT64,
     &narrowing::LOST_DIGITS,

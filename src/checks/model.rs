@@ -76,13 +76,6 @@ alone, and lets a standard operator win.",
     judge: Judge::AsRead(misread_functions),
 };
 
-pub static MISSING_OPSET: Check = Check {
-    name: "missing-opset",
-    blocks: true,
-    doc: "The file does not say which version of the standard operators it uses.",
-    judge: Judge::AsRead(missing_opset),
-};
-
 pub static LIBRARY_TOO_NEW: Check = Check {
     name: "library-too-new",
     blocks: false,
@@ -90,11 +83,6 @@ pub static LIBRARY_TOO_NEW: Check = Check {
 unless `TENSORRT_INCLUDE_DIR` names the headers of 8.6.",
     judge: Judge::AsWritten(library_too_new),
 };
-
-fn missing_opset(model: &Model, _: &Options) -> Vec<Finding> {
-    let missing = |_| Finding::new("the file imports no standard opset", "Add an `opset_import`.");
-    model.guessed_opset.map(missing).into_iter().collect()
-}
 
 fn misread_functions(model: &Model, options: &Options) -> Vec<Finding> {
     let library = Library::new(&model.functions);

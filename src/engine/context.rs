@@ -29,6 +29,8 @@ pub struct Context<'a> {
     pub spared: Option<&'static str>,
     pub uses: &'a Uses,
     pub(super) earlier: &'a dyn Producers,
+    /// The nodes that the sweep has yet to reach, with the next one last.
+    pub(super) queue: &'a [(Node, usize)],
     pub(super) interface: &'a Interface,
     pub(super) lineage: &'a Lineage,
 }

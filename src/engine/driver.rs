@@ -51,6 +51,14 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     let disabled = rulebook.named(&options.disabled, STEPS)?;
     let requested = rulebook.named(&options.requested, STEPS)?;
     call_graph::check(model)?;
+    let open = survey::whole(checks, |judge| match judge {
+        Judge::Premise(find) => Some(find(model, options)),
+        _ => None,
+    });
+    if !open.is_empty() {
+        finish::withdraw_guessed_opset(model);
+        return Ok(Run { journal: Journal::new(options.log), before: Vec::new(), after: open });
+    }
     let mut before = survey::whole(checks, |judge| match judge {
         Judge::AsRead(find) => Some(find(model, options)),
         _ => None,
@@ -86,7 +94,14 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
 
     let fallbacks = finish::fallbacks(driver.model, options);
     let mut after = [lasting, driver.survey(&fallbacks)].concat();
-    let Driver { model, mut journal, .. } = driver;
+    let Driver { model, mut journal, facts, .. } = driver;
+    if !journal.interpreted.is_empty() {
+        after.extend(survey::whole(checks, |judge| match judge {
+            Judge::Interpreted(find) => Some(find(model, &facts, &journal.interpreted)),
+            _ => None,
+        }));
+        finish::drop_wrong_declarations(&mut model.graph, &model.values, &facts);
+    }
     let kept = Library::new(&model.functions);
     for function in functions.iter().filter(|it| kept.position_of(it).is_none()) {
         journal.note(

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
-use trtmend_ir::graph::{Graph, Model, Node, Opsets, first_ir_version};
+use trtmend_ir::graph::{Graph, Model, Node, Opsets, Values, first_ir_version};
+use trtmend_ir::infer::Facts;
 use trtmend_sdk::Route;
 
 use super::journal::Journal;
@@ -20,7 +21,8 @@ The standard opset is raised when a change needs it, and the IR version with it.
 that is not imported gets version 1.
 
 If the file names no standard opset, the one usual for its IR version is taken, as far as the forms
-of its nodes allow, and the report states that as an assumption.",
+of its nodes allow, and the report states that as an assumption. Where that choice would
+change a result, `ambiguous-opset` blocks instead.",
 };
 
 pub static FALLBACK_FUNCTION: About = About {
@@ -59,7 +61,8 @@ pub fn fallbacks(model: &Model, options: &Options) -> Vec<String> {
 impl Original {
     /// Takes out our functions, whose bodies depend on the final opset, and settles that opset.
     pub fn take_from(model: &mut Model, catalog: &Catalog, journal: &mut Journal) -> Self {
-        if let Some(opset) = model.guessed_opset {
+        if model.possible_opsets.is_some() {
+            let opset = model.opset();
             journal
                 .assume(&format!("The file names no opset. Its nodes were read as opset {opset}."));
             journal.note(&OPSET_IMPORTS, format!("opset {opset} is now imported"));
@@ -117,6 +120,21 @@ impl Original {
             model.functions.push(function);
             model.ir_version = model.ir_version.max(IR_WITH_FUNCTIONS);
         }
+    }
+}
+
+/// Leaves a file without an opset so, if the guess is not to be relied on.
+pub fn withdraw_guessed_opset(model: &mut Model) {
+    if model.possible_opsets.is_some() {
+        model.opsets.remove("");
+    }
+}
+
+/// A runtime takes the file's word for a custom node's results, but not for its replacement's.
+pub fn drop_wrong_declarations(graph: &mut Graph, values: &Values, facts: &Facts) {
+    graph.extras.drop_declarations(|value| facts.get(value).refutes(&values[value].declared));
+    for subgraph in graph.nodes.iter_mut().flat_map(Node::subgraphs_mut) {
+        drop_wrong_declarations(subgraph, values, facts);
     }
 }
 

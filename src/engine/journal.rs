@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use trtmend_ir::graph::{Node, ValueId, Values};
 
+use super::declarations::Interpreted;
 use super::finding::Finding;
 use super::outcome::Patch;
 use super::request::Numbered;
@@ -74,6 +75,7 @@ pub struct Journal {
     assumed: FxHashSet<String>,
     /// Why a rule left a node as it is, by the node's first output.
     pub refusals: FxHashMap<ValueId, Finding>,
+    pub interpreted: Interpreted,
     /// How many patches have been applied.
     pub patches: usize,
     /// `None` unless the user wants it: it can be larger than the model.

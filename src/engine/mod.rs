@@ -1,15 +1,18 @@
 //! Applies rules to a model, and judges it with checks. It knows no rule or check of its own: a
 //! [`Rulebook`] brings them.
 
+mod attributes;
 mod by_operator;
 mod call_graph;
 mod check;
 mod context;
+mod declarations;
 mod driver;
 mod finding;
 mod finish;
 mod journal;
 mod library;
+mod lookahead;
 mod operands;
 mod origin;
 mod outcome;
@@ -21,10 +24,13 @@ mod rulebook;
 mod survey;
 mod sweep;
 mod uses;
+mod verify;
 
+pub use attributes::{is_inert, unknown_attribute};
 pub use by_operator::ByOperator;
 pub use check::{Check, Judge};
 pub use context::Context;
+pub use declarations::{Declared, Interpreted};
 pub use driver::{Run, STEPS, run};
 pub use finding::Finding;
 pub use journal::{Change, Edit, LoggedPatch};

@@ -62,6 +62,7 @@ impl Survey<'_> {
                     spared: self.refusal(node).and_then(|it| it.restriction),
                     uses: &uses,
                     earlier: &producers,
+                    queue: &[],
                     interface: &interface,
                     lineage: &lineage,
                 })

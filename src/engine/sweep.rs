@@ -8,7 +8,7 @@ use std::mem::take;
 use rustc_hash::{FxHashMap, FxHashSet};
 use trtmend_ir::builder::Builder;
 use trtmend_ir::error::{Error, Result};
-use trtmend_ir::graph::{Graph, Node, ValueId, Values};
+use trtmend_ir::graph::{Graph, Node, PLUGIN_NAMESPACE, ValueId, Values};
 use trtmend_ir::infer::{Facts, InferredNode, NEWEST_OPSET};
 use trtmend_ir::limit;
 use trtmend_ir::target::is_standard_operator;
@@ -18,12 +18,13 @@ use super::context::{Context, Interface, Lineage};
 use super::finding::Finding;
 use super::journal::Journal;
 use super::library::Library;
-use super::outcome::{NoPatch, Outcome, Patch, declined, mine_if};
+use super::outcome::{NoPatch, mine_if};
 use super::passed::PassedNodes;
 use super::request::{LEFT_OUT, Numbered, Request};
 use super::restriction::Restriction;
 use super::rule::{Phase, Rule};
 use super::uses::Uses;
+use super::verify::apply_verified;
 use crate::options::Options;
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
@@ -108,7 +109,7 @@ impl<'a> Sweep<'a> {
             self.facts.infer_node(&node, self.values);
 
             let is_offered = generation == 0 || matches!(self.offer, Offer::WhereNeeded);
-            if is_offered && let Some((outputs, nodes)) = self.first_patch(&node) {
+            if is_offered && let Some((outputs, nodes)) = self.first_patch(&node, &queue) {
                 let nodes = self.join(&node, &outputs, nodes, &named);
                 queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
                 self.changed = true;
@@ -132,7 +133,11 @@ impl<'a> Sweep<'a> {
     }
 
     /// The replacement for each output, and the nodes that compute them.
-    fn first_patch(&mut self, node: &Node) -> Option<(Vec<Option<ValueId>>, Vec<Node>)> {
+    fn first_patch(
+        &mut self,
+        node: &Node,
+        queue: &[(Node, usize)],
+    ) -> Option<(Vec<Option<ValueId>>, Vec<Node>)> {
         let first_output = node.defined().next().filter(|_| !node.has_references())?;
         // At an unknown opset nothing is inferred, so a rule cannot tell that its work is done.
         let is_standard = || node.domain.is_empty() && is_standard_operator(&node.op);
@@ -145,8 +150,12 @@ impl<'a> Sweep<'a> {
         if request.is_some_and(|(_, it)| !self.concerns(it, node)) {
             return None;
         }
+        let is_theirs = self.is_anothers_plugin(node);
         let inferred = InferredNode::new(node, self.facts);
-        for rule in self.rules.get(&node.op) {
+        for rule in
+            self.rules.get(&node.op).iter().filter(|it| !is_theirs || it.phase == Phase::Inline)
+        {
+            node.forget_reads();
             let withheld = self.withheld(rule);
             let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, |b| {
                 b.aim_at(self.options.target);
@@ -159,6 +168,7 @@ impl<'a> Sweep<'a> {
                     spared: None,
                     uses: &self.uses,
                     earlier: &self.passed,
+                    queue,
                     interface: &self.interface,
                     lineage: &self.lineage,
                 };
@@ -173,15 +183,16 @@ impl<'a> Sweep<'a> {
                         Err(called_for().map_or(NoPatch::NotMine, |it| why.refusal(rule, it)))
                     }
                     None => mine_if(rule.sees_every_node() || called_for().is_some())
-                        .and_then(|()| (rule.apply)(&cx)),
+                        .and_then(|()| apply_verified(rule, &cx)),
                 }
             });
-            match outcome.and_then(|patch| self.verify(node, patch, rule)) {
+            match outcome {
                 Ok(_) if let Some(omission) = self.omission(rule, node) => {
                     let what = format!("was not rewritten by {}", rule.about.name);
                     self.journal.grant(&LEFT_OUT, omission, node, self.values, what);
                 }
-                Ok(patch) => {
+                Ok((patch, interpreted)) => {
+                    self.journal.interpreted.extend(interpreted);
                     self.journal.refusals.remove(&first_output);
                     self.journal.patch(rule, request, node, self.values, &patch);
                     self.opset = written.opset;
@@ -205,35 +216,20 @@ impl<'a> Sweep<'a> {
         self.requests.iter().enumerate().find(|(_, it)| forbids(it) && self.concerns(it, node))
     }
 
+    /// Whether the node names a plugin in someone else's namespace, whatever it is called there.
+    fn is_anothers_plugin(&self, node: &Node) -> bool {
+        node.text(PLUGIN_NAMESPACE).is_some_and(|namespace| !namespace.is_empty())
+            && !is_standard_operator(node.standard_op())
+            && self.options.catalog.operator_of(node).is_none()
+            && self.options.mapping(node).is_none()
+    }
+
     fn withheld(&self, rule: &Rule) -> Option<Withheld> {
         if self.disabled.iter().any(|it| it.about.name == rule.about.name) {
             return Some(Withheld::Disabled);
         }
         let last = self.options.stop_after.filter(|&last| self.journal.patches >= last)?;
         (rule.phase != Phase::Complete || last == 0).then_some(Withheld::StoppedAfter(last))
-    }
-
-    /// Refuses a patch that drops an output, or changes its type or shape.
-    fn verify(&self, node: &Node, patch: Patch, rule: &Rule) -> Outcome {
-        for (position, old) in node.outputs.iter().enumerate() {
-            let Some(old) = *old else { continue };
-            let cause = match patch.outputs.get(position).copied().flatten() {
-                None if self.uses.count(old) == 0 => continue,
-                None => "would lose an output".to_owned(),
-                Some(new) => match (self.facts.get(old), self.facts.get(new)) {
-                    // Exporters declare a custom node's result as whatever its first input is.
-                    (was, is) if !was.is_declared && was.contradicts(is) => {
-                        format!("would turn {was} into {is}")
-                    }
-                    _ => continue,
-                },
-            };
-            return Err(declined(
-                format!("the rule `{}` {cause}", rule.about.name),
-                "If ONNX Runtime runs the model, this is a fault in trtmend: please report it.",
-            ));
-        }
-        Ok(patch)
     }
 
     /// Connects a patch's nodes to the readers of `replaced`. `named` values must stay defined.

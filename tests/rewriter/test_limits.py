@@ -120,7 +120,8 @@ def each(count, text, separator=" "):
 
 def many_functions(count, call="own.F#", domain="own", name="F#", domains=("own",)):
     header = FUNCTION.replace("own", domain)
-    graph = f"g (float[1] x) => ({each(count, 'float[1] y#', ',')}) {{ {each(count, f'y# = {call} (x)')} }}"
+    outputs, nodes = each(count, "float[1] y#", ","), each(count, f"y# = {call} (x)")
+    graph = f"g (float[1] x) => ({outputs}) {{ {nodes} }}"
     return parse(
         graph + each(count, f" {header} {name} (p) => (q) {{ q = Exp(p) }}"), domains=domains
     )

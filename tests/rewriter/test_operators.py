@@ -49,7 +49,7 @@ def assert_right(fixed, feed, expected):
 @pytest.mark.parametrize("types", list(itertools.product(["f4", "f2"], ["i4", "i8"], ["f4", "f2"])))
 def test_three_interpolate_in_every_type(trtmend, rtx, route, types):
     feed = cloud(types=types)
-    fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
+    fixed = trtmend.fix(call("pointnet2.ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
     expected = three_interpolate(*feed.values())
     assert_right(fixed, feed, expected)
     rtx.build(fixed.path, feed, {"y": expected})
@@ -61,7 +61,7 @@ def test_three_interpolate_in_every_type(trtmend, rtx, route, types):
 )
 def test_three_interpolate_on_empty_and_unit_axes(trtmend, route, sizes):
     feed = cloud(*sizes)
-    fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
+    fixed = trtmend.fix(call("pointnet2.ThreeInterpolate(f, i, w)", feed, 3, dynamic=True), *route)
     assert_right(fixed, feed, three_interpolate(*feed.values()))
 
 
@@ -70,7 +70,7 @@ def test_three_interpolate_with_wild_values(trtmend, route):
     feed = cloud(types=("f4", "i8", "f4"))
     feed["i"][0, :3] = [[2**32 + 1, -(2**63), 2**63 - 1]] * 3
     feed["f"][:, 0, 0], feed["f"][:, 1, -1], feed["w"][1, :2, 0] = np.nan, np.inf, np.inf
-    fixed = trtmend.fix(call("ThreeInterpolate(f, i, w)", feed, 3), *route)
+    fixed = trtmend.fix(call("pointnet2.ThreeInterpolate(f, i, w)", feed, 3), *route)
     assert_right(fixed, feed, three_interpolate(*feed.values()))
 
 
@@ -88,7 +88,7 @@ def test_three_interpolate_with_wild_values(trtmend, route):
     ],
 )
 def test_the_route_follows_the_target(trtmend, flags, version, has_function, opset):
-    model = call("ThreeInterpolate(f, i, w)", cloud(), 3)
+    model = call("pointnet2.ThreeInterpolate(f, i, w)", cloud(), 3)
     fixed = trtmend.fix(model, *flags)
     assert fixed.opset == opset
     # A model that was fixed for another target ends up in the same form.
@@ -247,7 +247,7 @@ def test_a_custom_node_inside_a_loop_inside_a_function(trtmend, rtx):
         yes = Constant <value = bool {{1}}> ()
         y = Loop(trips, yes, f) <body = b (int64 n, bool go, float[] h) => (bool on, float[] r) {{
             on = Identity(go)
-            r = ThreeInterpolate(h, i, w)
+            r = pointnet2.ThreeInterpolate(h, i, w)
         }}>
     }}"""
     once = three_interpolate(*feed.values())

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from harness import assert_equal, normal, one_node, parse
+from harness import assert_equal, normal, one_node
 from operators import EXAMPLES
-from operators.ball_query import reference as ball_reference
 
 
 def example(op):
@@ -67,39 +66,6 @@ def test_mmcvs_voxelization_gives_only_the_voxels_in_use(trtmend, rtx):
     assert_equal(fixed.run(feed), expected)
     rtx.build(fixed.path, feed, expected)
     assert "trt8.5" in trtmend.blocker(model, "--target=trt8.4")["remedy"]
-
-
-def ball_query(inputs, order, attributes="radius=1.0, nsample=3", before=""):
-    text = (
-        f"g ({inputs}) => (int32[?,?,?] y) {{ {before} y = my.BallQuery<{attributes}>({order}) }}"
-    )
-    return parse(text, domains=["my"], picks=np.int64([5, 2]))
-
-
-@pytest.mark.parametrize("order", ["points, queries", "queries, points"])
-def test_a_ball_querys_queries_are_found_in_either_order(trtmend, order):
-    points = normal(1, 9, 3)
-    queries = points[:, [5, 2]]
-    expected = {"y": ball_reference(points, queries, samples=3, radius=1.0)[0]}
-    fewer = ball_query("float[1,9,3] points, float[1,2,3] queries", order)
-    assert_equal(trtmend.fix(fewer).run({"points": points, "queries": queries}), expected)
-    mmcv = "min_radius=0.0, max_radius=1.0, sample_num=3"
-    picked = ball_query(
-        "float[1,n,3] points", order, mmcv, "queries = Gather<axis=1>(points, picks)"
-    )
-    assert_equal(trtmend.fix(picked).run({"points": points}), expected)
-
-
-def test_a_ball_query_that_shows_no_order_is_refused_with_a_map_that_works(trtmend):
-    model = ball_query("float[1,n,3] a, float[1,m,3] b", "a, b")
-    mapping = trtmend.blocker(model)["remedy"].split("`")[1].split()
-    assert trtmend.fix(model, *mapping).node("BallQuery").input == ["a", "b"]
-
-
-def test_sampling_in_any_domain_says_that_it_skips_no_point(trtmend):
-    outputs = [np.zeros((1, 4), np.int32)]
-    model, _ = one_node("my::FurthestPointSampling", {"npoint": 4}, [normal(1, 9, 3)], outputs)
-    assert any("skip_near_origin=false" in it for it in trtmend.fix(model).report["assumptions"])
 
 
 @pytest.mark.parametrize("domain", ["trtmend", "my.ops"])

@@ -13,7 +13,9 @@ pub use control::Trip;
 pub use expr::{Expr, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Attribute, Element, Graph, Node, Tensor, ValueId, Values, first_opset};
+use crate::graph::{
+    Attribute, Declaration, Element, Graph, Node, Tensor, ValueId, Values, first_opset,
+};
 use crate::infer::{Fact, Facts, InferredNode};
 use crate::limit::{self, LONGEST_PREFIX, MOST_NEW_VALUES};
 use crate::target::{Feature, Target};
@@ -94,6 +96,16 @@ impl<'m> Builder<'m> {
 
     pub fn fact(&self, value: ValueId) -> Fact {
         self.facts.borrow().get(value).clone()
+    }
+
+    /// What the file claims about a value.
+    pub fn declared(&self, value: ValueId) -> Declaration {
+        self.values.borrow()[value].declared.clone()
+    }
+
+    /// What inference would make of a node that is not added.
+    pub fn results_of(&self, node: &InferredNode) -> Option<Vec<Fact>> {
+        self.facts.borrow().results_of(node)
     }
 
     pub fn inferred<'n>(&self, node: &'n Node) -> InferredNode<'n> {

@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use bytes::Bytes;
 use trtmend_contract::{Kind, Value};
 
@@ -10,6 +12,25 @@ pub struct Attribute {
     pub name: String,
     pub value: AttributeValue,
     pub doc: Option<String>,
+    pub(super) mark: ReadMark,
+}
+
+/// Whether an attribute has been read since the mark was cleared. To copy the attribute, as a rule
+/// does that passes it on to a new node, is to read it.
+#[derive(Debug, Default)]
+pub(super) struct ReadMark(AtomicBool);
+
+impl ReadMark {
+    pub fn set(&self, is_read: bool) {
+        self.0.store(is_read, Ordering::Relaxed);
+    }
+}
+
+impl Clone for ReadMark {
+    fn clone(&self) -> Self {
+        self.set(true);
+        Self::default()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -30,7 +51,16 @@ pub enum AttributeValue {
 
 impl Attribute {
     pub fn new(name: &str, value: impl Into<AttributeValue>) -> Self {
-        Self { name: name.to_owned(), value: value.into(), doc: None }
+        Self::documented(name.to_owned(), value.into(), None)
+    }
+
+    pub fn documented(name: String, value: AttributeValue, doc: Option<String>) -> Self {
+        Self { name, value, doc, mark: ReadMark::default() }
+    }
+
+    /// Whether it has been read or copied since [`Node::forget_reads`](super::Node::forget_reads).
+    pub fn is_read(&self) -> bool {
+        self.mark.0.load(Ordering::Relaxed)
     }
 
     /// Makes a Constant node in a function give what the caller passes for `declared`.

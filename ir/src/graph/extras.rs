@@ -29,6 +29,13 @@ impl GraphExtras {
         self.annotated.iter_mut().flatten()
     }
 
+    /// Drops what the graph declares of each inner value that `is_wrong`.
+    pub fn drop_declarations(&mut self, is_wrong: impl Fn(ValueId) -> bool) {
+        let entries = self.rest.value_info.drain(..).zip(self.annotated.drain(..));
+        (self.rest.value_info, self.annotated) =
+            entries.filter(|(_, value)| !value.is_some_and(&is_wrong)).unzip();
+    }
+
     pub fn has_sparse_initializers(&self) -> bool {
         !self.rest.sparse_initializer.is_empty()
     }

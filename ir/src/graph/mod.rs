@@ -6,6 +6,7 @@
 
 mod attribute;
 mod dead_code;
+mod defaults;
 mod element;
 mod extras;
 mod node;
@@ -14,8 +15,10 @@ mod tensor;
 mod value;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 pub use attribute::{Attribute, AttributeValue};
+pub use defaults::is_default;
 pub use element::Element;
 pub use extras::GraphExtras;
 pub use node::{Node, PLUGIN_NAMESPACE, PLUGIN_VERSION, source};
@@ -37,8 +40,8 @@ pub fn canonical_domain(domain: &str) -> &str {
 pub struct Model {
     pub ir_version: i64,
     pub opsets: Opsets,
-    /// The standard opset that the nodes were read at, if the file names none.
-    pub guessed_opset: Option<i64>,
+    /// If the file names no standard opset, those that its nodes' forms allow. They were read at one.
+    pub possible_opsets: Option<RangeInclusive<i64>>,
     pub graph: Graph,
     pub functions: Vec<Function>,
     /// The values of every graph, subgraph and function.

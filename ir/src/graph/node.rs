@@ -82,7 +82,26 @@ impl Node {
     }
 
     pub fn attribute(&self, name: &str) -> Option<&AttributeValue> {
-        self.attributes.iter().find(|it| it.name == name).map(|it| &it.value)
+        self.read(name, Some)
+    }
+
+    /// An attribute of another type than `extract` takes does not count as read.
+    fn read<'a, T>(
+        &'a self,
+        name: &str,
+        extract: impl FnOnce(&'a AttributeValue) -> Option<T>,
+    ) -> Option<T> {
+        let attribute = self.attributes.iter().find(|it| it.name == name)?;
+        extract(&attribute.value).inspect(|_| attribute.mark.set(true))
+    }
+
+    /// Counts these attributes as read: the caller knows that it has no use for them.
+    pub fn ignore(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        names.into_iter().for_each(|name| _ = self.attribute(name.as_ref()));
+    }
+
+    pub fn forget_reads(&self) {
+        self.attributes.iter().for_each(|attribute| attribute.mark.set(false));
     }
 
     pub fn remove_attribute(&mut self, name: &str) {
@@ -95,7 +114,7 @@ impl Node {
     }
 
     pub fn int(&self, name: &str) -> Option<i64> {
-        if let AttributeValue::Int(value) = self.attribute(name)? { Some(*value) } else { None }
+        self.read(name, |it| if let AttributeValue::Int(value) = it { Some(*value) } else { None })
     }
 
     pub fn flag(&self, name: &str) -> bool {
@@ -103,20 +122,29 @@ impl Node {
     }
 
     pub fn ints(&self, name: &str) -> Option<&[i64]> {
-        if let AttributeValue::Ints(values) = self.attribute(name)? { Some(values) } else { None }
+        self.read(
+            name,
+            |it| if let AttributeValue::Ints(values) = it { Some(&**values) } else { None },
+        )
     }
 
     pub fn float(&self, name: &str) -> Option<f32> {
-        if let AttributeValue::Float(value) = self.attribute(name)? { Some(*value) } else { None }
+        self.read(
+            name,
+            |it| if let AttributeValue::Float(value) = it { Some(*value) } else { None },
+        )
     }
 
     pub fn floats(&self, name: &str) -> Option<&[f32]> {
-        if let AttributeValue::Floats(values) = self.attribute(name)? { Some(values) } else { None }
+        self.read(name, |it| {
+            if let AttributeValue::Floats(values) = it { Some(&**values) } else { None }
+        })
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
-        let AttributeValue::Text(bytes) = self.attribute(name)? else { return None };
-        str::from_utf8(bytes).ok()
+        self.read(name, |it| {
+            if let AttributeValue::Text(bytes) = it { str::from_utf8(bytes).ok() } else { None }
+        })
     }
 
     pub fn texts(&self, name: &str) -> Option<Vec<&str>> {
@@ -125,11 +153,17 @@ impl Node {
     }
 
     pub fn tensor(&self, name: &str) -> Option<&Tensor> {
-        if let AttributeValue::Tensor(tensor) = self.attribute(name)? { Some(tensor) } else { None }
+        self.read(
+            name,
+            |it| if let AttributeValue::Tensor(tensor) = it { Some(tensor) } else { None },
+        )
     }
 
     pub fn graph(&self, name: &str) -> Option<&Graph> {
-        if let AttributeValue::Graph(graph) = self.attribute(name)? { Some(graph) } else { None }
+        self.read(
+            name,
+            |it| if let AttributeValue::Graph(graph) = it { Some(&**graph) } else { None },
+        )
     }
 
     /// What a ConstantOfShape fills its result with.

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::Index;
 
 use super::Element;
@@ -26,6 +27,17 @@ pub struct Declaration {
     pub element: Option<Element>,
     /// Each axis's length, or `None` for a dynamic one.
     pub shape: Option<Vec<Option<i64>>>,
+}
+
+impl fmt::Display for Declaration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn or_unknown(value: Option<impl ToString>) -> String {
+            value.map_or("?".to_owned(), |it| it.to_string())
+        }
+        f.write_str(&or_unknown(self.element))?;
+        let Some(shape) = &self.shape else { return Ok(()) };
+        write!(f, "[{}]", shape.iter().copied().map(or_unknown).collect::<Vec<_>>().join(", "))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

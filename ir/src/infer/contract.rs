@@ -1,6 +1,8 @@
 //! Operators whose types and shapes follow from their contracts.
 
-use trtmend_contract::{Arithmetic, Contract, Dimensions, Form, Input, Output, OutputElement};
+use trtmend_contract::{
+    Arithmetic, Attributes, Contract, Dimensions, Form, Input, Output, OutputElement,
+};
 
 use super::{Dim, Fact, InferredNode};
 use crate::graph::Element;
@@ -37,11 +39,22 @@ fn outputs(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String
         given.push((attribute.name.as_str(), value));
     }
     let attributes = contract.admit(given).map_err(|error| error.to_string())?;
-    let inputs = input_facts(contract, node)?;
-    if node.outputs.len() != contract.outputs.len() {
-        let (expected, found) = (contract.outputs.len(), node.outputs.len());
+    let inputs: Vec<_> = (0..node.inputs.len()).map(|it| node.operand(it).cloned()).collect();
+    let outputs = results_by_contract(contract, &attributes, &inputs)?;
+    if node.outputs.len() != outputs.len() {
+        let (expected, found) = (outputs.len(), node.outputs.len());
         return Err(format!("it gives {expected} outputs, not {found}"));
     }
+    Ok(outputs)
+}
+
+/// The outputs of `contract` for these inputs, of which `None` is omitted, or how they break it.
+pub fn results_by_contract(
+    contract: &Contract,
+    attributes: &Attributes,
+    inputs: &[Option<Fact>],
+) -> Result<Vec<Fact>, String> {
+    let inputs = input_facts(contract, inputs)?;
     for (input, found) in contract.inputs.iter().zip(&inputs) {
         if let Some(found) = found.element
             && !found.to_contract().is_some_and(|it| input.elements.contains(&it))
@@ -51,7 +64,7 @@ fn outputs(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String
         }
     }
     let shapes = match input_shapes(contract, &inputs)? {
-        Some(shapes) => contract.output_shapes(&attributes, &shapes, &mut Symbolic),
+        Some(shapes) => contract.output_shapes(attributes, &shapes, &mut Symbolic),
         None => Ok(Vec::new()),
     };
     let mut shapes = shapes.map_err(|error| error.to_string())?.into_iter();
@@ -66,16 +79,19 @@ fn outputs(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String
 }
 
 /// What is known of every input. One that is omitted counts as its filler.
-fn input_facts(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String> {
-    let given = node.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+fn input_facts(contract: &Contract, inputs: &[Option<Fact>]) -> Result<Vec<Fact>, String> {
+    let operand = |position: usize| inputs.get(position)?.as_ref();
+    let given = inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
     contract.check_input_count(given).map_err(|error| error.to_string())?;
     let omitted = |input: &Input| {
         let filler = input.optional?;
-        let shape = node.shape(filler.like).map(|lent| filler.shape(lent).to_vec());
+        let shape = operand(filler.like)
+            .and_then(|it| it.shape.as_deref())
+            .map(|lent| filler.shape(lent).to_vec());
         Some(Fact::new(Element::from_contract(input.elements[0]), shape))
     };
     let fact = |(position, input): (usize, &Input)| {
-        let fact = node.operand(position).cloned().or_else(|| omitted(input));
+        let fact = operand(position).cloned().or_else(|| omitted(input));
         fact.ok_or_else(|| format!("input `{}` is omitted", input.name))
     };
     contract.inputs.iter().enumerate().map(fact).collect()

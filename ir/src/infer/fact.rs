@@ -134,6 +134,18 @@ impl Fact {
         Self::new(self.element.or(other.element), shape)
     }
 
+    /// Whether the value cannot be as it is declared. An empty shape may stand for an unknown one.
+    pub fn refutes(&self, declared: &Declaration) -> bool {
+        let stated = declared.shape.as_ref().filter(|shape| !shape.is_empty());
+        let differs = |(dim, length): (&Dim, &Option<i64>)| {
+            dim.known().zip(*length).is_some_and(|(a, b)| a != b)
+        };
+        self.element.zip(declared.element).is_some_and(|(a, b)| a != b)
+            || self.shape.as_ref().zip(stated).is_some_and(|(shape, stated)| {
+                shape.len() != stated.len() || shape.iter().zip(stated).any(differs)
+            })
+    }
+
     /// Whether no value can be both.
     pub fn contradicts(&self, other: &Self) -> bool {
         fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
@@ -177,8 +189,7 @@ impl Scalar {
 
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.element.map_or("?".to_owned(), |element| element.to_string()))?;
-        let Some(shape) = &self.shape else { return Ok(()) };
-        write!(f, "[{}]", shape.iter().map(Dim::to_string).collect::<Vec<_>>().join(", "))
+        let shape = self.shape.as_ref().map(|shape| shape.iter().map(Dim::known).collect());
+        Declaration { element: self.element, shape }.fmt(f)
     }
 }

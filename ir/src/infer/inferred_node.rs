@@ -20,9 +20,11 @@ impl Deref for InferredNode<'_> {
 
 impl<'a> InferredNode<'a> {
     pub fn new(node: &'a Node, facts: &Facts) -> Self {
-        let of = |values: &[Option<ValueId>]| {
-            values.iter().map(|value| value.map(|value| facts.get(value).clone())).collect()
-        };
+        Self::looking_up(node, |value| facts.get(value).clone())
+    }
+
+    pub fn looking_up(node: &'a Node, fact: impl Fn(ValueId) -> Fact) -> Self {
+        let of = |values: &[Option<ValueId>]| values.iter().map(|value| value.map(&fact)).collect();
         Self { node, operands: of(&node.inputs), results: of(&node.outputs) }
     }
 

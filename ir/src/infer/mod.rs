@@ -5,13 +5,15 @@
 mod content;
 mod contract;
 mod control_flow;
+mod demands;
 mod dim;
 mod fact;
 mod inferred_node;
 mod shape;
 mod slice;
 
-pub use contract::check_contract;
+pub use contract::{check_contract, results_by_contract};
+pub use demands::{Demands, type_conflict};
 pub use dim::Dim;
 pub use fact::{Content, Fact, Scalar};
 pub use inferred_node::{InferredNode, List, axes_from_front, axis_from_front};
@@ -95,12 +97,17 @@ impl Facts {
         graph.nodes.iter().for_each(|node| self.infer_node(node, values));
     }
 
+    /// What follows for the outputs of a node without subgraphs, which is not recorded.
+    pub fn results_of(&self, node: &InferredNode) -> Option<Vec<Fact>> {
+        outputs(node, &self.contracts)
+    }
+
     /// Infers a node's outputs, and every value in its subgraphs.
     pub fn infer_node(&mut self, node: &Node, values: &Values) {
         let inferred = if node.has_subgraphs() {
             control_flow::infer(node, self, values)
         } else {
-            outputs(&InferredNode::new(node, self), &self.contracts)
+            self.results_of(&InferredNode::new(node, self))
         };
         let mut inferred = inferred.unwrap_or_default().into_iter();
         for output in &node.outputs {

@@ -136,7 +136,7 @@ impl Exporter {
     }
 
     fn attributes(&mut self, attributes: Vec<Attribute>) -> Vec<proto::AttributeProto> {
-        let attribute = |Attribute { name, value, doc }| proto::AttributeProto {
+        let attribute = |Attribute { name, value, doc, .. }| proto::AttributeProto {
             name: Some(name),
             doc_string: doc,
             ..self.attribute_value(value)

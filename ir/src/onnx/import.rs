@@ -16,8 +16,10 @@ use crate::proto::{self, type_proto};
 
 pub fn model(mut message: proto::ModelProto) -> Result<Model> {
     let mut opsets = opsets(&message.opset_import);
-    let guessed_opset = (!opsets.contains_key("")).then(|| opset_guess::guess(&message));
-    opsets.extend(guessed_opset.map(|opset| (String::new(), opset)));
+    let possible_opsets = (!opsets.contains_key("")).then(|| opset_guess::possible(&message));
+    if let Some(possible) = &possible_opsets {
+        opsets.insert(String::new(), opset_guess::likeliest(&message, possible));
+    }
     let Some(graph) = message.graph.take() else { invalid_model!("it has no graph") };
     let mut importer = Importer { opsets: opsets.clone(), ..Importer::default() };
     let mut graph = importer.graph(graph)?;
@@ -30,7 +32,7 @@ pub fn model(mut message: proto::ModelProto) -> Result<Model> {
     let functions = functions.map(|it| importer.function(it)).collect::<Result<_>>()?;
     importer.values.finish_reading();
     let (ir_version, values) = (message.ir_version(), importer.values);
-    Ok(Model { ir_version, opsets, guessed_opset, graph, functions, values, extras: message })
+    Ok(Model { ir_version, opsets, possible_opsets, graph, functions, values, extras: message })
 }
 
 /// Runtimes differ in which of two definitions they take.
@@ -191,7 +193,7 @@ impl Importer {
     fn attributes(&mut self, messages: Vec<proto::AttributeProto>) -> Result<Vec<Attribute>> {
         let attribute = |mut message: proto::AttributeProto| {
             let (name, doc) = (message.name.take().unwrap_or_default(), message.doc_string.take());
-            Ok(Attribute { name, doc, value: self.attribute_value(message)? })
+            Ok(Attribute::documented(name, self.attribute_value(message)?, doc))
         };
         messages.into_iter().map(attribute).collect()
     }

@@ -67,8 +67,11 @@ impl Operator {
 
     /// Takes these nodes as the operator without `--map`, such as `*::my_op=MyOp,size=@n`.
     ///
-    /// The report quotes a spelling as its assumption. So where libraries disagree, write the choice
-    /// out even if it is the default.
+    /// A spelling is a value of `--map` in which `|` separates several domains or names, and `*` is
+    /// any domain. Where libraries disagree, list every convention for any domain, each followed by
+    /// ` # ` and what sets it apart: a node that could be several is then declined. A spelling
+    /// speaks for its convention if it names the node's domain, or ends in `when made by OP`,
+    /// `when read by OP` or `when unread`, which concern the first input and the first output.
     pub const fn spellings(self, spellings: &'static [&'static str]) -> Self {
         Self { spellings, ..self }
     }

@@ -106,7 +106,7 @@ fn record(
     (opset == written_at).then(|| Model {
         ir_version: IR_VERSION,
         opsets: function.opsets.clone(),
-        guessed_opset: None,
+        possible_opsets: None,
         graph: Graph::default(),
         functions: vec![function],
         values,

@@ -1,25 +1,23 @@
 //! Custom nodes that are one of our operators under another name.
 
 pub mod contributed;
+mod convention;
 pub mod images;
 mod mapped;
 mod plugin_node;
 pub mod points;
+mod reading;
 pub mod voxels;
 
 use trtmend_contract::Value;
-use trtmend_ir::graph::{PLUGIN_NAMESPACE, PLUGIN_VERSION};
-use trtmend_ir::infer::InferredNode;
+use trtmend_ir::graph::Node;
+use trtmend_ir::target::is_standard_operator;
 use trtmend_sdk::Operator;
 
 use super::operator_call::{call, call_with_gaps, misfit};
-use crate::engine::{Context, NoPatch, Outcome, Patch, Rule, declined};
+use crate::engine::{Context, Outcome, Patch, Rule};
 
 pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
-
-/// Attributes that exporters add, and that say nothing about the result.
-const BOOKKEEPING: &[&str] =
-    &[PLUGIN_NAMESPACE, PLUGIN_VERSION, "inplace", "module", "name", "operator", "overload_name"];
 
 /// Whether the node is to be read as `operator`: by a plain `--map`, or else by its name.
 fn is_claimed(cx: &Context, operator: &Operator, by_name: bool) -> bool {
@@ -31,20 +29,21 @@ fn is_claimed(cx: &Context, operator: &Operator, by_name: bool) -> bool {
 
 /// Whether nothing but its name says what the node means.
 fn is_foreign(cx: &Context) -> bool {
-    cx.options.catalog.operator_of(cx).is_none() && cx.functions.called_by(cx).is_none()
+    cx.options.catalog.operator_of(cx).is_none()
+        && cx.functions.called_by(cx).is_none()
+        && !names_its_own_plugin(cx)
 }
 
-/// An attribute that is not understood might change the meaning.
-fn refuse_other_attributes(node: &InferredNode, understood: &[&str]) -> Result<(), NoPatch> {
-    let mut names = node.attributes.iter().map(|attribute| attribute.name.as_str());
-    match names.find(|name| !understood.contains(name) && !BOOKKEEPING.contains(name)) {
-        Some(name) => Err(declined(
-            format!("the meaning of its attribute `{name}` is not known"),
-            "If the attribute does not affect the result, leave it out of the export.",
-        )),
-        None => Ok(()),
-    }
+/// Whether the node is meant for a plugin, and not for one of those whose meaning is public.
+fn names_its_own_plugin(node: &Node) -> bool {
+    node.names_a_plugin()
+        && !matches!(&*node.domain, "mmcv" | "mmdeploy")
+        && !NVIDIA_PLUGINS.contains(&&*node.op)
+        && !is_standard_operator(node.standard_op())
 }
+
+const NVIDIA_PLUGINS: &[&str] =
+    &["ModulatedDeformConv2d", "PPScatterPlugin", "PillarScatterPlugin"];
 
 /// Replaces the node with `operator` on its leading inputs.
 fn replace<'a>(

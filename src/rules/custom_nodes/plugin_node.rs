@@ -1,6 +1,6 @@
 use trtmend_ir::graph::{Attribute, AttributeValue, Node};
 
-use super::{refuse_other_attributes, replace};
+use super::replace;
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Phase, Rule, mine_if};
 
@@ -25,7 +25,6 @@ fn apply(cx: &Context) -> Outcome {
     mine_if(cx.fits(&operator.contract))?;
     let names: Vec<_> =
         operator.contract.attributes.iter().map(|attribute| attribute.name).collect();
-    refuse_other_attributes(cx, &names)?;
     let given = names.iter().filter_map(|&name| Some((name, cx.attribute(name)?.to_contract()?)));
     let opset = b.opset();
     let patch = replace(operator, given, cx)?;

@@ -33,7 +33,15 @@ attributes! {
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
     .cost(EVERY_PAIR)
-    .spellings(&["pointnet2::BallQuery=BallQuery,samples=@nsample,inputs=1:0"]);
+    .spellings(SPELLINGS);
+
+/// Each library takes the points first in Python and the queries first in C++, so no domain tells.
+const SPELLINGS: &[&str] = &[
+    "*::BallQuery|ball_query=BallQuery,samples=@nsample # its second input holds the queries",
+    "*::BallQuery|ball_query=BallQuery,samples=@nsample,inputs=1:0 # its first input holds the queries",
+    "*::BallQuery|ball_query=BallQuery,samples=@sample_num,radius=@max_radius # its second input holds the queries",
+    "*::BallQuery|ball_query=BallQuery,samples=@sample_num,radius=@max_radius,inputs=1:0 # its first input holds the queries",
+];
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -58,9 +58,11 @@ is picked again and again.",
 /// The libraries export nothing themselves, so these follow the names of their autograd Functions
 /// and of those Functions' arguments.
 const SPELLINGS: &[&str] = &[
-    "pointnet2_ops::FurthestPointSampling=FurthestPointSample,samples=@npoint,skip_near_origin=true",
-    "*::FurthestPointSampling=FurthestPointSample,samples=@npoint,skip_near_origin=false",
-    "*::FurthestPointSampling=FurthestPointSample,samples=@num_points,skip_near_origin=false",
+    "*::FurthestPointSampling|furthest_point_sampling|furthest_point_sample=FurthestPointSample,samples=@npoint,skip_near_origin=true # it passes over points at the origin, as pointnet2_ops does",
+    "*::FurthestPointSampling|furthest_point_sampling|furthest_point_sample=FurthestPointSample,samples=@npoint,skip_near_origin=false # it passes over no point, as in mmcv and OpenPCDet",
+    "pointnet2_ops|torch_points_kernels::FurthestPointSampling|furthest_point_sampling|furthest_point_sample=FurthestPointSample,samples=@npoint,skip_near_origin=true",
+    "mmcv|pcdet::FurthestPointSampling|furthest_point_sampling|furthest_point_sample=FurthestPointSample,samples=@npoint,skip_near_origin=false",
+    "pointnet2::FurthestPointSampling=FurthestPointSample,samples=@npoint,skip_near_origin=false",
+    "*::FurthestPointSampling|furthest_point_sampling|furthest_point_sample=FurthestPointSample,samples=@num_points,skip_near_origin=false",
     "*::FarthestPointSampling=FurthestPointSample,samples=@npoint,skip_near_origin=false",
-    "*::furthest_point_sample=FurthestPointSample,samples=@npoint,skip_near_origin=false",
 ];

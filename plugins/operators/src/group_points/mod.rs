@@ -14,14 +14,17 @@ use crate::common::points::{B, C, FEATURES, M, N};
 const K: Extent = Named("K");
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(&[
-        "*::GatherPoints=GroupPoints",
-        "*::GatherOperation=GroupPoints",
-        "*::gather_points=GroupPoints",
-        "*::GroupPoints=GroupPoints",
-        "*::GroupingOperation=GroupPoints",
-        "*::group_points=GroupPoints",
-    ]);
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(SPELLINGS);
+
+/// Only PyTorch's libraries have the last two names.
+const SPELLINGS: &[&str] = &[
+    "*::GatherPoints|gather_points|GroupPoints|group_points=GroupPoints,channels=first # its features are (B, C, N), as in PyTorch's libraries",
+    "*::GatherPoints|gather_points|GroupPoints|group_points=GroupPoints,channels=last # its features are (B, N, C), as in TensorFlow's",
+    "pointnet2|pointnet2_ops|mmcv|pcdet::GatherPoints|gather_points|GroupPoints|group_points=GroupPoints",
+    "*::GatherPoints|gather_points|GroupPoints|group_points=GroupPoints when made by Conv",
+    "*::GatherPoints|gather_points|GroupPoints|group_points=GroupPoints when read by Conv",
+    "*::GatherOperation|GroupingOperation=GroupPoints",
+];
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -11,7 +11,16 @@ use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
 use crate::common::NAMESPACE;
 use crate::common::points::{B, C, FEATURES, M, N};
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(SPELLINGS);
+
+const SPELLINGS: &[&str] = &[
+    "*::ThreeInterpolate|three_interpolate=ThreeInterpolate,channels=first # its features are (B, C, N), as in PyTorch's libraries",
+    "*::ThreeInterpolate|three_interpolate=ThreeInterpolate,channels=last # its features are (B, N, C), as in TensorFlow's",
+    "pointnet2|pointnet2_ops|mmcv|pcdet::ThreeInterpolate|three_interpolate=ThreeInterpolate",
+    "*::ThreeInterpolate|three_interpolate=ThreeInterpolate when made by Conv",
+    "*::ThreeInterpolate|three_interpolate=ThreeInterpolate when read by Conv",
+];
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

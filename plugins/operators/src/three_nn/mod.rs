@@ -24,7 +24,16 @@ const THREE_EACH: &[Extent] = &[B, M, Fixed(3)];
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
     .cost(EVERY_PAIR)
-    .spellings(&["*::ThreeNN=ThreeNN", "*::three_nn=ThreeNN"]);
+    .spellings(SPELLINGS);
+
+/// A library's `ThreeNN` is its autograd Function, but its `three_nn` may be that or the kernel.
+const SPELLINGS: &[&str] = &[
+    "*::ThreeNN|three_nn=ThreeNN,squared=false # its distances are plain, as PyTorch's wrappers give them",
+    "*::ThreeNN|three_nn=ThreeNN,squared=true # its distances are squared, as the kernels and TensorFlow's operator give them",
+    "pointnet2|pointnet2_ops|mmcv|pcdet::ThreeNN=ThreeNN,squared=false",
+    "*::ThreeNN|three_nn=ThreeNN,squared=true when read by Sqrt",
+    "*::ThreeNN|three_nn=ThreeNN,squared=false when unread",
+];
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -20,6 +20,7 @@ formulas! {
 }
 
 fn by_operator(cx: &Context) -> Outcome {
+    cx.ignore(["cudnn_enable", "cudnn_enabled"]);
     match cx.text("operator").unwrap_or_default().trim_start_matches("aten::") {
         "cumsum" => cumsum(cx),
         "gelu" if cx.inputs.len() == 1 => {

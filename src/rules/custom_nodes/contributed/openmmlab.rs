@@ -15,10 +15,16 @@ formulas! {
     "mmcv::MMCVCornerPool" => corner_pool, "a running maximum";
     "mmcv::MMCVRoiAlign" | "mmdeploy::MMCVRoiAlign" => roi_align, "RoiAlign, if it averages";
     "mmdeploy::GatherTopk" => gather_top_k, "GatherND";
-    "mmdeploy::Mark" => |cx| cx.becomes(|[x]| x), "nothing";
+    "mmdeploy::Mark" => mark, "nothing";
     "mmdeploy::TRTBicubicInterpolate" => bicubic, "Resize";
     "mmdeploy::TRTInstanceNormalization" | "mmcv::MMCVInstanceNormalization" => instance_norm,
         "InstanceNormalization";
+}
+
+/// Its attributes only label the tensor, for cutting the model there.
+fn mark(cx: &Context) -> Outcome {
+    cx.ignore(cx.attributes.iter().map(|it| &it.name));
+    cx.becomes(|[x]| x)
 }
 
 fn corner_pool(cx: &Context) -> Outcome {

@@ -72,6 +72,7 @@ fn skip_rms_norm(cx: &Context) -> Outcome {
 
 fn embed(cx: &Context) -> Outcome {
     let (b, ids) = (cx.b, cx.required(0)?);
+    cx.ignore(["mask_index_type"]);
     let positions = b.input(8).unwrap_or_else(|| ids.length(1).range());
     let segments = b.input(4).zip(b.input(1)).map(|(table, ids)| table.gather(0, ids));
     let sum =
@@ -87,6 +88,7 @@ fn embed(cx: &Context) -> Outcome {
 fn attention(cx: &Context) -> Outcome {
     let ([x, weights], b, heads) = (cx.leading()?, cx.b, cx.count("num_heads")?);
     cx.lacks(cx.flag("do_rotary"), "`do_rotary`")?;
+    cx.ignore(["rotary_embedding_dim"]);
     cx.lacks(cx.flag("past_present_share_buffer"), "a shared cache buffer")?;
     let packed = x.matmul(weights).plus(b.input(2));
     let widths = match cx.ints("qkv_hidden_sizes") {
@@ -134,8 +136,9 @@ fn attend<'b>(
     let (key, value) = (cached(key, past_key), cached(value, past_value));
     let mut scores =
         scores(query, key, cx.float("scale").filter(|&scale| scale != 0.0)).plus(b.input(5));
+    let filler = cx.float("mask_filter_value").unwrap_or(-10000.0);
     if let Some(mask) = mask {
-        let filler = scores.literal(cx.float("mask_filter_value").unwrap_or(-10000.0).into());
+        let filler = scores.literal(filler.into());
         scores = scores + b.select(is_seen(cx, mask.long(), key)?, scores.literal(0.0), filler);
     }
     if cx.flag("unidirectional") {

@@ -4,7 +4,7 @@ use trtmend_operators::correlation::{OPERATOR, Settings};
 
 use super::arguments::{integer, pair};
 use crate::engine::{About, Context, Grade, NoPatch, Outcome, Phase, Rule, declined, mine_if};
-use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
+use crate::rules::custom_nodes::{is_claimed, replace};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -46,10 +46,10 @@ fn apply(cx: &Context) -> Outcome {
         (flownet(cx)?, "FlowNet2's PyTorch extension")
     } else if has(OURS.patch_size) {
         let patch = pair(cx, OURS.patch_size)?;
-        (sampler(cx, OURS.patch_size, patch)?, "spatial-correlation-sampler on CUDA")
+        (sampler(cx, patch)?, "spatial-correlation-sampler on CUDA")
     } else if has("max_displacement") && has(OURS.dilation_patch) {
         let patch = pair(cx, "max_displacement")?.map(|steps| 2 * steps + 1);
-        (sampler(cx, "max_displacement", patch)?, "mmcv")
+        (sampler(cx, patch)?, "mmcv")
     } else {
         return Err(unknown_convention("its attributes do not tell whose it is".to_owned()));
     };
@@ -59,7 +59,6 @@ fn apply(cx: &Context) -> Outcome {
 
 fn flownet(node: &InferredNode) -> Result<Given, NoPatch> {
     let names = ["pad_size", "kernel_size", "max_displacement", "stride1", "stride2"];
-    refuse_other_attributes(node, &[&names[..], &["corr_multiply"]].concat())?;
     let [pad, kernel, reach, stride, step] = names.map(|name| integer(node, name));
     let (pad, kernel, reach, stride, step) = (pad?, kernel?, reach?, stride?, step?);
     if node.attribute("corr_multiply").is_some() && node.int("corr_multiply") != Some(1) {
@@ -89,9 +88,8 @@ fn flownet(node: &InferredNode) -> Result<Given, NoPatch> {
 }
 
 /// The two libraries that differ only in how they give the patch's size.
-fn sampler(node: &InferredNode, patch_name: &str, patch: [i64; 2]) -> Result<Given, NoPatch> {
+fn sampler(node: &InferredNode, patch: [i64; 2]) -> Result<Given, NoPatch> {
     let names = [OURS.kernel_size, OURS.stride, OURS.padding, OURS.dilation, OURS.dilation_patch];
-    refuse_other_attributes(node, &[&names[..], &[patch_name]].concat())?;
     let given = names.into_iter().map(|name| Ok((name, pair(node, name)?[..].into())));
     given.chain([Ok((OURS.patch_size, patch[..].into()))]).collect()
 }

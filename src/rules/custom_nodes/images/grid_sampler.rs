@@ -7,7 +7,7 @@ use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, NoPatch, Outcome, Phase, Releases, Restriction,
     Rule, declined, mine_if,
 };
-use crate::rules::custom_nodes::{is_claimed, refuse_other_attributes, replace};
+use crate::rules::custom_nodes::{is_claimed, replace};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -82,7 +82,6 @@ fn apply(cx: &Context) -> Outcome {
     let is_torch_form = matches!(op, "grid_sampler" | "grid_sampler_2d" | "grid_sampler_3d")
         && matches!(&*cx.domain, "" | "torch" | "aten" | "org.pytorch.aten" | "mmcv" | "mmdeploy");
     mine_if(is_claimed(cx, &OPERATOR, is_onnx_form || is_torch_form))?;
-    refuse_other_attributes(cx, &["interpolation_mode", "mode", "padding_mode", "align_corners"])?;
     if cx.inputs.len() > 2 + OPERATOR.contract.attributes.len() {
         return Err(declined(
             "it has more than five inputs",

@@ -4,7 +4,9 @@ use trtmend_operators::voxelize::{OPERATOR, Settings};
 use crate::engine::{
     About, Context, Grade, NoPatch, Outcome, Patch, Phase, Rule, declined, mine_if,
 };
-use crate::rules::custom_nodes::{call, is_claimed, refuse_other_attributes};
+use crate::rules::custom_nodes::convention::undecided;
+use crate::rules::custom_nodes::reading::{as_declared, as_xyz};
+use crate::rules::custom_nodes::{call, is_claimed};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,7 +19,11 @@ Voxelize operator. Its attributes are named as in mmcv's module or in its Functi
 `coors_range` and `max_points`. Any `deterministic` is met by the deterministic order.
 
 With mmcv's three outputs (voxels, coordinates, points in each), they are cut to the voxels in use,
-which needs TensorRT 8.5. With a fourth for that count, they keep their fixed size.",
+which needs TensorRT 8.5. With a fourth for that count, they keep their fixed size.
+
+mmcv gives coordinates as z, y, x, and its forks as x, y, z under the same name and attributes. So
+outside the `mmcv` domain, a node whose coordinates are read is declined with the `--map` for each,
+unless it has the Voxelize operator's own mask.",
     },
     phase: Phase::Translate,
     repairs: &[],
@@ -25,6 +31,11 @@ which needs TensorRT 8.5. With a fourth for that count, they keep their fixed si
 };
 
 const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
+
+const COORDINATES: [(&str, &str); 2] = [
+    ("Voxelize,coords=zyx", "its coordinates are z, y, x, as in mmcv and spconv"),
+    ("Voxelize,coords=xyz", "they are x, y, z, as in BEVFusion and several PointPillars forks"),
+];
 
 fn apply(cx: &Context) -> Outcome {
     mine_if(is_claimed(cx, &OPERATOR, NAMES.contains(&cx.op.as_str())))?;
@@ -36,7 +47,7 @@ fn apply(cx: &Context) -> Outcome {
         (ours.max_num_points, spelled(ours.max_num_points, "max_points")),
         (ours.max_voxels, ours.max_voxels),
     ];
-    refuse_other_attributes(cx, &[&names.map(|it| it.1)[..], &["deterministic"]].concat())?;
+    cx.ignore(["deterministic"]);
     let attributes = names
         .into_iter()
         .filter_map(|(ours, theirs)| Some((ours, cx.attribute(theirs)?.to_contract()?)));
@@ -58,8 +69,20 @@ fn apply(cx: &Context) -> Outcome {
         }
         _ => return Err(misfit("it has neither four outputs, nor three for one cloud")),
     }
+    let is_xyz = match cx.options.mapping(cx) {
+        Some(mapping) => mapping.has_xyz_coords,
+        None if cx.domain.split('.').next() == Some("mmcv") || !cx.needs(1) => false,
+        // No library but ours takes a mask.
+        None if cx.input(1).is_some() => false,
+        None => return Err(undecided(cx, COORDINATES)),
+    };
+    if is_xyz {
+        outputs[1] = as_xyz(outputs[1]);
+    }
+    let outputs = outputs.into_iter().zip(&cx.outputs).map(|(it, &old)| as_declared(it, old, cx));
+    let order = if is_xyz { "x, y, z" } else { "z, y, x" };
     let meaning = format!(
-        "{} is mmcv's hard voxelization: voxels, coordinates as z, y, x, then points in each.",
+        "{} is mmcv's hard voxelization: voxels, coordinates as {order}, then points in each.",
         cx.qualified_op()
     );
     Ok(Patch::new(outputs, what).assuming(Some(meaning)))

@@ -85,10 +85,15 @@ fn mmcv(cx: &Context) -> Outcome {
     cx.lacks(rank_of(boxes)? != 2 || cx.inputs.len() > 2, "a batch of boxes")?;
     let offset = cx.int("offset").unwrap_or(0) as f32;
     let spans = spans(boxes, false).map(|[least, most]| [least, most + offset]);
-    let (scores, is_live) = (scores.float().unsqueeze(&[0]), cx.b.truth(true));
+    let scores = scores.float().unsqueeze(&[0]);
+    // mmcv applies these two limits only if they are positive.
+    let least = cx.float("score_threshold").filter(|&least| least > 0.0);
+    let is_live = least.map_or_else(|| cx.b.truth(true), |least| scores.greater(least));
+    let most = cx.int("max_num").filter(|&most| most > 0);
+    let slots = most.map_or(boxes.length(0), |most| boxes.length(0).min(most));
     let threshold = setting(cx, "iou_threshold")?;
     let picks = Candidates { spans, scores, is_live, labels: None }
-        .pick(boxes.length(0), |it| it.at_least(threshold));
+        .pick(slots, |it| it.at_least(threshold));
     cx.gives([picks.ravel().gather(0, places_of(picks.ravel().greater(-1)))])
 }
 
@@ -165,6 +170,8 @@ fn efficient(cx: &Context) -> Outcome {
 
 fn batched(cx: &Context) -> Outcome {
     let ([boxes, given], b) = (cx.leading()?, cx.b);
+    // The shapes tell the classes and the outputs, and mmdeploy measures all boxes alike.
+    cx.ignore(["num_classes", "return_index", "is_normalized"]);
     let scores = given.float().shaped(&given.lengths(3));
     let mut is_live = scores.greater(setting(cx, "score_threshold")?);
     let most = cx.count("topk")?;

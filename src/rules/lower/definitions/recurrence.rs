@@ -72,8 +72,10 @@ fn linear_attention<'b>(cx: &Context<'b>) -> Outcome {
     let q = if heads > query_heads { repeat_heads(q, b.ints(&[heads])) } else { q };
     let k = repeat_heads(split_heads(key.float(), key_heads), b.ints(&[heads]));
     let v = split_heads(value.float(), heads);
-    let decay = b.input(4).map(|it| split_heads(it.float(), heads).unary("Exp"));
-    let rate = b.input(5).map(|it| it.float().transpose(&[0, 2, 1]).unsqueeze(&[3]));
+    let update_rule = cx.text("update_rule").unwrap_or("gated_delta");
+    let used = |position, word: &str| b.input(position).filter(|_| update_rule.contains(word));
+    let decay = used(4, "gated").map(|it| split_heads(it.float(), heads).unary("Exp"));
+    let rate = used(5, "delta").map(|it| it.float().transpose(&[0, 2, 1]).unsqueeze(&[3]));
     let shape = b.concat(&[k.length(0), k.length(1), k.length(3), v.length(3)]);
     let initial = b.input(3).map_or_else(|| b.scalar(0.0).expand(shape), Expr::float);
 

@@ -6,7 +6,6 @@ use trtmend_ir::infer::InferredNode;
 use super::Convolution;
 use crate::engine::{NoPatch, declined};
 use crate::rules::custom_nodes::images::arguments::{integer, is_size, pair, sizes, unreadable};
-use crate::rules::custom_nodes::refuse_other_attributes;
 
 pub fn standard<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
     let is_given = |name| node.attribute(name).is_some();
@@ -31,7 +30,6 @@ pub fn standard<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'
 }
 
 pub fn torchvision<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, NoPatch> {
-    refuse_other_attributes(node, &[])?;
     let constant = |position| node.operand(position)?.int().filter(|&it| is_size(it));
     let constants: Option<Vec<_>> = (5..node.inputs.len()).map(constant).collect();
     let Some(&[sh, sw, ph, pw, dh, dw, groups, offset_groups, use_mask]) = constants.as_deref()
@@ -59,9 +57,8 @@ pub fn mmcv<'b>(node: &InferredNode, b: &'b Builder) -> Result<Convolution<'b>, 
     // NVIDIA's plugin has the second names.
     let [groups, offset_groups] = [["groups", "group"], ["deform_groups", "deformable_group"]]
         .map(|[name, other]| if node.attribute(other).is_some() { other } else { name });
-    let understood =
-        ["stride", "padding", "dilation", groups, offset_groups, "bias", "im2col_step"];
-    refuse_other_attributes(node, &understood)?;
+    // The inputs tell whether there is a bias, and the step only divides the work.
+    node.ignore(["bias", "im2col_step"]);
     let is_modulated = node.op.contains("Modulated");
     if node.inputs.len() > if is_modulated { 5 } else { 3 } || node.flag("bias") && !is_modulated {
         return Err(declined("it has more than mmcv's inputs", "Export mmcv's own arguments."));
