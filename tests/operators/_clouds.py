@@ -12,6 +12,9 @@ EMPTY_SEARCHES = {"no-batch": (0, 5, 4), "no-points": (2, 0, 4), "no-queries": (
 # Around a warp, a step and a tile of points, and a block of queries.
 SEARCH_SIZES = [(1, 1), (31, 7), (33, 8), (128, 9), (129, 1), (1023, 3), (1024, 17), (2049, 9)]
 
+# The fallbacks take 128 queries at a time.
+CHUNKED_QUERIES = (128, 129, 256, 300)
+
 # Searches descend a tree from here on. The second size has one point in its 33rd branch.
 LARGE, LARGER = 32768, 32769
 

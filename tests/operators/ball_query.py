@@ -4,6 +4,7 @@ import numpy as np
 
 from operators._case import Case
 from operators._clouds import (
+    CHUNKED_QUERIES,
     EMPTY_SEARCHES,
     LARGE,
     LARGER,
@@ -46,6 +47,7 @@ CASES = [
     *(case(f"{n}-by-{m}", clouds(2, n, m), samples=33, radius=0.3) for n, m in SEARCH_SIZES),
     *(case(name, clouds(*it), samples=3, radius=1.0) for name, it in EMPTY_SEARCHES.items()),
     *(case("-".join(it), clouds(2, 90, 9, types=it), samples=5, radius=0.6) for it in MIXED_FLOATS),
+    *(case(f"chunks-{m}", clouds(2, 40, m), samples=5, radius=0.6) for m in CHUNKED_QUERIES),
     case("one-sample", clouds(2, 70, 9), samples=1, radius=0.5),
     case("early-exit", clouds(2, 4000, 20), samples=32, radius=0.5),
     case("more-samples-than-points", clouds(2, 5, 3), samples=70, radius=9.0),

@@ -4,6 +4,7 @@ import numpy as np
 
 from operators._case import Case
 from operators._clouds import (
+    CHUNKED_QUERIES,
     EMPTY_SEARCHES,
     LARGE,
     LARGER,
@@ -50,6 +51,7 @@ CASES = [
     *(case(f"ties-{k}", clouds(2, 300, 9, draw=lattice), k=k) for k in (1, 31, 32, 33, 127, 128)),
     *(case(name, clouds(*sizes), k=2) for name, sizes in EMPTY_SEARCHES.items()),
     *(case("-".join(types), clouds(2, 90, 9, types=types), k=4) for types in MIXED_FLOATS),
+    *(case(f"chunks-{m}", clouds(2, 40, m, draw=lattice), k=7) for m in CHUNKED_QUERIES),
     case("more-neighbours-than-points", clouds(2, 40, 3), k=100),
     case("all-alike", clouds(1, 200, 2, draw=at_origin), k=40),
     case("not-finite", clouds(2, 30, 30, draw=spoiled), k=28),

@@ -2,7 +2,8 @@ use trtmend_sdk::ir::graph::Element::Int32;
 use trtmend_sdk::{Builder, Expr, Operands};
 
 use super::Settings;
-use crate::common::distances::{padded, squared_distances};
+use crate::common::distances::{coordinates, padded, squared_distances};
+use crate::common::query_chunks::in_chunks;
 
 pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
     let [points, queries] = call.inputs();
@@ -13,21 +14,24 @@ pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
 
     // TopK needs rows of at least `samples`. An added point's index is past the end: a miss.
     let extended = padded(b, points, samples);
-    let distances = squared_distances(b, extended, queries);
+    let (end, extended) = (extended.length(1), coordinates(b, extended));
+    let (positions, miss) = (end.range().cast(Int32), points.length(1).cast(Int32));
     // Nothing equals -1, and a choice between scalars costs less than one between matrices.
     let edge = b.choose(inclusive, [b.scalar(-1.0), outer]);
-    let mut is_hit = distances.less(outer);
-    if inclusive.fact().int() != Some(0) {
-        is_hit = is_hit.or(distances.equal(edge));
-    }
-    if min_radius.fact().floats() != Some(vec![0.0]) {
-        let is_too_near = distances.less(inner).and(distances.greater(0.0));
-        is_hit = is_hit.and(!is_too_near);
-    }
 
-    let miss = points.length(1).cast(Int32);
-    let [hits, _] =
-        b.select(is_hit, extended.length(1).range().cast(Int32), miss).least(2, samples);
+    let [hits] = in_chunks(b, queries, [end, samples], |queries| {
+        let distances = squared_distances(extended, coordinates(b, queries));
+        let mut is_hit = distances.less(outer);
+        if inclusive.fact().int() != Some(0) {
+            is_hit = is_hit.or(distances.equal(edge));
+        }
+        if min_radius.fact().floats() != Some(vec![0.0]) {
+            let is_too_near = distances.less(inner).and(distances.greater(0.0));
+            is_hit = is_hit.and(!is_too_near);
+        }
+        let [hits, _] = b.select(is_hit, positions, miss).least(2, samples);
+        [hits]
+    });
     let first = hits.part(2, 0, 1);
     let [zero, minus_one] = [0, -1].map(|it| b.scalar(it).cast(Int32));
     let filler = b.choose(padding, [b.select(first.less(miss), first, zero), minus_one]);

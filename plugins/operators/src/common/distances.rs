@@ -2,9 +2,6 @@
 
 use trtmend_sdk::{Builder, Expr};
 
-/// The cost of [`squared_distances`].
-pub const EVERY_PAIR: &str = "its time and memory grow with queries times points";
-
 /// The x, y and z of some points, in float32.
 pub type Coordinates<'b> = [Expr<'b>; 3];
 
@@ -25,8 +22,7 @@ pub fn padded<'b>(b: &'b Builder, points: Expr<'b>, count: Expr<'b>) -> Expr<'b>
     b.join(1, &[points.float(), b.floats(&[f32::INFINITY]).expand(shape)])
 }
 
-/// (B, M, N), for points (B, N, 3) and queries (B, M, 3).
-pub fn squared_distances<'b>(b: &'b Builder, points: Expr<'b>, queries: Expr<'b>) -> Expr<'b> {
-    let (points, queries) = (coordinates(b, points), coordinates(b, queries));
+/// (B, M, N), for points of (B, N) and queries of (B, M).
+pub fn squared_distances<'b>(points: Coordinates<'b>, queries: Coordinates<'b>) -> Expr<'b> {
     squared_length([0, 1, 2].map(|it| points[it].unsqueeze(&[1]) - queries[it].unsqueeze(&[2])))
 }

@@ -7,6 +7,7 @@ pub(crate) mod features;
 pub(crate) mod nearest;
 pub mod order;
 pub(crate) mod points;
+pub(crate) mod query_chunks;
 pub(crate) mod rows;
 pub(crate) mod search;
 pub(crate) mod tree;

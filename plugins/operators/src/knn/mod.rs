@@ -8,8 +8,8 @@ use trtmend_sdk::contract::{Contract, Element, Form, Output};
 use trtmend_sdk::{Operator, attributes};
 
 use crate::common::NAMESPACE;
-use crate::common::distances::EVERY_PAIR;
 use crate::common::points::{B, M, POINTS, POINTS_SHAPE, QUERIES, QUERIES_SHAPE};
+use crate::common::query_chunks::EVERY_PAIR;
 
 pub const MOST_NEIGHBOURS: i64 = 128;
 
