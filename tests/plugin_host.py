@@ -26,10 +26,18 @@ Identities = list[list[str]]
 """Each creator's name, version and namespace."""
 
 
+# 34 is CUDA_ERROR_STUB_LIBRARY.
+STUB_DRIVER = "".join(
+    f"int {name}() {{ return 34; }}"
+    for name in ("cuInit", "cuCtxGetCurrent", "cuGetErrorName", "cuGetErrorString")
+)
+
+
 class Driver(enum.Enum):
     REAL = "the CUDA driver"
     EXECUTOR = "the PTX executor"
     NONE = "no driver"
+    STUB = "a stub like the CUDA toolkit's, which fails every call"
 
     @classmethod
     def best(cls) -> "Driver":
@@ -110,6 +118,9 @@ class Host:
             elif self.driver == Driver.NONE:
                 # The loader gives up at an empty file, so this hides a real driver too.
                 Path(self._drivers.name, name).touch()
+            elif self.driver == Driver.STUB:
+                build = ["cc", "-shared", "-xc", "-", "-o", Path(self._drivers.name, name)]
+                subprocess.run(build, input=STUB_DRIVER, text=True, check=True)
         search_path = filter(None, [self._drivers.name, os.environ.get("LD_LIBRARY_PATH")])
         command = shlex.split(wrapper or os.environ.get("TRTMEND_HOST_WRAPPER", ""))
         self._process = subprocess.Popen(

@@ -18,3 +18,9 @@ target_include_directories(example SYSTEM PRIVATE ${TENSORRT_INCLUDE} ${CUDA_INC
 target_link_libraries(example PRIVATE
     $<IF:$<BOOL:${STATIC}>,trtmend::plugins_static,trtmend::plugins>
     ${PARSER_LIBRARY} ${TENSORRT_LIBRARY} ${CUDA_LIBRARY})
+
+# TensorRT-RTX has no library of NVIDIA's plugins.
+if(NOT TENSORRT_LIBRARY MATCHES "tensorrt_rtx[^/]*$")
+    find_library(NVIDIA_PLUGINS nvinfer_plugin REQUIRED)
+    target_link_libraries(example PRIVATE ${NVIDIA_PLUGINS})
+endif()

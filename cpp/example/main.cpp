@@ -7,6 +7,10 @@
 #include <cuda_runtime_api.h>
 #include <trtmend.h>
 
+#ifndef TRT_MAJOR_RTX
+#include <NvInferPlugin.h>
+#endif
+
 #include <cmath>
 #include <cstring>
 #include <fstream>
@@ -179,9 +183,10 @@ int main(int argc, char** argv) try {
         std::cerr << "usage: example MODEL.onnx TENSORS OUT.engine [OPTION OF trtmend fix]...\n";
         return 2;
     }
-    if (kTakesPlugins) {
-        require(trtmend::registerPlugins(*getPluginRegistry()), "registering the plugins");
-    }
+#ifndef TRT_MAJOR_RTX
+    require(initLibNvInferPlugins(&gLogger, ""), "registering NVIDIA's plugins");
+    require(trtmend::registerPlugins(*getPluginRegistry()), "registering the plugins");
+#endif
     buildEngine(*fixModel(readFile(argv[1]), {argv + 4, argv + argc}), argv[3]);
     if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
         std::cout << "Not run: there is no GPU\n";

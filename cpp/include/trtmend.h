@@ -44,6 +44,9 @@ void trtmendFree(Fixed const* fixed) noexcept;
 
 // Adds the plugins that `registry` lacks; it is usually `*getPluginRegistry()`. Fails, and logs
 // why, in a TensorRT that the library was not built for.
+//
+// NVIDIA's own plugins are not among them. TensorRT runs RoiAlign, DeformConv and ScatterElements
+// with a reduction as those, so call initLibNvInferPlugins too where the report asks for it.
 [[nodiscard]] inline bool registerPlugins(nvinfer1::IPluginRegistry& registry) noexcept {
     return trtmendRegister(&registry, getInferLibVersion());
 }

@@ -2,6 +2,7 @@
 
 pub mod built;
 mod consistency;
+mod element_limit;
 mod export;
 mod likely_mapping;
 mod model;
@@ -28,6 +29,7 @@ pub static CHECKS: &[&Check] = &[
     &model::UNUSED_INITIALIZER,
     &model::MISREAD_FUNCTION,
     &model::UNSUPPORTED_INTERFACE,
+    &element_limit::TOO_MANY_ELEMENTS,
     &model::LIBRARY_TOO_NEW,
     &export::CONSTANT_MODEL,
     &export::CONSTANT_OUTPUT,

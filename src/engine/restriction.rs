@@ -90,7 +90,7 @@ g (float[2, 2] x) => (float y) {
     }
 
     /// Whether the node runs into it in the releases that have it.
-    pub(super) fn describes(&self, cx: &Context) -> bool {
+    pub fn describes(&self, cx: &Context) -> bool {
         // A formula for an operator that all have need cover only the forms that some lack.
         let is_void = matches!(self.releases, Releases::WithoutOperator)
             && Target::OLDEST.imports(&cx.domain, &cx.op);

@@ -12,7 +12,7 @@ use crate::shapes::Shapes;
 use crate::{PLUGIN_LIBRARY, Plugins};
 
 pub fn build(
-    Subject { path, options, profile, has_plugins, outside_libraries }: &Subject,
+    Subject { path, options, profile, has_plugins, outside_libraries, .. }: &Subject,
 ) -> String {
     let ours = options.plugin_library.clone().unwrap_or(PLUGIN_LIBRARY.into());
     let libraries = [&Vec::from_iter(has_plugins.then_some(ours))[..], outside_libraries].concat();
@@ -48,8 +48,14 @@ fn trtexec<'a>(
     shapes: impl IntoIterator<Item = (&'a str, &'a Shapes)>,
 ) -> String {
     if target.has(Feature::Plugins) {
-        let flag =
-            if target.has(Feature::DynamicPluginsFlag) { "dynamicPlugins" } else { "plugins" };
+        let flag = if target.has(Feature::PluginV3) && !target.has(Feature::DynamicV3Plugins) {
+            // The library then registers itself, and TensorRT need not find its creators.
+            "staticPlugins"
+        } else if target.has(Feature::DynamicPluginsFlag) {
+            "dynamicPlugins"
+        } else {
+            "plugins"
+        };
         flags.extend(libraries.iter().map(|library| (flag, text(library))));
     }
     let given = shapes.into_iter().filter(|(_, shapes)| !shapes.is_empty());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use trtmend_ir::graph::Model;
 
 use super::profile::Profile;
-use super::{Report, command};
+use super::{Report, command, nvidia_plugins};
 use crate::engine::{Finding, Run};
 use crate::options::Options;
 
@@ -18,6 +18,7 @@ pub(crate) struct Subject<'a> {
     pub(super) has_plugins: bool,
     /// The libraries of `--operators` that it calls.
     pub(super) outside_libraries: Vec<PathBuf>,
+    nvidia_plugins: Option<String>,
 }
 
 impl<'a> Subject<'a> {
@@ -31,6 +32,7 @@ impl<'a> Subject<'a> {
             options,
             profile: Profile::new(model, options)?,
             outside_libraries: options.catalog.outside_libraries(model),
+            nvidia_plugins: nvidia_plugins::note(model, options.target),
             has_plugins: model.uses_domain(trtmend_operators::NAMESPACE),
         })
     }
@@ -94,6 +96,7 @@ impl Report {
                     library.display()
                 ));
             }
+            subject.nvidia_plugins.iter().for_each(|note| journal.assume(note));
             command::build(subject)
         };
         Self {

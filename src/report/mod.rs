@@ -3,6 +3,7 @@
 mod built;
 pub(crate) mod command;
 mod judgement;
+mod nvidia_plugins;
 mod profile;
 mod text;
 

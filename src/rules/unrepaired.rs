@@ -5,15 +5,18 @@ use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
 use super::lower::control_flow::RECURRENT;
-use crate::engine::{Evidence, Example, Harm, Releases, Restriction};
+use crate::engine::{Evidence, Example, Harm, Origin, Releases, Restriction};
 
 pub static RESTRICTIONS: &[Restriction] = &[
     RECURRENT_OPTIONS,
     TRAINING_MODE,
     COMPUTED_SLICE_AXES,
+    VARYING_SQUEEZE_AXES,
     COMPUTED_SQUEEZE_AXES,
+    COMPUTED_PAD_AXES,
     COMPUTED_CUMSUM_AXIS,
     OPSET_13_FORM,
+    BFLOAT16,
     STRINGS_AND_COMPLEX_NUMBERS,
 ];
 
@@ -63,7 +66,7 @@ const COMPUTED_SLICE_AXES: Restriction = Restriction {
     applies: |cx| is_computed(cx, 3),
     harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
     releases: Releases::Without(Feature::ComputedSliceAxes),
-    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    evidence: Evidence::Read("the parsers of TensorRT 7.2 to 10.2"),
     example: Example {
         opset: 17,
         graph: r"
@@ -74,13 +77,13 @@ g (float[2, 2, 2] x, int64[1] axes) => (float[?, ?, ?] y)
     },
 };
 
-const COMPUTED_SQUEEZE_AXES: Restriction = Restriction {
-    name: "computed-squeeze-axes",
+const VARYING_SQUEEZE_AXES: Restriction = Restriction {
+    name: "varying-squeeze-axes",
     ops: &["Squeeze", "Unsqueeze"],
-    applies: |cx| is_computed(cx, 1),
-    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
-    releases: Releases::Without(Feature::ComputedSqueezeAxes),
-    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    applies: |cx| cx.input(1).is_some_and(|axes| RUN_TIME.reaches(axes, cx)),
+    harm: Harm::Rejected { cause: "its axes follow from an input", remedy: STORE },
+    releases: Releases::All,
+    evidence: Evidence::Run,
     example: Example {
         opset: 17,
         graph: r"
@@ -90,13 +93,48 @@ g (float[2, 2] x, int64[1] axes) => (float[?, ?, ?] y) {
     },
 };
 
+const COMPUTED_SQUEEZE_AXES: Restriction = Restriction {
+    name: "computed-squeeze-axes",
+    ops: &["Squeeze", "Unsqueeze"],
+    applies: |cx| is_computed(cx, 1),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::Without(Feature::FoldedSqueezeAxes),
+    evidence: Evidence::Read("the parsers of TensorRT 8.6 to 10.6"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2] x) => (float[?, ?, ?] y)
+<int64[1] minus_one = {-1}> {
+    axes = Neg(minus_one)
+    y = Unsqueeze(x, axes)
+}",
+    },
+};
+
+const COMPUTED_PAD_AXES: Restriction = Restriction {
+    name: "computed-pad-axes",
+    ops: &["Pad"],
+    applies: |cx| is_computed(cx, 3),
+    harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
+    releases: Releases::Without(Feature::ComputedPadAxes),
+    evidence: Evidence::Read("the parsers of TensorRT 8.5 to 10.3"),
+    example: Example {
+        opset: 18,
+        graph: r#"
+g (float[2, 2] x, int64[1] axes) => (float[?, ?] y)
+<int64[2] pads = {1, 1}> {
+    y = Pad(x, pads, "", axes)
+}"#,
+    },
+};
+
 const COMPUTED_CUMSUM_AXIS: Restriction = Restriction {
     name: "computed-cumsum-axis",
     ops: &["CumSum"],
     applies: |cx| is_computed(cx, 1),
     harm: Harm::Rejected { cause: COMPUTED, remedy: STORE },
     releases: Releases::Without(Feature::ComputedCumSumAxis),
-    evidence: Evidence::Read("the parser of TensorRT 10.1"),
+    evidence: Evidence::Read("the parsers of TensorRT 7.2 to 10.7"),
     example: Example {
         opset: 17,
         graph: r"
@@ -122,6 +160,26 @@ const OPSET_13_FORM: Restriction = Restriction {
 g (float[2, 2] x) => (float[1, 2] y)
 <int64[1] axes = {0}> {
     y = ReduceSum(x, axes)
+}",
+    },
+};
+
+const BFLOAT16: Restriction = Restriction {
+    name: "no-bfloat16",
+    ops: &[],
+    applies: |cx| cx.operands().chain(cx.results()).any(|it| it.element == Some(Element::Bfloat16)),
+    harm: Harm::Rejected {
+        cause: "the target has no bfloat16",
+        remedy: "Export in float32 or float16.",
+    },
+    releases: Releases::Without(Feature::Bfloat16),
+    evidence: Evidence::Read("the parser of TensorRT 8.6"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y) {
+    short = Cast <to = 16> (x)
+    y = Cast <to = 1> (short)
 }",
     },
 };
@@ -152,6 +210,19 @@ g (float[2] x) => (float[2] y) {
 
 const COMPUTED: &str = "its axes are not a stored constant";
 const STORE: &str = "Make the axes a constant.";
+
+/// Values that are not the same on every run, as far as can be seen.
+static RUN_TIME: Origin = Origin {
+    is: |value, node, cx| {
+        let fact = cx.fact(value);
+        let is_root = node.is_none_or(|it| matches!(it.standard_op(), "Shape" | "Size"));
+        // The shape of a tensor whose rank is not known here may be static to TensorRT.
+        is_root && fact.constant().is_none() && (node.is_none() || fact.content.is_some())
+    },
+    carries: |value, node, cx| {
+        cx.fact(value).constant().is_none() && !matches!(node.standard_op(), "Shape" | "Size")
+    },
+};
 
 fn is_computed(node: &InferredNode, position: usize) -> bool {
     node.operand(position).is_some_and(|operand| !operand.is_stored())

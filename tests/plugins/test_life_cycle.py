@@ -145,9 +145,10 @@ def test_the_whole_life_cycle_is_clean_under_valgrind():
                 case.assert_right(execution.outputs)
 
 
-def test_without_a_driver_a_plugin_builds_but_says_why_it_cannot_run(major, version):
+@pytest.mark.parametrize("driver", [Driver.NONE, Driver.STUB], ids=["none", "stub"])
+def test_without_a_driver_a_plugin_builds_but_says_why_it_cannot_run(major, version, driver):
     attributes, inputs, _ = example("GridSampler")
-    with Host(major, Driver.NONE) as host:
+    with Host(major, driver) as host:
         host.load()
         state = host.build("GridSampler", version, attributes, inputs).state
         with pytest.raises(HostError, match="there is no CUDA driver") as failure:

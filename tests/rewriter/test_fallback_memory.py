@@ -1,6 +1,6 @@
 """Without its plugin, every operator stays under 2 GB at the benchmark's sizes.
 
-`-m memory` measures that in ONNX Runtime. The quick tests add up the tensors that are alive at once.
+`-m memory` measures that in ONNX Runtime. The quick tests add up the tensors alive at once.
 """
 
 import math
@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from harness import one_node
 from operators import MODULES, REAL_SIZES, TIMED, ball_query, knn, three_nn
@@ -63,12 +64,23 @@ def peak(graph):
 
 
 def with_shapes(model):
-    """ONNX infers no shape for what a Loop carries or collects. Ours keep theirs, and count trips."""
+    """ONNX infers no shape for what a Loop carries or collects. Ours have static ones."""
     constants = {it.name: onnx.numpy_helper.to_array(it) for it in model.graph.initializer}
+    # A grid's size is a product of constants, which neither trtmend nor ONNX's inference works out.
+    for node in list(model.graph.node):
+        if node.op_type in ("Add", "Concat", "Mul", "ReduceProd") and set(node.input) <= set(
+            constants
+        ):
+            [value] = ReferenceEvaluator(node, opsets={"": 17}).run(None, constants)
+            constants[node.output[0]] = value
+            model.graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))
+            model.graph.node.remove(node)
     # A body's inference does not see the values of constants outside it.
     for node in model.graph.node:
         for name in sorted(set(reads(node)) & set(constants)) * (node.op_type == "Loop"):
-            node.attribute[0].g.initializer.append(onnx.numpy_helper.from_array(constants[name], name))
+            node.attribute[0].g.initializer.append(
+                onnx.numpy_helper.from_array(constants[name], name)
+            )
     for position, node in enumerate(model.graph.node):
         if node.op_type != "Loop":
             continue

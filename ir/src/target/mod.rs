@@ -85,6 +85,11 @@ impl Target {
         support_of(domain, op).is_some_and(|support| self.has(support))
     }
 
+    /// How many elements one tensor may have.
+    pub fn most_elements(self) -> u64 {
+        if self.has(Feature::LargeTensors) { 1 << 40 } else { (1 << 31) - 1 }
+    }
+
     pub fn is_rtx(self) -> bool {
         self.product == Product::Rtx
     }

@@ -44,6 +44,7 @@ features! {
     Plugins: trt_only(7, 1), "Looks for a plugin when it does not know an operator";
     DynamicPluginsFlag: trt_only(8, 6), "trtexec has `--dynamicPlugins`";
     PluginV3: trt_only(10, 0), "Takes `IPluginV3` plugins";
+    DynamicV3Plugins: trt_only(10, 4), "trtexec's `--dynamicPlugins` suits `IPluginV3` plugins, also those that an engine carries";
     OurLibrary: trt_only(10, 0), "Loads `libtrtmend_plugins.so`";
     Functions: since(9, 0), "Imports model-local functions";
     PluginBeforeFunction: trt_only(10, 7), "Prefers a registered plugin to a function of its name";
@@ -51,14 +52,15 @@ features! {
     ReverseToStart: since(7, 2), "Slices backwards through an axis's first element";
     AllowZero: since(8, 4), "Takes a Reshape of opset 14, with or without `allowzero`";
     ComputedSliceAxes: since(10, 3), "Takes Slice axes that are not stored constants";
-    ComputedSqueezeAxes: since(10, 7), "Takes Squeeze and Unsqueeze axes that are not stored constants";
+    FoldedSqueezeAxes: since(10, 7), "Takes Squeeze and Unsqueeze axes that the graph computes from constants";
+    ComputedPadAxes: since(10, 4), "Takes Pad axes that are not stored constants";
     ComputedCumSumAxis: since(10, 8), "Takes a CumSum axis that is not a stored constant";
     ScatterElementsReduction: trt_only(10, 0), "Takes ScatterElements with a reduction";
     Int64: since(9, 0), "Computes with int64; earlier releases narrow it to int32";
     Int8Arithmetic: RTX_ONLY, "Adds, multiplies and compares int8 as plain integers";
     Quantization: since(8, 0), "Runs the layers between QuantizeLinear and DequantizeLinear in int8";
     DataDependentShapes: since(8, 5), "Lets a length depend on a tensor's values";
-    BranchLengths: since(9, 0), "Takes an If whose branches give different lengths";
+    BranchLengths: recent(10, 11), "Takes an If whose branches give different lengths";
     SelectionInBranch: trt_only(8, 5), "Takes a length that depends on the data inside an If";
     ComputedTopK: since(8, 6), "Takes a K for TopK that is not a stored constant";
     ResizeModes: since(8, 0), "Takes Resize's half-pixel coordinates and rounding modes";
@@ -66,6 +68,30 @@ features! {
     PadAnyAxis: since(8, 2), "Pads any axis, with any value, and by `edge` and `reflect`";
     WrapPad: since(10, 0), "Pads by `wrap`";
     FloatRange: since(8, 4), "Takes Range on float32";
+    MovedBools: since(8, 2), "Takes Expand, Slice and Tile of bools";
+    UnequalVolumePads: since(8, 4), "Takes a 3-D ConvTranspose whose pads differ between the ends";
+    PickedBools: since(8, 5), "Takes Gather and Where of bools";
+    IntegerRanking: since(8, 6), "Takes ArgMax, ArgMin and TopK of integers";
+    OmittedZeroPoint: since(9, 0), "Takes DequantizeLinear without a zero point";
+    EinsumEllipsis: since(9, 0), "Takes Einsum with an ellipsis, or more than two inputs";
+    Bfloat16: since(9, 0), "Has bfloat16";
+    Opset18Forms: since(10, 0), "Reads Shape's `start` and `end`, uneven Split, Pad's and Resize's `axes`, empty reductions and LpPool's `ceil_mode`";
+    NativeInstanceNorm: since(10, 0), "Runs InstanceNormalization without a plugin, by default";
+    NegativePads: since(10, 4), "Takes Pad with negative pads";
+    ImpliedKernelShape: since(10, 4), "Finds the shape of a 2-D or 3-D Conv's computed kernel";
+    IntegerExponent: since(10, 8), "Takes Pow with an integer exponent";
+    ScatterReductionNone: recent(10, 9), "Takes ScatterND with a `reduction` of `none`";
+    GroupNorm21: recent(10, 9), "Takes GroupNormalization with a scale for each channel";
+    RandomLikeConstant: recent(10, 11), "Draws random numbers in the shape of a stored constant";
+    LargeTensors: recent(10, 11), "Takes tensors of 2^31 elements and more";
+    IntegerBase: recent(10, 12), "Takes Pow with an integer base";
+    EinsumDiagonal: recent(10, 12), "Takes Einsum with a diagonal, or with broadcasting";
+    SizeFromAnyLayer: recent(10, 16), "Takes a size that follows from OneHot or a scatter";
+    OpenSqueeze: RTX_ONLY, "Takes Squeeze without axes on a dynamic shape";
+    ImpliedLineKernelShape: RTX_ONLY, "Finds the shape of a 1-D Conv's computed kernel";
+    OmittedSliceAxes: RTX_ONLY, "Takes Slice with steps, but no axes";
+    MoreFloats: RTX_ONLY, "Takes STFT of 16-bit floats, and InstanceNormalization of bfloat16";
+    LargePoolBatch: RTX_ONLY, "Builds AveragePool with a batch of 65,536 or more";
     ConvolutionOffset: trt_only(7, 0), "Builds a 1-D convolution to whose result one number is added";
     ResizeAfterControlFlow: trt_only(7, 0), "Resizes any dynamic length after a Loop or an If";
     DecidedIf: RTX_ONLY, "Builds only one branch of an If whose condition follows from shapes";
@@ -108,8 +134,8 @@ const OPERATORS: &[(Support, &str)] = &[
     ),
     (trt_only(8, 5), "NonMaxSuppression NonZero"),
     (since(8, 6), "GroupNormalization IsInf LayerNormalization"),
+    (since(9, 1), "CastLike"),
     (since(9, 2), "Hardmax"),
-    (since(9, 3), "CastLike"),
     (since(10, 0), "Gelu Mish com.microsoft::Gelu"),
     (trt_only(10, 1), "DeformConv"),
     (since(10, 4), "BlackmanWindow HammingWindow HannWindow"),

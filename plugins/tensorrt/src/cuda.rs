@@ -28,7 +28,14 @@ impl Context {
         if !*HAS_DRIVER {
             return Err(Error::NoDriver);
         }
-        let Some(handle) = result::ctx::get_current()? else { return Ok(None) };
+        // The toolkit's stub has every function, and fails them all, even those that name an error.
+        let handle = match result::ctx::get_current() {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
+                return Err(Error::StubDriver);
+            }
+            current => current?,
+        };
+        let Some(handle) = handle else { return Ok(None) };
         let mut id = 0;
         // SAFETY: the driver has just given this context.
         unsafe { sys::cuCtxGetId(handle, &mut id) }.result()?;

@@ -26,6 +26,11 @@ pub enum Error {
     #[error("there is no CUDA driver: libcuda.so.1 was not found")]
     NoDriver,
     #[error(
+        "there is no CUDA driver: libcuda.so is the CUDA toolkit's stub, whose folder must not be \
+         in LD_LIBRARY_PATH"
+    )]
+    StubDriver,
+    #[error(
         "it was built for TensorRT {majors}, not for version {0}, and TensorRT-RTX runs no plugins",
         majors = env!("TRTMEND_MAJORS").replace(',', " and ")
     )]

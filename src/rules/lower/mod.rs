@@ -5,6 +5,7 @@ pub mod data_dependent;
 pub mod definitions;
 pub mod layout;
 pub mod opset;
+pub mod parsers;
 pub mod quantized;
 pub mod spatial;
 pub mod types;

@@ -1,3 +1,4 @@
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_operators::voxelize::{OPERATOR, Settings};
 
@@ -7,6 +8,7 @@ use crate::engine::{
 use crate::rules::custom_nodes::convention::undecided;
 use crate::rules::custom_nodes::reading::{as_declared, as_xyz};
 use crate::rules::custom_nodes::{call, is_claimed};
+use crate::rules::lower::parsers::size_source::first_of;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -37,7 +39,7 @@ const COORDINATES: [(&str, &str); 2] = [
     ("Voxelize,coords=xyz", "they are x, y, z, as in BEVFusion and several PointPillars forks"),
 ];
 
-fn apply(cx: &Context) -> Outcome {
+fn apply<'b>(cx: &Context<'b>) -> Outcome {
     mine_if(is_claimed(cx, &OPERATOR, NAMES.contains(&cx.op.as_str())))?;
     let spelled = |ours, theirs| if cx.attribute(theirs).is_some() { theirs } else { ours };
     let ours = Settings::NAMES;
@@ -65,7 +67,12 @@ fn apply(cx: &Context) -> Outcome {
         (3, Some(2)) => {
             cx.need_data_dependent_shapes()?;
             let count = outputs[3].long();
-            outputs = outputs[..3].iter().map(|it| it.before(0, count)).collect();
+            // A plugin's output cannot be a shape tensor, as the end of a Slice is.
+            let has_non_zero = cx.options.target.imports("", "NonZero");
+            let cut = |&it: &Expr<'b>| {
+                if has_non_zero { first_of(it, 0, count) } else { it.before(0, count) }
+            };
+            outputs = outputs[..3].iter().map(cut).collect();
         }
         _ => return Err(misfit("it has neither four outputs, nor three for one cloud")),
     }

@@ -1,8 +1,9 @@
 use trtmend_ir::graph::ValueId;
-use trtmend_ir::infer::{Fact, RESHAPES};
+use trtmend_ir::infer::RESHAPES;
 use trtmend_ir::target::Feature;
 
 use super::Branches;
+use super::branch_lengths::IF_LENGTHS;
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
@@ -27,7 +28,7 @@ becomes the branch that runs. If they do not, the blocker asks for them.",
 const IF_RANKS: Restriction = Restriction {
     name: "if-ranks",
     ops: &["If"],
-    applies: |cx| outputs_differ(cx, |a, b| a.rank().zip(b.rank()).is_some_and(|(a, b)| a != b)),
+    applies: ranks_differ,
     harm: Harm::Rejected {
         cause: "its branches give results of different ranks",
         remedy: "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
@@ -47,32 +48,9 @@ g (float[N, 3] x) => (float[?, 3] y)
     },
 };
 
-const IF_LENGTHS: Restriction = Restriction {
-    name: "if-lengths",
-    ops: &["If"],
-    applies: |cx| outputs_differ(cx, Fact::contradicts),
-    harm: Harm::Rejected {
-        cause: "its branches give results of different lengths",
-        remedy: "Pad them to one length, or build with trt9.0 or later.",
-    },
-    releases: Releases::Without(Feature::BranchLengths),
-    evidence: Evidence::Read("`IIfConditionalOutputLayer` in NvInfer.h"),
-    example: Example {
-        opset: 13,
-        graph: r"
-g (float[N] x, float[3] z) => (float[?] y)
-<int64 one = {1}, float[2] pair = {1, 2}> {
-    length = Size(x)
-    is_one = Equal(length, one)
-    y = If(is_one) <then_branch = t () => (a) { a = Relu(pair) },
-                    else_branch = e () => (b) { b = Relu(z) }>
-}",
-    },
-};
+pub const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";
 
-const WITHIN_BOUNDS: &str = "The inputs stay within --min-shapes and --max-shapes.";
-
-fn outputs_differ(cx: &Context, differ: fn(&Fact, &Fact) -> bool) -> bool {
+fn ranks_differ(cx: &Context) -> bool {
     let is_decided = cx.operand(0).is_some_and(|condition| {
         condition.is_stored()
             || condition.int().is_some() && cx.options.target.has(Feature::DecidedIf)
@@ -81,7 +59,9 @@ fn outputs_differ(cx: &Context, differ: fn(&Fact, &Fact) -> bool) -> bool {
         return false;
     };
     let mut pairs = then.outputs.iter().zip(&otherwise.outputs);
-    !is_decided && pairs.any(|(&a, &b)| differ(&cx.fact(a), &cx.fact(b)))
+    !is_decided
+        && pairs
+            .any(|(&a, &b)| cx.fact(a).rank().zip(cx.fact(b).rank()).is_some_and(|(a, b)| a != b))
 }
 
 fn apply(cx: &Context) -> Outcome {

@@ -1,6 +1,7 @@
 use rustc_hash::FxHashMap;
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, ValueId};
+use trtmend_ir::infer::Fact;
 
 use super::Branches;
 use crate::engine::NoPatch::NotMine;
@@ -32,16 +33,21 @@ struct Way<'a> {
 }
 
 impl<'a> Way<'a> {
-    /// Adds the nodes before `node` whose ranks are open; `None` unless they go back to one If.
-    fn trace(&mut self, node: &'a Node, cx: &Context<'a>) -> Option<()> {
+    /// Adds the nodes before `node` whose results are open; `None` unless they go back to one If.
+    fn trace(
+        &mut self,
+        node: &'a Node,
+        cx: &Context<'a>,
+        is_open: &dyn Fn(ValueId) -> bool,
+    ) -> Option<()> {
         self.visits += 1;
         (self.visits <= MOST_MOVED && !node.has_subgraphs()).then_some(())?;
-        for value in node.inputs.iter().flatten().filter(|&&value| cx.b.fact(value).is_declared) {
+        for value in node.inputs.iter().flatten().filter(|&&value| is_open(value)) {
             let producer = cx.producer(*value)?;
             if producer.standard_op() == "If" {
                 std::ptr::eq(*self.fork.get_or_insert(producer), producer).then_some(())?;
             } else if !self.nodes.iter().any(|&it| std::ptr::eq(it, producer)) {
-                self.trace(producer, cx)?;
+                self.trace(producer, cx, is_open)?;
             }
         }
         self.nodes.push(node);
@@ -50,10 +56,20 @@ impl<'a> Way<'a> {
 }
 
 fn apply(cx: &Context) -> Outcome {
-    let b = cx.b;
     mine_if(cx.operands().any(|it| it.is_declared) && cx.results().all(|it| !it.is_declared))?;
-    let mut way = Way::default();
-    way.trace(cx.node, cx).ok_or(NotMine)?;
+    // TensorRT builds both branches, so the moved nodes must suit both.
+    move_into_branches(cx, &|value| cx.fact(value).is_declared, |a, b| !a.contradicts(b))
+}
+
+/// Moves the node, and those that compute its open inputs, into the If that they follow from. Its
+/// results in the two branches must then `agree`.
+pub(super) fn move_into_branches(
+    cx: &Context,
+    is_open: &dyn Fn(ValueId) -> bool,
+    agree: fn(&Fact, &Fact) -> bool,
+) -> Outcome {
+    let (b, mut way) = (cx.b, Way::default());
+    way.trace(cx.node, cx, is_open).ok_or(NotMine)?;
     let fork = way.fork.ok_or(NotMine)?;
 
     let (mut all_inferred, mut facts) = (true, Vec::new());
@@ -74,8 +90,7 @@ fn apply(cx: &Context) -> Outcome {
         facts.push(results.iter().map(|result| result.fact()).collect::<Vec<_>>());
         results
     });
-    // TensorRT builds both branches, so the moved nodes must suit both.
-    mine_if(all_inferred && facts[0].iter().zip(&facts[1]).all(|(a, b)| !a.contradicts(b)))?;
+    mine_if(all_inferred && facts[0].iter().zip(&facts[1]).all(|(a, b)| agree(a, b)))?;
     mine_if(cx.defined().count() == cx.outputs.len())?;
     Ok(Patch::new(outputs, "moved into both branches of the If before it"))
 }

@@ -2,6 +2,7 @@
 
 mod batch_first;
 mod bounded_if;
+mod branch_lengths;
 mod branch_ranks;
 mod branches;
 mod chained_loops;
@@ -15,6 +16,7 @@ mod selection_in_branch;
 mod sequence;
 mod varying;
 
+pub use bounded_if::WITHIN_BOUNDS;
 pub use branches::Branches;
 pub use repetition::{Repetition, always_continues};
 
@@ -25,6 +27,8 @@ pub static RULES: &[&Rule] = &[
     &bounded_if::RULE,
     &branch_ranks::RULE,
     &selection_in_branch::RULE,
+    &branch_lengths::MOVING,
+    &branch_lengths::PADDING,
     &growing_loop::RULE,
     &moving_slice::RULE,
     &open_ended_loop::RULE,

@@ -9,6 +9,7 @@ use crate::engine::{
     Context, Evidence, Example, Harm, Outcome, Releases, Restriction, axis_of, malformed,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::INTEGER_TOP_K;
 
 formulas! {
     name: "selection",
@@ -17,7 +18,7 @@ formulas! {
     doc: "\
 A length that depends on the data comes from one Slice at the end, which needs trt8.5 or later.
 Sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their order.",
-    also: [LONG_TOP_K, COMPUTED_K],
+    also: [LONG_TOP_K, COMPUTED_K, INTEGER_TOP_K],
     "Compress" => compress, "NonZero and Gather";
     "NonZero" => non_zero, "CumSum, ScatterND and Slice";
     "TopK" => top_k, "a sort";

@@ -7,13 +7,14 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, rank_of,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::{DIAGONAL, LONG_EINSUM};
 
 formulas! {
     name: "einsum",
     grade: ChangesRounding,
     why: "The target has no Einsum, or none for integers or capital letters.",
-    doc: "The inputs are contracted from left to right. A diagonal, as in `ii->i`, is declined.",
-    also: [INTEGERS_OR_CAPITALS],
+    doc: "The inputs are contracted from left to right. A diagonal, as in `ii->i`, is a Gather.",
+    also: [INTEGERS_OR_CAPITALS, LONG_EINSUM, DIAGONAL],
     "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
 }
 
@@ -61,7 +62,6 @@ fn einsum(cx: &Context) -> Outcome {
     let factor = |(position, term): (usize, &str)| {
         let value = cx.required(position)?;
         let labels = labels(term, (rank_of(value)? + 3).saturating_sub(term.len()));
-        cx.lacks((1..labels.len()).any(|it| labels[..it].contains(&labels[it])), "a diagonal")?;
         if labels.len() == rank_of(value)? {
             Ok(Factor { value, labels })
         } else {
@@ -88,6 +88,7 @@ fn einsum(cx: &Context) -> Outcome {
         return Err(malformed("its result has a label that no input has"));
     }
 
+    let factors: Vec<_> = factors.into_iter().map(Factor::diagonal).collect();
     let needed_after = |position: usize| {
         [result.clone(), factors[position + 1..].iter().flat_map(|it| it.labels.clone()).collect()]
             .concat()
@@ -105,6 +106,20 @@ impl<'b> Factor<'b> {
 
     fn lengths(&self, labels: &[u8]) -> Vec<Expr<'b>> {
         labels.iter().filter_map(|&label| Some(self.value.length(self.axis(label)?))).collect()
+    }
+
+    /// With one axis for each label.
+    fn diagonal(self) -> Self {
+        let rank = self.labels.len();
+        let repeated =
+            |second| Some((self.axis(self.labels[second]).filter(|&it| it < second)?, second));
+        let Some((first, second)) = (0..rank).find_map(repeated) else { return self };
+        let pairs = self.value.moved(second, rank - 1, rank).moved(first, rank - 2, rank);
+        let side = pairs.length(rank - 1);
+        let flat = pairs.shaped(&[pairs.lengths(rank - 2), vec![side * side]].concat());
+        let others = (0..rank).filter(|&axis| axis != first && axis != second);
+        let labels = others.chain([first]).map(|axis| self.labels[axis]).collect();
+        Self { value: flat.gather(-1, side.range() * (side + 1)), labels }.diagonal()
     }
 
     /// With these of its axes in this order, and summed over the others.

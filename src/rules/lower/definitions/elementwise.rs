@@ -8,13 +8,14 @@ use trtmend_ir::graph::Element;
 use super::remainder::{ROUNDED_FLOAT_MOD, modulo};
 use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction};
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::INTEGER_SIGN;
 
 formulas! {
     name: "missing-function",
     grade: ChangesRounding,
     why: "The target does not have this elementwise operator.",
     doc: "It is written in operators that every target has. 16-bit floats are computed in float32.",
-    also: [FLOORED_FLOAT_MOD, ROUNDED_FLOAT_MOD],
+    also: [FLOORED_FLOAT_MOD, ROUNDED_FLOAT_MOD, INTEGER_SIGN],
     "CastLike" => cast_like, "Cast";
     "Celu" => celu, "`alpha * Elu(x / alpha)`";
     "Expm1" => |cx| cx.maps(expm1), "`t * (exp(x) + 1)`, with `t = tanh(x / 2)`";

@@ -9,17 +9,21 @@ use crate::engine::{
     mine_if, rank_of,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::{
+    CHANNEL_SCALES, GROUPS_OF_MATRIX, INSTANCE_PLUGIN,
+};
 
 formulas! {
     name: "missing-normalization",
     grade: ChangesRounding,
     why: "The target lacks this normalization, or its outputs after the first.",
     doc: "Means are taken in float32 at least. Where the target has the layer, it still gives the first output.",
-    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON, BATCH_STATISTICS],
+    also: [STATISTICS_OUTPUTS, IGNORED_EPSILON, BATCH_STATISTICS, CHANNEL_SCALES, GROUPS_OF_MATRIX, INSTANCE_PLUGIN],
     "BatchNormalization" => batch,
         "the means of the batch, if it was exported in training mode. Unless the model is meant to \
          use those, call `model.eval()` and export it again";
     "GroupNormalization" => group, "InstanceNormalization of the groups, by its formula";
+    "InstanceNormalization" => instance, "means over each channel of each image";
     "LayerNormalization" => layer, "means, with `Mean` and `InvStdDev` if they are read";
     "LpNormalization" => lp, "a division by the norm";
     "MeanVarianceNormalization" => mean_variance, "means";
@@ -177,6 +181,13 @@ fn group<'b>(cx: &Context<'b>) -> Outcome {
     let of_channels =
         |it: Expr<'b>| it.gather(0, channels.range() * it.length(0) / channels).spread(1, rank);
     cx.gives([standardized_groups(x, groups, epsilon(cx)) * of_channels(scale) + of_channels(bias)])
+}
+
+fn instance(cx: &Context) -> Outcome {
+    let [x, scale, bias] = cx.leading()?;
+    let rank = rank_of(x)?;
+    let normal = standardized(x, &(2..rank as i64).collect::<Vec<_>>(), epsilon(cx));
+    cx.gives([normal * scale.spread(1, rank) + bias.spread(1, rank)])
 }
 
 fn lp(cx: &Context) -> Outcome {

@@ -9,6 +9,7 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, malformed,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::WINDOW_TYPE;
 
 formulas! {
     name: "signal",
@@ -17,7 +18,7 @@ formulas! {
     doc: "\
 A transform of N samples is a product with an N by N matrix in float32, so its work is quadratic in N.
 The matrix is computed in the graph, and TensorRT folds it if N is static.",
-    also: [UNUSUAL_STFT, NEWER_HAMMING],
+    also: [UNUSUAL_STFT, NEWER_HAMMING, WINDOW_TYPE],
     "BlackmanWindow" => |cx| window(cx, &[0.42, -0.5, 0.08]), "a sum of cosines";
     "DFT" => dft, "matrix products";
     "HammingWindow" => hamming, "a sum of cosines";

@@ -8,7 +8,7 @@ mod shape_from_data;
 mod slice;
 mod tile;
 
-pub use shape_from_data::{FLOAT_INPUT, sizes};
+pub use shape_from_data::{FLOAT_INPUT, ON_DEVICE, sizes};
 
 use crate::engine::Rule;
 

@@ -1,11 +1,13 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Element, Node, ValueId};
 use trtmend_ir::infer::{FAR, Fact};
+use trtmend_ir::target::Feature;
 
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
     Restriction, Rule,
 };
+use crate::rules::lower::parsers::size_source::counted;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -15,7 +17,7 @@ pub static RULE: Rule = Rule {
         doc: "\
 Where a size, a count or a bound follows from the values of a float or bool input, it goes through a
 ScatterND that changes nothing. TensorRT then computes it on the device, and waits for it there. That
-needs trt8.5 or later.
+needs trt8.5 or later. Before trt10.16 NonZero counts it instead, as in `size-source`.
 
 TensorRT also needs a bound for the tensors that follow. So an integer Range stops at 2^31 - 1
 elements, which is the longest axis that TensorRT has.",
@@ -46,7 +48,7 @@ g (float[3] x, float[1] times) => (float[?] y) {
 };
 
 /// Operators that TensorRT runs only on the device.
-const ON_DEVICE: &[&str] = &[
+pub const ON_DEVICE: &[&str] = &[
     "ArgMax",
     "ArgMin",
     "AveragePool",
@@ -143,6 +145,11 @@ fn apply(cx: &Context) -> Outcome {
 fn on_device<'b>(size: Expr<'b>, cx: &Context) -> Expr<'b> {
     let b = size.builder;
     let copied = |value: Expr<'b>| {
+        if !cx.options.target.has(Feature::SizeFromAnyLayer)
+            && let Some(counted) = counted(value)
+        {
+            return counted;
+        }
         let flat = value.ravel();
         let copy = flat.literal(0.0).expand(flat.length(0)).place(flat.length(0).range(), flat);
         if value.fact().rank() == Some(0) { copy.item() } else { copy }

@@ -10,6 +10,7 @@ use crate::engine::{
     rank_of,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::SCALE_NOT_POSITIVE;
 
 formulas! {
     name: "asymmetric-quantization",
@@ -18,7 +19,7 @@ formulas! {
     doc: "\
 Scales may be per tensor, per axis or per block. The values stay the same, but the layers between
 these nodes run in floating point. Signed, symmetric QuantizeLinear and DequantizeLinear are kept.",
-    also: [SHIFTED, UNSIGNED, WIDE, ANY_CONVERSION],
+    also: [SHIFTED, UNSIGNED, WIDE, ANY_CONVERSION, SCALE_NOT_POSITIVE],
     "DequantizeLinear" | "com.microsoft::DequantizeLinear" => dequantize, "`(x - zero) * scale`";
     "DynamicQuantizeLinear" => dynamic,
         "the same as QuantizeLinear, with the scale from the input's extremes";

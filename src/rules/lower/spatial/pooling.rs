@@ -9,6 +9,7 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, declined,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::parsers::definitions::{LARGE_BATCH, LARGE_WINDOW, NORM_CEIL_MODE};
 
 formulas! {
     name: "pooling",
@@ -17,7 +18,7 @@ formulas! {
     doc: "\
 One axis after another, the taps are gathered and reduced, so the work grows with the kernel's sides
 and not with its area. MaxPool's indices are simply dropped if nothing reads them.",
-    also: [BEYOND_LAYER, INDICES, HIGH_NORM],
+    also: [BEYOND_LAYER, INDICES, HIGH_NORM, LARGE_BATCH, LARGE_WINDOW, NORM_CEIL_MODE],
     "AveragePool" => average, "a sum, over the number of taps that count";
     "LpPool" => norm, "the root of a sum of powers";
     "MaxPool" => largest, "a maximum, and the least index that has it";
@@ -126,7 +127,7 @@ fn norm(cx: &Context) -> Outcome {
 
 fn largest(cx: &Context) -> Outcome {
     let (input, b) = (cx.required(0)?, cx.b);
-    if !cx.needs(1) && !is_beyond_layer(cx) {
+    if !cx.needs(1) && !is_beyond_layer(cx) && !LARGE_WINDOW.describes(cx) {
         return Ok(Patch::new([b.redone(input, |_| {})], "lost its unused indices"));
     }
     largest_tap(cx)
