@@ -68,12 +68,13 @@ def _axes_that_cannot_vary(path, feed, output):
 
 
 def _build(path, feed, profile):
-    # Some models make the builder loop forever. The signal ends the process.
-    signal.alarm(SECONDS_FOR_A_BUILD)
+    # Some models make the builder loop forever. The signal ends the process. It counts
+    # processor time, so that a busy machine changes no verdict.
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_BUILD)
     try:
         return _shapes_of_engine(path, feed, profile)
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _shapes_of_engine(path, feed, profile):

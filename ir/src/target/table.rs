@@ -130,9 +130,9 @@ const OPERATORS: &[(Support, &str)] = &[
     (since(8, 4), "HardSwish Shrink Xor"),
     (
         since(8, 5),
-        "GridSample MeanVarianceNormalization Mod OneHot RandomNormal RandomNormalLike RoiAlign Trilu",
+        "GridSample MeanVarianceNormalization Mod OneHot RandomNormal RandomNormalLike Trilu",
     ),
-    (trt_only(8, 5), "NonMaxSuppression NonZero"),
+    (trt_only(8, 5), "NonMaxSuppression NonZero RoiAlign"),
     (since(8, 6), "GroupNormalization IsInf LayerNormalization"),
     (since(9, 1), "CastLike"),
     (since(9, 2), "Hardmax"),

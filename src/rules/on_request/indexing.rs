@@ -1,10 +1,9 @@
 //! Other ways to count positions, and to write to them.
 
-use trtmend_ir::graph::{Element, Tensor};
-
 use super::spelling;
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{Context, Outcome, Patch, mine_if};
+use crate::rules::lower::layout::predicted_length::integer_range;
 
 spelling! {
     INTEGER_RANGE, "float-range", ChangesRounding, integer_range,
@@ -17,21 +16,6 @@ spelling! {
     SCATTER_BY_COORDINATES, "scatter-elements", Exact, by_coordinates,
     "The builder rejects this ScatterElements, as it does any with more indices than data.",
     "A ScatterElements without a reduction becomes a ScatterND, with all coordinates of each element."
-}
-
-fn integer_range(cx: &Context) -> Outcome {
-    let b = cx.b;
-    mine_if(cx.standard_op() == "Range" && cx.element(0) == Some(Element::Float))?;
-    let whole = |position| {
-        if let Some(&[number]) = cx.operand(position)?.floats().as_deref() {
-            let is_whole = number.fract() == 0.0 && number.abs() <= f64::from(1 << 24);
-            return is_whole.then(|| b.constant(Tensor::int64(&[], &[number as i64])));
-        }
-        let source = b.value(cx.made_by(cx.input(position)?, "Cast")?.input(0)?);
-        source.fact().element?.is_index().then(|| source.long())
-    };
-    let bounds: Vec<_> = (0..3).map(whole).collect::<Option<_>>().ok_or(NotMine)?;
-    Ok(Patch::new([b.op("Range", &bounds, []).float()], "now counts in integers"))
 }
 
 fn by_coordinates(cx: &Context) -> Outcome {

@@ -113,6 +113,13 @@ pub fn pool(node: &InferredNode) -> Shape {
         let window = Window::along(node, axis).filter(|it| !(it.pads_to_same && is_dilated))?;
         window.positions(length, node.flag("ceil_mode"))
     };
+    let shape = node.shape(0)?;
+    // PyTorch also pools what has no batch axis.
+    if node.ints("kernel_shape").is_some_and(|kernel| kernel.len() + 1 == shape.len()) {
+        let pooled = shape[1..].iter().enumerate().map(|(axis, it)| length(axis, it));
+        let pooled = pooled.map(|it| it.unwrap_or_else(Dim::some_length));
+        return Some(shape[..1].iter().cloned().chain(pooled).collect());
+    }
     each_spatial_axis(node, axis_of(node, 0, 1), length)
 }
 

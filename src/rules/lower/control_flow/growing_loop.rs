@@ -2,9 +2,10 @@ use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Graph, ValueId, source};
 use trtmend_ir::infer::axis_from_front;
 
-use super::Repetition;
+use super::repetition::Repetition;
 use super::sequence::{elements, is_sequence};
 use super::varying::{has_varying_size, varying_shapes};
+use super::varying_resize::RESIZE_IN_LOOP;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, NoPatch, Outcome, Patch, Phase, Releases,
     Restriction, Rule, declined,
@@ -21,7 +22,7 @@ Any other such Loop is unrolled, if its trip count is a constant of at most 256 
 most 100,000 nodes.",
     },
     phase: Phase::Lower,
-    repairs: &[LOOP_CARRIES_SEQUENCE, LOOP_VARYING_SIZE, LOOP_CHANGING_SHAPE],
+    repairs: &[RESIZE_IN_LOOP, LOOP_CARRIES_SEQUENCE, LOOP_VARYING_SIZE, LOOP_CHANGING_SHAPE],
     apply,
 };
 

@@ -15,6 +15,7 @@ mod scan;
 mod selection_in_branch;
 mod sequence;
 mod varying;
+mod varying_resize;
 
 pub use bounded_if::WITHIN_BOUNDS;
 pub use branches::Branches;
@@ -30,6 +31,7 @@ pub static RULES: &[&Rule] = &[
     &branch_lengths::MOVING,
     &branch_lengths::PADDING,
     &growing_loop::RULE,
+    &varying_resize::RULE,
     &moving_slice::RULE,
     &open_ended_loop::RULE,
     &chained_loops::RULE,

@@ -32,16 +32,19 @@ impl<'b> Repetition<'b> {
         Ok(Self { b, body, trips, starts, initial })
     }
 
-    /// Adds a copy of the body.
-    pub fn step(&self, trip: Expr<'b>, carried: &[Expr<'b>]) -> Trip<'b> {
+    /// What the body's inputs are on one trip.
+    pub fn arguments(&self, trip: Expr<'b>, carried: &[Expr<'b>]) -> Vec<Expr<'b>> {
         // Some bodies take these two as vectors.
         let as_declared = |position: usize, scalar: Expr<'b>| {
             let is_vector = self.b.fact(self.body.inputs[position]).rank() == Some(1);
             if is_vector { scalar.unsqueeze(&[0]) } else { scalar }
         };
-        let arguments =
-            [&[as_declared(0, trip), as_declared(1, self.b.truth(true))], carried].concat();
-        let mut next = self.b.inline(&self.body, &arguments);
+        [&[as_declared(0, trip), as_declared(1, self.b.truth(true))], carried].concat()
+    }
+
+    /// Adds a copy of the body.
+    pub fn step(&self, trip: Expr<'b>, carried: &[Expr<'b>]) -> Trip<'b> {
+        let mut next = self.b.inline(&self.body, &self.arguments(trip, carried));
         let collected = next.split_off(1 + carried.len());
         Trip { continues: Some(next.remove(0).item()), next, collected }
     }

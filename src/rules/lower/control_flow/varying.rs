@@ -10,16 +10,22 @@ use crate::rules::lower::layout::sizes;
 /// Operators whose lengths follow from their inputs' values.
 pub const SELECTIONS: &[&str] = &["Compress", "NonMaxSuppression", "NonZero", "Unique"];
 
-/// Whether a size follows from the values of the body's inputs, and not just from their shapes.
-pub fn has_varying_size(body: &Graph) -> bool {
+/// Those that follow from the values of the body's inputs, and not just from their shapes.
+pub fn varying_values(body: &Graph) -> FxHashSet<ValueId> {
     let mut varying: FxHashSet<_> = body.inputs.iter().copied().collect();
-    let mut found = false;
     body.walk(&mut |node| {
-        // A nested Loop may run a different number of times.
-        found |= node.op != "Loop" && sizes(node).any(|size| varying.contains(&size));
         if reads_any(node, &varying) && !is_measure(node) {
             varying.extend(node.defined());
         }
+    });
+    varying
+}
+
+pub fn has_varying_size(body: &Graph) -> bool {
+    let (varying, mut found) = (varying_values(body), false);
+    body.walk(&mut |node| {
+        // A nested Loop may run a different number of times.
+        found |= node.op != "Loop" && sizes(node).any(|size| varying.contains(&size));
     });
     found
 }

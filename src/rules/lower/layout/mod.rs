@@ -4,6 +4,7 @@ mod computed_axes;
 mod constant_of_shape;
 mod high_rank;
 mod low_rank;
+pub mod predicted_length;
 mod shape_from_data;
 mod slice;
 mod tile;
@@ -16,6 +17,7 @@ pub static RULES: &[&Rule] = &[
     &computed_axes::RULE,
     &high_rank::RULE,
     &low_rank::RULE,
+    &predicted_length::RULE,
     &shape_from_data::RULE,
     &tile::RULE,
     &constant_of_shape::RULE,

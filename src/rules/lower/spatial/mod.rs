@@ -5,15 +5,19 @@ mod convolution_offset;
 mod dynamic_channels;
 pub mod patches;
 pub mod pooling;
+mod regions;
 pub mod resize;
+mod unbatched;
 mod window;
 
 use crate::engine::Rule;
 
 pub static RULES: &[&Rule] = &[
+    &unbatched::RULE,
     &pooling::RULE,
     &ceil_mode::RULE,
     &patches::RULE,
+    &regions::RULE,
     &resize::RULE,
     &convolution_offset::RULE,
     &dynamic_channels::RULE,

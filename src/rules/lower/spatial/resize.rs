@@ -176,11 +176,11 @@ g (float[1, 2, N] x, bool flag) => (float[1, 2, ?] y)
 
 const BEFORE: &str = "Resize in another mode, or before the engine.";
 
-fn mode<'a>(node: &'a InferredNode) -> &'a str {
+fn mode(node: &Node) -> &str {
     node.text("mode").unwrap_or("nearest")
 }
 
-fn coordinates<'a>(node: &'a InferredNode) -> &'a str {
+fn coordinates(node: &Node) -> &str {
     node.text("coordinate_transformation_mode").unwrap_or(if node.opset < 11 {
         "asymmetric"
     } else {
@@ -188,7 +188,7 @@ fn coordinates<'a>(node: &'a InferredNode) -> &'a str {
     })
 }
 
-fn rounding<'a>(node: &'a InferredNode) -> &'a str {
+fn rounding(node: &Node) -> &str {
     node.text("nearest_mode").unwrap_or(if node.opset < 11 {
         "floor"
     } else {
@@ -292,12 +292,12 @@ fn entry<'b>(cx: &Context<'b>, scales: Expr<'b>, position: usize) -> Expr<'b> {
     leading.map_or_else(|| scales.element(position), |scale| cx.b.floats(&[scale as f32]))
 }
 
-/// Where in the input each position of the output lies.
-fn sources<'b>(cx: &Context<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPatch> {
-    let (b, scale, x) = (cx.b, stretch.scale, stretch.size.range().float());
+/// Where in the input these places of the output lie.
+fn sources<'b>(node: &Node, stretch: &Stretch<'b>, places: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+    let (b, scale, x) = (places.builder, stretch.scale, places.float());
     let (length, size) = (stretch.length.float(), stretch.size.float());
     let (half_pixel, is_single) = ((x + 0.5) / scale - 0.5, size.less(1.5));
-    Ok(match (coordinates(cx), stretch.region) {
+    Ok(match (coordinates(node), stretch.region) {
         (_, Some([start, end])) => {
             let spread =
                 start * (length - 1.0) + x * (end - start) * (length - 1.0) / (size - 1.0).max(1.0);
@@ -313,8 +313,8 @@ fn sources<'b>(cx: &Context<'b>, stretch: &Stretch<'b>) -> Result<Expr<'b>, NoPa
     })
 }
 
-fn nearest<'b>(cx: &Context, source: Expr<'b>) -> Expr<'b> {
-    match rounding(cx) {
+fn nearest<'b>(node: &Node, source: Expr<'b>) -> Expr<'b> {
+    match rounding(node) {
         "floor" => source.floor(),
         "ceil" => source.unary("Ceil"),
         "round_prefer_ceil" => (source + 0.5).floor(),
@@ -323,16 +323,16 @@ fn nearest<'b>(cx: &Context, source: Expr<'b>) -> Expr<'b> {
 }
 
 /// The neighbours of each source and their weights, as (size, taps).
-fn neighbours<'b>(cx: &Context<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> [Expr<'b>; 2] {
-    let (b, is_cubic) = (cx.b, mode(cx) == "cubic");
-    let narrowing = if cx.flag("antialias") { stretch.scale.min(1.0) } else { b.floats(&[1.0]) };
+fn neighbours<'b>(node: &Node, stretch: &Stretch<'b>, source: Expr<'b>) -> [Expr<'b>; 2] {
+    let (b, is_cubic) = (source.builder, mode(node) == "cubic");
+    let narrowing = if node.flag("antialias") { stretch.scale.min(1.0) } else { b.floats(&[1.0]) };
     let reach = ((if is_cubic { 2.0 } else { 1.0 }) / narrowing).unary("Ceil").long();
     let source = source.unsqueeze(&[1]);
     let taps = source.floor().long() + ((reach * 2).range() - (reach - 1));
     let gap = (taps.float() - source).abs() * narrowing;
     let mut weights = (1.0 - gap).max(0.0);
     if is_cubic {
-        let a = cx.float("cubic_coeff_a").unwrap_or(-0.75);
+        let a = node.float("cubic_coeff_a").unwrap_or(-0.75);
         let (near, far) = (
             (gap * (a + 2.0) - (a + 3.0)) * gap * gap + 1.0,
             (((gap - 5.0) * gap + 8.0) * gap - 4.0) * a,
@@ -340,10 +340,52 @@ fn neighbours<'b>(cx: &Context<'b>, stretch: &Stretch<'b>, source: Expr<'b>) -> 
         weights = b.select(gap.less(1.0), near, b.select(gap.less(2.0), far, 0.0));
     }
     let inside = taps.clamp(0, stretch.length - 1);
-    if cx.flag("exclude_outside") {
+    if node.flag("exclude_outside") {
         weights = b.select(inside.equal(taps), weights, 0.0);
     }
     [inside, weights / weights.reduce("ReduceSum", &[1], true)]
+}
+
+fn interpolated<'b>(
+    node: &Node,
+    x: Expr<'b>,
+    rank: usize,
+    stretch: &Stretch<'b>,
+    source: Expr<'b>,
+) -> Expr<'b> {
+    let axis = stretch.axis;
+    if mode(node) == "nearest" {
+        return x.gather(axis as i64, nearest(node, source).long().clamp(0, stretch.length - 1));
+    }
+    let [taps, weights] = neighbours(node, stretch, source);
+    (x.gather(axis as i64, taps) * weights.cast_like(x).spread(axis, rank)).sum(axis as i64 + 1)
+}
+
+/// Whether [`at`] can compute the node, which is given sizes.
+pub fn is_pointwise(node: &InferredNode) -> bool {
+    let is_plain = matches!(
+        coordinates(node),
+        "align_corners" | "asymmetric" | "half_pixel" | "pytorch_half_pixel"
+    );
+    is_plain
+        && !(node.flag("antialias") || keeps_aspect_ratio(node))
+        && node.attribute("axes").is_none()
+        && (mode(node) == "nearest" || node.element(0).is_some_and(Element::is_float))
+}
+
+/// Only these `places` of `x`, resized to `size` along `axis` of `rank`.
+pub fn at<'b>(
+    node: &Node,
+    x: Expr<'b>,
+    (axis, rank): (usize, usize),
+    size: Expr<'b>,
+    places: Expr<'b>,
+) -> Expr<'b> {
+    let length = x.length(axis);
+    let stretch =
+        Stretch { axis, length, size, scale: size.max(1).float() / length.float(), region: None };
+    let source = sources(node, &stretch, places);
+    source.map_or(x, |source| interpolated(node, x, rank, &stretch, source))
 }
 
 fn resize(cx: &Context) -> Outcome {
@@ -353,14 +395,8 @@ fn resize(cx: &Context) -> Outcome {
     cx.lacks(!is_nearest && !is_float, "interpolated integers, which runtimes round differently")?;
     let (mut x, mut is_outside) = (input.widened(), None::<Expr>);
     for stretch in stretches(cx)? {
-        let (axis, source) = (stretch.axis, sources(cx, &stretch)?);
-        x = if is_nearest {
-            x.gather(axis as i64, nearest(cx, source).long().clamp(0, stretch.length - 1))
-        } else {
-            let [taps, weights] = neighbours(cx, &stretch, source);
-            (x.gather(axis as i64, taps) * weights.cast_like(x).spread(axis, rank))
-                .sum(axis as i64 + 1)
-        };
+        let (axis, source) = (stretch.axis, sources(cx, &stretch, stretch.size.range())?);
+        x = interpolated(cx, x, rank, &stretch, source);
         if stretch.region.is_some() {
             let here = source
                 .less(0.0)
