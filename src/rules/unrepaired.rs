@@ -4,10 +4,11 @@ use trtmend_ir::graph::{AttributeValue, Element};
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
-use super::lower::control_flow::RECURRENT;
 use crate::engine::{Evidence, Example, Harm, Origin, Releases, Restriction};
+use super::lower::control_flow::{ELU_BETWEEN_RECURRENCES, RECURRENT};
 
 pub static RESTRICTIONS: &[Restriction] = &[
+    ELU_BETWEEN_RECURRENCES,
     RECURRENT_OPTIONS,
     TRAINING_MODE,
     COMPUTED_SLICE_AXES,

@@ -76,7 +76,10 @@ RESTRICTIONS = {page.split()[0]: Restriction(page) for page in PAGES}
 DECLINED = {"deform-conv-one-axis", "grid-sample-rank"}
 
 # Runtimes refuse these models, so the expected values are spelled out.
-ANSWERS = {"operands-of-two-types": lambda x, z: {"y": x + z}}
+ANSWERS = {
+    "operands-of-two-types": lambda x, z: {"y": x + z},
+    "pool-without-batch-axis": lambda x: {"y": np.maximum(x[..., 1:], x[..., :-1]).max(1)[None]},
+}
 
 
 def where(holds):

@@ -10,6 +10,7 @@ mod growing_loop;
 mod guard;
 mod moving_slice;
 mod open_ended_loop;
+mod recurrent_elu;
 mod repetition;
 mod scan;
 mod selection_in_branch;
@@ -35,6 +36,7 @@ pub static RULES: &[&Rule] = &[
     &moving_slice::RULE,
     &open_ended_loop::RULE,
     &chained_loops::RULE,
+    &recurrent_elu::RULE,
     &sequence::RULE,
     &scan::RULE,
 ];
