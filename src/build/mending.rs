@@ -51,7 +51,9 @@ impl Mender<'_> {
 
     fn run(&self, mut job: Job, requests: Vec<Request>, options: &Options) -> Result<Mended> {
         let mut rulebook = rulebook();
-        rulebook.rules.retain(|rule| !self.is_search_only || rule.phase != Phase::Lower);
+        rulebook.rules.retain(|rule| {
+            !self.is_search_only || !matches!(rule.phase, Phase::Lower | Phase::OnRequest)
+        });
         rulebook.requests = requests;
         let run = engine::run(&mut job.model, &rulebook, options)?;
         Ok(Mended { job, run, requests: rulebook.requests })

@@ -27,6 +27,8 @@ pub struct Context<'a> {
     /// The restriction whose repair the user kept from this node. Other patches may have hidden
     /// it since, without lifting it.
     pub spared: Option<&'static str>,
+    /// Whether an If encloses the node.
+    pub is_in_branch: bool,
     pub uses: &'a Uses,
     pub(super) earlier: &'a dyn Producers,
     /// The nodes that the sweep has yet to reach, with the next one last.

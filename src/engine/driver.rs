@@ -16,7 +16,7 @@ use super::finding::Finding;
 use super::journal::Journal;
 use super::library::Library;
 use super::request::{LEFT_OUT, Request};
-use super::rule::Phase::{Complete, Inline, Lower, Recognize, Simplify, Translate};
+use super::rule::Phase::{Complete, Inline, Lower, OnRequest, Recognize, Simplify, Translate};
 use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
 use super::survey::{self, Survey};
@@ -82,7 +82,9 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     driver.infer();
     before.extend(driver.survey(&original.fallbacks));
     driver.settle(&rulebook.in_phases(&[Inline, Simplify, Recognize]))?;
-    let respelling = rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete]);
+    let mut respelling =
+        rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete, OnRequest]);
+    respelling.retain(|rule| rule.phase != OnRequest || !rule.repairs.is_empty());
     driver.settle(&respelling)?;
     let found = requests.iter().enumerate().filter(|(_, it)| !it.is_omission);
     let typed = requested.into_iter().map(|rule| (rule, None));
@@ -146,8 +148,9 @@ impl Driver<'_> {
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
         facts.declare_inputs(graph, values, |input, axis| options.bounds(input, axis));
-        let restrictions =
-            |rule: &'static Rule| if rule.sees_every_node() { &[] } else { rule.repairs };
+        let restrictions = |rule: &'static Rule| {
+            if rule.sees_every_node(offer.is_request()) { &[] } else { rule.repairs }
+        };
         let mut sweep = Sweep {
             rules: &ByOperator::new(rules.iter().copied(), restrictions),
             offer,
@@ -161,6 +164,7 @@ impl Driver<'_> {
             journal,
             opset,
             changed: false,
+            is_in_branch: false,
             uses: Default::default(),
             passed: Default::default(),
             lineage: Default::default(),

@@ -33,6 +33,8 @@ pub enum Harm {
 #[derive(Clone, Copy)]
 pub enum Releases {
     All,
+    /// An internal error of TensorRT-RTX, which nothing shows TensorRT to have.
+    Rtx,
     /// Those that the table of targets does not give this feature.
     Without(Feature),
     /// Those that the table of targets does not give the node's operator.
@@ -83,6 +85,7 @@ g (float[2, 2] x) => (float y) {
     pub fn is_in(&self, cx: &Context) -> bool {
         let is_lifted = || match self.releases {
             Releases::All => false,
+            Releases::Rtx => !cx.options.target.is_rtx(),
             Releases::Without(feature) => cx.options.target.has(feature),
             Releases::WithoutOperator => cx.options.target.imports(&cx.domain, &cx.op),
         };

@@ -17,8 +17,12 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub(super) fn sees_every_node(&self) -> bool {
-        self.repairs.is_empty() || self.phase == Phase::Translate
+    pub(super) fn sees_every_node(&self, is_requested: bool) -> bool {
+        match self.phase {
+            Phase::Translate => true,
+            Phase::OnRequest => is_requested,
+            _ => self.repairs.is_empty(),
+        }
     }
 }
 
@@ -39,7 +43,8 @@ pub enum Phase {
     /// Finishes what other patches began. It runs beside `Lower`, and even after `--stop-after`,
     /// since the model would not be valid without it.
     Complete,
-    /// Runs only when `--apply` names it, or `build` asks for it.
+    /// Runs on any node when `--apply` names it, or `build` asks for it. Otherwise it runs beside
+    /// `Lower`, and only for the restrictions that it lists.
     OnRequest,
 }
 

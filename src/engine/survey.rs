@@ -50,7 +50,14 @@ impl Survey<'_> {
         let uses = Uses::of(model.graphs());
         let producers = AllProducers::of(&nodes, &values);
         let mut findings = Vec::new();
+        // How many of the next nodes an If encloses. A node's subgraphs come right after it.
+        let mut in_branch: usize = 0;
         for node in nodes {
+            let is_in_branch = in_branch > 0;
+            in_branch = match node.standard_op() {
+                "If" if !is_in_branch => node.subgraphs().map(|it| it.node_count()).sum(),
+                _ => in_branch.saturating_sub(1),
+            };
             let inferred = InferredNode::new(node, facts);
             let (finding, _) = Builder::run(&mut values, facts, model.opset(), node, |b| {
                 self.first_finding(&Context {
@@ -59,6 +66,7 @@ impl Survey<'_> {
                     options: self.options,
                     functions: &functions,
                     fallbacks: self.fallbacks,
+                    is_in_branch,
                     spared: self.refusal(node).and_then(|it| it.restriction),
                     uses: &uses,
                     earlier: &producers,

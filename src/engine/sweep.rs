@@ -40,6 +40,12 @@ pub enum Offer<'a> {
     OnceAnyway(Option<Numbered<'a>>),
 }
 
+impl Offer<'_> {
+    pub fn is_request(self) -> bool {
+        matches!(self, Self::OnceAnyway(_))
+    }
+}
+
 /// Why the user keeps a rule from running.
 enum Withheld {
     Disabled,
@@ -76,6 +82,7 @@ pub(super) struct Sweep<'a> {
     /// The model's opset: the highest that any node is written at.
     pub opset: i64,
     pub changed: bool,
+    pub is_in_branch: bool,
     pub uses: Uses,
     pub passed: PassedNodes,
     pub lineage: Lineage,
@@ -108,14 +115,17 @@ impl<'a> Sweep<'a> {
             self.resolve_aliases(&mut node);
             self.facts.infer_node(&node, self.values);
 
-            let is_offered = generation == 0 || matches!(self.offer, Offer::WhereNeeded);
+            let is_offered = generation == 0 || !self.offer.is_request();
             if is_offered && let Some((outputs, nodes)) = self.first_patch(&node, &queue) {
                 let nodes = self.join(&node, &outputs, nodes, &named);
                 queue.extend(nodes.into_iter().rev().map(|node| (node, generation + 1)));
                 self.changed = true;
                 continue;
             }
+            let was_in_branch = self.is_in_branch;
+            self.is_in_branch |= node.standard_op() == "If";
             node.subgraphs_mut().try_for_each(|subgraph| self.graph(subgraph, depth + 1))?;
+            self.is_in_branch = was_in_branch;
             self.passed.push(node);
         }
         graph.nodes = self.passed.take_after(enclosing);
@@ -166,6 +176,7 @@ impl<'a> Sweep<'a> {
                     functions: self.functions,
                     fallbacks: &[],
                     spared: None,
+                    is_in_branch: self.is_in_branch,
                     uses: &self.uses,
                     earlier: &self.passed,
                     queue,
@@ -182,8 +193,10 @@ impl<'a> Sweep<'a> {
                     Some(why) => {
                         Err(called_for().map_or(NoPatch::NotMine, |it| why.refusal(rule, it)))
                     }
-                    None => mine_if(rule.sees_every_node() || called_for().is_some())
-                        .and_then(|()| apply_verified(rule, &cx)),
+                    None => mine_if(
+                        rule.sees_every_node(self.offer.is_request()) || called_for().is_some(),
+                    )
+                    .and_then(|()| apply_verified(rule, &cx)),
                 }
             });
             match outcome {

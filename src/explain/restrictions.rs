@@ -49,6 +49,7 @@ fn releases(Restriction { ops, releases, .. }: &Restriction) -> String {
     let imported = supports.reduce(Support::or).unwrap_or(Support::ALWAYS);
     match *releases {
         Releases::All => describe_releases(imported, Support::NEVER),
+        Releases::Rtx => describe_releases(imported, Support::TENSORRT),
         Releases::Without(feature) => describe_releases(imported, feature.into()),
         Releases::WithoutOperator => {
             "those that `trtmend explain targets` does not give the operator".to_owned()

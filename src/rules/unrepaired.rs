@@ -1,15 +1,14 @@
 //! Restrictions that `check` must find, although no rule repairs them.
 
-use trtmend_ir::graph::{AttributeValue, Element};
+use trtmend_ir::graph::Element;
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::target::Feature;
 
+use super::lower::control_flow::ELU_BETWEEN_RECURRENCES;
 use crate::engine::{Evidence, Example, Harm, Origin, Releases, Restriction};
-use super::lower::control_flow::{ELU_BETWEEN_RECURRENCES, RECURRENT};
 
 pub static RESTRICTIONS: &[Restriction] = &[
     ELU_BETWEEN_RECURRENCES,
-    RECURRENT_OPTIONS,
     TRAINING_MODE,
     COMPUTED_SLICE_AXES,
     VARYING_SQUEEZE_AXES,
@@ -20,26 +19,6 @@ pub static RESTRICTIONS: &[Restriction] = &[
     BFLOAT16,
     STRINGS_AND_COMPLEX_NUMBERS,
 ];
-
-const RECURRENT_OPTIONS: Restriction = Restriction {
-    name: "recurrent-options",
-    ops: RECURRENT,
-    applies: |cx| cx.flag("input_forget") || directions_differ(cx),
-    harm: Harm::Rejected {
-        cause: "TensorRT has no `input_forget`, and one set of activations for both directions",
-        remedy: "Export each direction as a node of its own, with separate gates.",
-    },
-    releases: Releases::All,
-    evidence: Evidence::Run,
-    example: Example {
-        opset: 17,
-        graph: r"
-g (float[2, 1, 1] x) => (float[2, 1, 1, 1] y)
-<float[1, 4, 1] w = {1, 2, 3, 4}> {
-    y = LSTM <hidden_size = 1, input_forget = 1> (x, w, w)
-}",
-    },
-};
 
 const TRAINING_MODE: Restriction = Restriction {
     name: "training-mode",
@@ -227,10 +206,4 @@ static RUN_TIME: Origin = Origin {
 
 fn is_computed(node: &InferredNode, position: usize) -> bool {
     node.operand(position).is_some_and(|operand| !operand.is_stored())
-}
-
-fn directions_differ(node: &InferredNode) -> bool {
-    let Some(AttributeValue::Opaque(list)) = node.attribute("activations") else { return false };
-    let (forward, reverse) = list.strings.split_at(list.strings.len() / 2);
-    node.text("direction") == Some("bidirectional") && forward != reverse
 }

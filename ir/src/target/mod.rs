@@ -41,6 +41,7 @@ pub struct Support {
 
 impl Support {
     pub const NEVER: Self = Self { trt: None, rtx: None };
+    pub const TENSORRT: Self = Self { trt: Some((7, 0)), rtx: None };
     pub const ALWAYS: Self = Self { trt: Some((7, 0)), rtx: Some((1, 0)) };
 
     /// In the releases that have either.

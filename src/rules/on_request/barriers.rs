@@ -1,17 +1,19 @@
 //! Copies that change nothing, but keep TensorRT from fusing the layers on their two sides.
 
 use trtmend_ir::builder::Expr;
-use trtmend_ir::graph::{Element, Tensor};
-use trtmend_ir::infer::Fact;
+use trtmend_ir::graph::{Element, Tensor, ValueId};
+use trtmend_ir::infer::{Fact, RESHAPES};
 use trtmend_ir::target::MOST_AXES;
 
 use super::{between, same, spelling};
-use crate::engine::{Context, Outcome, mine_if};
+use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction, mine_if};
+use crate::rules::lower::control_flow::RECURRENT;
 
 spelling! {
     GATHERED_INPUTS, "fused-inputs", Exact, |cx| inputs_through(cx, gathered),
     "The builder fails where it fuses this node with those before it.",
-    "Each input that the model computes is read through a Gather of all its elements."
+    "Each input that the model computes is read through a Gather of all its elements.",
+    repairs: [SHARED_SAMPLE_IN_CONCAT, STACKED_SINGLE_STEPS]
 }
 
 spelling! {
@@ -26,6 +28,62 @@ spelling! {
     "The builder fails where it fuses this node with those after it, or computes it as a shape.",
     "Each result is copied by a ScatterND, as in `entangled-inputs`."
 }
+
+const SHARED_SAMPLE_IN_CONCAT: Restriction = Restriction {
+    name: "shared-sample-in-concat",
+    ops: &["Concat"],
+    applies: |cx| {
+        cx.inputs
+            .iter()
+            .flatten()
+            .any(|&it| cx.made_by(it, "GridSample").is_some() && cx.uses.count(it) > 1)
+    },
+    harm: Harm::Doubtful,
+    releases: Releases::Rtx,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 3, 16, 24] x, float[1, 16, 24, 2] grid, float[1, 1, 16, 24] mask)
+=> (float[1, 6, 16, 24] y, float[1, 3, 16, 24] blend) {
+    warped = GridSample(x, grid)
+    weight = Neg(mask)
+    part = Mul(warped, weight)
+    blend = Add(x, part)
+    y = Concat <axis = 1> (x, warped)
+}",
+    },
+};
+
+const STACKED_SINGLE_STEPS: Restriction = Restriction {
+    name: "stacked-single-steps",
+    ops: RECURRENT,
+    applies: |cx| {
+        let is_cut = |&state: &ValueId| {
+            cx.source(state, RESHAPES)
+                .1
+                .is_some_and(|it| matches!(it.standard_op(), "Slice" | "Split"))
+        };
+        cx.shape(0).and_then(<[_]>::first).is_some_and(|steps| steps.is(1))
+            && cx.inputs.iter().skip(5).take(2).flatten().any(is_cut)
+    },
+    harm: Harm::Doubtful,
+    releases: Releases::Rtx,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[1, 1, 2] x, float[2, 1, 2] states) => (float[1, 2, 2] y)
+<float[1, 2, 2] w = {1, 2, 3, 4}, int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}> {
+    lower = Slice(states, zero, one)
+    upper = Slice(states, one, two)
+    all, first = RNN <hidden_size = 2> (x, w, w, "", "", lower)
+    rows = Squeeze(all, one)
+    rest, second = RNN <hidden_size = 2> (rows, w, w, "", "", upper)
+    y = Concat <axis = 1> (first, second)
+}"#,
+    },
+};
 
 /// Quantized tensors must stay beside their conversions, and shapes must stay shapes.
 fn can_pass(fact: &Fact) -> bool {

@@ -2,18 +2,22 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Graph, Node};
-use trtmend_ir::infer::{Dim, InferredNode, is_elementwise};
+use trtmend_ir::infer::{Dim, Fact, InferredNode, is_elementwise};
+use trtmend_ir::target::MOST_AXES;
 
 use super::spelling;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, Outcome, Patch, mine_if};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
+};
 use crate::rules::lower::control_flow::{Branches, RECURRENT};
 
 spelling! {
     IMPOSSIBLE, "impossible-branch", Exact, the_possible_one,
     "TensorRT must build both branches of an If, even one that would fail whenever it ran.",
     "If a branch gives a recurrent layer, a Gemm or a Transpose a tensor of the wrong rank, the If becomes
-the other branch. PyTorch exports such an If for `squeeze`."
+the other branch. PyTorch exports such an If for `squeeze`.",
+    repairs: [BRANCH_OF_WRONG_RANK]
 }
 
 spelling! {
@@ -21,8 +25,58 @@ spelling! {
     "The builder fails on this If, or on what it holds.",
     "Both branches run, and a Where picks the results. Their results must have one shape, and no node in
 them may be able to fail: none may take indices from the data, divide integers, or need more of a
-dynamic length than the model shows it to have."
+dynamic length than the model shows it to have.",
+    repairs: [SIZES_FROM_BRANCHES]
 }
+
+const BRANCH_OF_WRONG_RANK: Restriction = Restriction {
+    name: "branch-of-wrong-rank",
+    ops: &["If"],
+    applies: |cx| cx.subgraphs().any(|branch| any_node(cx, branch, must_fail)),
+    harm: Harm::Rejected {
+        cause: "one of its branches gives a layer a tensor of the wrong rank",
+        remedy: "If it comes from `squeeze` on a dynamic axis, index or reshape instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 2] x, float[2] z, bool flag) => (float[2, 2] y) {
+    y = If(flag) <then_branch = t () => (a) { a = Gemm(x, x) },
+                  else_branch = e () => (b) { b = Gemm(z, x) }>
+}",
+    },
+};
+
+/// Whether the integers become sizes is not known yet, and a Where costs less than an If anyway.
+const SIZES_FROM_BRANCHES: Restriction = Restriction {
+    name: "sizes-from-branches",
+    ops: &["If"],
+    applies: |cx| {
+        let is_sizes = |it: &Fact| {
+            it.element.is_some_and(|it| it.is_index())
+                && it.dims().is_some_and(|dims| {
+                    dims.len() <= 1 && dims.iter().sum::<i64>() <= 2 * MOST_AXES as i64
+                })
+        };
+        cx.results().all(is_sizes)
+    },
+    harm: Harm::Doubtful,
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[1, 2] x, int64 level) => (float[?, ?] y)
+<int64 zero = {0}, int64[2] small = {1, 3}, int64[2] large = {1, 4}> {
+    is_large = Greater(level, zero)
+    sizes = If(is_large) <then_branch = t () => (a) { a = Identity(large) },
+                          else_branch = e () => (b) { b = Identity(small) }>
+    y = Resize(x, "", "", sizes)
+}"#,
+    },
+};
 
 fn any_node(cx: &Context, graph: &Graph, holds: fn(&InferredNode) -> bool) -> bool {
     graph.nodes.iter().any(|node: &Node| holds(&cx.b.inferred(node)))

@@ -4,14 +4,41 @@ use trtmend_ir::infer::FAR;
 
 use super::{reshaped, spelling};
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, Outcome, Patch, mine_if};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
+};
 
 spelling! {
     RULE, "transposed-convolution", ChangesRounding, apply,
     "The builder has no kernel for this ConvTranspose, as for any with both strides and dilations.",
     "It becomes a Conv with the flipped kernels, over the input with zeros between its elements. A node
-with `auto_pad` or `output_shape` is left alone."
+with `auto_pad` or `output_shape` is left alone.",
+    repairs: [STRIDED_AND_DILATED]
 }
+
+const STRIDED_AND_DILATED: Restriction = Restriction {
+    name: "strided-and-dilated",
+    ops: &["ConvTranspose"],
+    applies: |cx| {
+        ["strides", "dilations"]
+            .iter()
+            .all(|name| cx.ints(name).is_some_and(|all| all.iter().any(|&it| it > 1)))
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT has no ConvTranspose with both strides and dilations",
+        remedy: "Use one of the two, or upsample and then convolve.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 2, 2] x) => (float[1, 1, 5, 5] y)
+<float[1, 1, 2, 2] w = {1, 2, 3, 4}> {
+    y = ConvTranspose <strides = [2, 2], dilations = [2, 2]> (x, w)
+}",
+    },
+};
 
 fn apply(cx: &Context) -> Outcome {
     mine_if(cx.standard_op() == "ConvTranspose" && cx.attribute("output_shape").is_none())?;

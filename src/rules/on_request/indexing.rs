@@ -2,7 +2,9 @@
 
 use super::spelling;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, Outcome, Patch, mine_if};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
+};
 use crate::rules::lower::layout::predicted_length::integer_range;
 
 spelling! {
@@ -15,8 +17,34 @@ Range of int64 and a Cast. They are the same up to 2^24, beyond which float32 sk
 spelling! {
     SCATTER_BY_COORDINATES, "scatter-elements", Exact, by_coordinates,
     "The builder rejects this ScatterElements, as it does any with more indices than data.",
-    "A ScatterElements without a reduction becomes a ScatterND, with all coordinates of each element."
+    "A ScatterElements without a reduction becomes a ScatterND, with all coordinates of each element.",
+    repairs: [MORE_INDICES_THAN_DATA]
 }
+
+const MORE_INDICES_THAN_DATA: Restriction = Restriction {
+    name: "more-indices-than-data",
+    ops: &["ScatterElements"],
+    applies: |cx| {
+        let excess = || {
+            let axis = cx.axis(0)?;
+            (cx.shape(1)?.get(axis)? - &cx.shape(0)?[axis]).known()
+        };
+        cx.reduction().is_none() && excess() > Some(0)
+    },
+    harm: Harm::Rejected {
+        cause: "it has more indices than its data has elements on that axis",
+        remedy: "Use ScatterND instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x, int64[3] at, float[3] updates) => (float[2] y) {
+    y = ScatterElements(x, at, updates)
+}",
+    },
+};
 
 fn by_coordinates(cx: &Context) -> Outcome {
     mine_if(cx.standard_op() == "ScatterElements" && cx.reduction().is_none())?;

@@ -86,9 +86,9 @@ fn reshaped<'b>(value: Expr<'b>, lengths: &[Expr<'b>]) -> Expr<'b> {
     value.reshape(shape)
 }
 
-/// Declares a rule that runs only on request, and is offered every node.
+/// Declares a rule that can be asked for on any node. It runs by itself only for what it `repairs`.
 macro_rules! spelling {
-    ($rule:ident, $name:literal, $grade:ident, $apply:expr, $why:literal, $doc:literal) => {
+    ($rule:ident, $name:literal, $grade:ident, $apply:expr, $why:literal, $doc:literal $(, repairs: [$($restriction:ident),+])?) => {
         pub static $rule: $crate::engine::Rule = $crate::engine::Rule {
             about: $crate::engine::About {
                 name: $name,
@@ -97,7 +97,7 @@ macro_rules! spelling {
                 doc: $doc,
             },
             phase: $crate::engine::Phase::OnRequest,
-            repairs: &[],
+            repairs: &[$($($restriction),+)?],
             apply: $apply,
         };
     };

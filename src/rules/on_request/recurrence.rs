@@ -5,20 +5,76 @@ use trtmend_ir::graph::Attribute;
 
 use super::spelling;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, NoPatch, Outcome, Patch, mine_if};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, mine_if,
+};
 use crate::rules::lower::control_flow::RECURRENT;
 
 spelling! {
     UNROLLED, "short-recurrent-layer", ChangesRounding, |cx| apply(cx, true),
     "The builder fails on this RNN, GRU or LSTM.",
-    "Over a static length of at most 32, it becomes the matrix products and gates of each step."
+    "Over a static length of at most 32, it becomes the matrix products and gates of each step.",
+    repairs: [RECURRENT_OPTIONS, RECURRENT_IN_BRANCH]
 }
 
 spelling! {
     AS_LOOP, "recurrent-layer", ChangesRounding, |cx| apply(cx, false),
     "The builder fails on this RNN, GRU or LSTM.",
     "Each direction becomes a Loop of matrix products and gates. Every attribute and input is covered,
-and the two directions may differ in their activations."
+and the two directions may differ in their activations.",
+    repairs: [RECURRENT_OPTIONS, RECURRENT_IN_BRANCH]
+}
+
+const RECURRENT_OPTIONS: Restriction = Restriction {
+    name: "recurrent-options",
+    ops: RECURRENT,
+    applies: |cx| cx.flag("input_forget") || directions_differ(cx),
+    harm: Harm::Rejected {
+        cause: "TensorRT has no `input_forget`, and one set of activations for both directions",
+        remedy: "Export each direction as a node of its own, with separate gates.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 1, 1] x) => (float[2, 1, 1, 1] y)
+<float[1, 4, 1] w = {1, 2, 3, 4}> {
+    y = LSTM <hidden_size = 1, input_forget = 1> (x, w, w)
+}",
+    },
+};
+
+const RECURRENT_IN_BRANCH: Restriction = Restriction {
+    name: "recurrent-in-branch",
+    ops: RECURRENT,
+    applies: |cx| cx.is_in_branch && !cx.needs(0),
+    harm: Harm::Rejected {
+        cause: "it is inside an If, and only its last state is read",
+        remedy: "Run it outside the If.",
+    },
+    releases: Releases::Rtx,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2, 1, 1] x, bool flag) => (float[1, 1, 1] y)
+<float[1, 1, 1] w = {0.5}> {
+    y = If(flag) <then_branch = t () => (a) { all, a = RNN <hidden_size = 1> (x, w, w) },
+                  else_branch = e () => (b) { b = Identity(w) }>
+}",
+    },
+};
+
+fn directions_differ(cx: &Context) -> bool {
+    fn halves_differ<T: PartialEq>(list: &[T]) -> bool {
+        let (forward, reverse) = list.split_at(list.len() / 2);
+        forward != reverse
+    }
+    let parameters = ["activation_alpha", "activation_beta"].map(|name| cx.floats(name));
+    cx.text("direction") == Some("bidirectional")
+        && (cx.texts("activations").is_some_and(|it| halves_differ(&it))
+            || parameters.into_iter().flatten().any(halves_differ))
 }
 
 const MOST_UNROLLED: i64 = 32;

@@ -5,12 +5,13 @@ use trtmend_ir::graph::Element;
 
 use super::{between, same, spelling};
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, Outcome, mine_if};
+use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction, mine_if};
 
 spelling! {
     FLOAT32, "16-bit-layer", ChangesRounding, in_float32,
     "The builder has no layer for this node in float16 or bfloat16.",
-    "The node computes in float32, between Casts."
+    "The node computes in float32, between Casts.",
+    repairs: [LAYER_WITHOUT_16_BITS, GRID_OF_ANOTHER_TYPE]
 }
 
 spelling! {
@@ -25,6 +26,56 @@ spelling! {
     "Gather, GatherElements and ScatterElements get int32 indices for int64 ones, and the reverse.
 Both count every element of an axis that TensorRT can have."
 }
+
+const LAYER_WITHOUT_16_BITS: Restriction = Restriction {
+    name: "layer-without-16-bits",
+    ops: &["Celu", "ConvTranspose"],
+    applies: |cx| match cx.element(0) {
+        Some(Element::Bfloat16) => true,
+        Some(Element::Float16) => cx.op == "Celu",
+        _ => false,
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT has no such layer for this 16-bit type",
+        remedy: "Cast its inputs to float32.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 22,
+        graph: r"
+g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)
+<float[1, 1, 1, 1] weight = {2}> {
+    short = Cast <to = 16> (x)
+    w = Cast <to = 16> (weight)
+    result = ConvTranspose(short, w)
+    y = Cast <to = 1> (result)
+}",
+    },
+};
+
+const GRID_OF_ANOTHER_TYPE: Restriction = Restriction {
+    name: "grid-of-another-type",
+    ops: &["GridSample"],
+    applies: |cx| {
+        cx.element(0).zip(cx.element(1)).is_some_and(|(input, grid)| {
+            input != grid && [input, grid].iter().any(|it| it.bits() == Some(16))
+        })
+    },
+    harm: Harm::Rejected {
+        cause: "its input and its grid differ in type",
+        remedy: "Cast both to float32.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float16[1, 1, 2, 2] x, float[1, 1, 1, 2] grid) => (float16[1, 1, 1, 1] y) {
+    y = GridSample(x, grid)
+}",
+    },
+};
 
 /// Their results depend on an input's type, or on how it rounds each step.
 const BOUND_TO_TYPE: &[&str] = &[

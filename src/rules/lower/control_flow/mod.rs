@@ -15,6 +15,7 @@ mod repetition;
 mod scan;
 mod selection_in_branch;
 mod sequence;
+mod squeeze_in_branch;
 mod varying;
 mod varying_resize;
 
@@ -39,6 +40,7 @@ pub static RULES: &[&Rule] = &[
     &recurrent_elu::RULE,
     &sequence::RULE,
     &scan::RULE,
+    &squeeze_in_branch::RULE,
 ];
 
 pub const RECURRENT: &[&str] = &["GRU", "LSTM", "RNN"];

@@ -2,6 +2,7 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
+use trtmend_ir::infer::RESHAPES;
 use trtmend_ir::target::{Feature, LARGEST_TOP_K};
 use trtmend_operators::common::order::{order_of_rows, without_nan};
 
@@ -65,8 +66,14 @@ g (float[3] x, int64[1] k) => (float[?] y, int64[?] order) {
 };
 
 fn may_take_too_many(cx: &Context) -> bool {
-    let stated = || Some(cx.operand(1)?.integers()?.first()?.stated_range().1);
-    cx.int("k").or_else(stated).is_some_and(|most| most > LARGEST_TOP_K && most < i64::MAX)
+    let stated = |value| Some(cx.fact(value).integers()?.first()?.stated_range().1);
+    // `min(length, 4096)` is how models keep the best few thousand.
+    let most = |k| match cx.source(k, RESHAPES).1.filter(|it| it.standard_op() == "Min") {
+        Some(min) => min.inputs.iter().flatten().filter_map(|&it| stated(it)).min(),
+        None => stated(k),
+    };
+    let most = cx.int("k").or_else(|| most(cx.input(1)?));
+    most.is_some_and(|most| most > LARGEST_TOP_K && most < i64::MAX)
 }
 
 /// Where a bool vector is true.
@@ -81,6 +88,8 @@ fn compress(cx: &Context) -> Outcome {
     cx.gives([data.gather(axis, places_of(mask))])
 }
 
+const MOST_IN_A_SHAPE: i64 = 64;
+
 fn non_zero(cx: &Context) -> Outcome {
     cx.need_data_dependent_shapes()?;
     let ((input, rank), b) = (cx.ranked()?, cx.b);
@@ -90,7 +99,14 @@ fn non_zero(cx: &Context) -> Outcome {
         Some(Element::Bool) => flat,
         _ => !flat.widened().equal(flat.widened().literal(0.0)),
     };
-    let (size, ranks) = (flat.length(0), is_kept.running_count(0).long());
+    // TensorRT-RTX fails an assertion when it cuts exactly as many integers as a shape may have.
+    let is_kept = match flat.length(0).fact().int() {
+        Some(size) if size == MOST_IN_A_SHAPE || size * rank as i64 == MOST_IN_A_SHAPE => {
+            b.concat(&[is_kept.widened(), b.ints(&[0]).cast(Element::Int32)]).cast(Element::Bool)
+        }
+        _ => is_kept,
+    };
+    let (size, ranks) = (is_kept.length(0), is_kept.running_count(0).long());
     // The others all land in one more slot, which is cut off.
     let packed =
         b.scalar(0).expand(size + 1).place(b.select(is_kept, ranks - 1, size), size.range());

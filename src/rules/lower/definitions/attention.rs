@@ -17,7 +17,7 @@ formulas! {
 TensorRT's Attention layer builds only where it has a fused kernel. It is kept for 16-bit heads of
 size 16 to 256, and for plain 3-D inputs, as long as there is no cache, soft cap, window or second
 output. TensorRT may still fuse what the other forms become.",
-    also: [NO_KERNEL],
+    also: [NO_KERNEL, SHARED_ROTARY_TABLES],
     "Attention" => attention, "MatMul, Softmax and MatMul";
     "RotaryEmbedding" => rotary_embedding, "products with the cosines and sines";
 }
@@ -37,6 +37,29 @@ const NO_KERNEL: Restriction = Restriction {
         graph: r"
 g (float[1, 1, 2, 4] q, float[1, 1, 2, 4] k) => (float[1, 1, 2, 4] y) {
     y = Attention <softcap = 2.0> (q, k, k)
+}",
+    },
+};
+
+const SHARED_ROTARY_TABLES: Restriction = Restriction {
+    name: "shared-rotary-tables",
+    ops: &["RotaryEmbedding"],
+    applies: |cx| {
+        let is_one =
+            |position| cx.shape(position).and_then(<[Dim]>::first).is_some_and(|it| it.is(1));
+        cx.input(3).is_none() && is_one(1) && !is_one(0)
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT does not broadcast its cosines and sines over the batch",
+        remedy: "Expand them to the batch first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 23,
+        graph: r"
+g (float[2, 1, 1, 2] x, float[1, 1, 1] cos, float[1, 1, 1] sin) => (float[2, 1, 1, 2] y) {
+    y = RotaryEmbedding(x, cos, sin)
 }",
     },
 };

@@ -85,6 +85,28 @@ g (int32[2] x) => (float[2] y)
     },
 };
 
+const SCALE_NOT_POSITIVE: Restriction = Restriction {
+    name: "scale-not-positive",
+    ops: CONVERSIONS,
+    applies: |cx| {
+        cx.operand(1).and_then(|it| it.floats()).is_some_and(|all| all.iter().any(|&it| it <= 0.0))
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT takes only scales above 0",
+        remedy: "Give a channel whose weights are all 0 the scale 1.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int8[2] x) => (float[2] y)
+<float scale = {0}> {
+    y = DequantizeLinear(x, scale)
+}",
+    },
+};
+
 const ANY_CONVERSION: Restriction = Restriction {
     name: "explicit-quantization",
     ops: CONVERSIONS,
@@ -193,7 +215,11 @@ fn dynamic(cx: &Context) -> Outcome {
 
 /// The uint8 values, their scale and their zero point.
 pub fn dynamically_quantized(x: Expr) -> Result<[Expr; 3], NoPatch> {
-    let extreme = |op| x.ravel().reduce(op, &[0], false);
+    let extreme = |op| match x.fact().rank() {
+        // TensorRT-RTX fails where it fuses the flattening of a dynamic tensor with its makers.
+        Some(rank @ 1..) => x.reduce(op, &(0..rank as i64).collect::<Vec<_>>(), false),
+        _ => x.ravel().reduce(op, &[0], false),
+    };
     let (least, most) = (extreme("ReduceMin").min(0.0), extreme("ReduceMax").max(0.0));
     let scale = x.builder.select(most.equal(least), 1.0, (most - least) / 255.0);
     let zero = saturated(-least / scale, None, Some(Element::Uint8))?;

@@ -13,7 +13,7 @@ formulas! {
     grade: ChangesRounding,
     why: "TensorRT has no layer for this.",
     doc: "Sizes may be dynamic.",
-    also: [DYNAMIC_KERNELS, IGNORED_MODE],
+    also: [DYNAMIC_KERNELS, IGNORED_MODE, FOUR_SPATIAL_AXES],
     "AffineGrid" => affine_grid, "products of `theta` with the normalized coordinates";
     "Col2Im" => col2im, "for each axis, a sum over the patches that cover a pixel";
     "Conv" => convolution, "a MatMul with the patches, if the kernels' shape is dynamic";
@@ -38,6 +38,26 @@ const DYNAMIC_KERNELS: Restriction = Restriction {
         opset: 17,
         graph: r"
 g (float[1, 1, 2, 2] x, float[N, 1, 1, 1] w) => (float[1, N, 2, 2] y) {
+    y = Conv(x, w)
+}",
+    },
+};
+
+const FOUR_SPATIAL_AXES: Restriction = Restriction {
+    name: "four-spatial-axes",
+    ops: &["Conv"],
+    applies: |cx| cx.rank(0) > Some(5),
+    harm: Harm::Rejected {
+        cause: "TensorRT convolves at most three axes",
+        remedy: "Sum several 3-D convolutions instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 2, 1, 1, 1] x) => (float[1, 1, 1, 1, 1, 1] y)
+<float[1, 1, 2, 1, 1, 1] w = {1, 2}> {
     y = Conv(x, w)
 }",
     },
