@@ -81,7 +81,7 @@ fn apply(cx: &Context) -> Outcome {
         declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, max or min.")
     })?;
     let (data, _) = data_and_indices(cx, b)?;
-    let updates = b.input(2).ok_or(NotMine)?;
+    let updates = leading_updates(cx).or(b.input(2)).ok_or(NotMine)?;
     let (rows, update_axes) = match cx.standard_op() {
         "ScatterND" => (Rows::of_tuples(cx, b)?, cx.rank(1).ok_or_else(unknown_input)? - 1),
         _ => {
@@ -102,6 +102,20 @@ fn apply(cx: &Context) -> Outcome {
         (output, "became a sort and a scan".to_owned())
     };
     Ok(Patch::new([output.reshape(data.shape()).cast_like(data)], what))
+}
+
+/// PyTorch slices the updates to the shape of the indices. TensorRT-RTX fails on that Slice where
+/// both lengths depend on the data, so they are gathered instead.
+fn leading_updates<'b>(cx: &Context<'b>) -> Option<Expr<'b>> {
+    let [_, indices, updates] = cx.terms()?;
+    let [whole, starts, ends] = updates.made_by(&["Slice"])?;
+    let [measured] = ends.made_by(&["Shape"])?;
+    let is_plain = updates.producer()?.inputs.len() == 3 && ends.producer()?.attributes.is_empty();
+    let (given, wanted) = (whole.shape()?, indices.shape()?);
+    let fits = is_plain && starts.is_zero() && measured.id == indices.id;
+    let cut = |x: Expr<'b>, axis: usize| x.gather(axis as i64, indices.expr().length(axis).range());
+    (fits && given.len() == wanted.len())
+        .then(|| (0..given.len()).filter(|&it| given[it] != wanted[it]).fold(whole.expr(), cut))
 }
 
 fn element_rows<'b>(cx: &Context<'b>) -> Result<Rows<'b>, NoPatch> {
