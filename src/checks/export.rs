@@ -2,10 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use trtmend_ir::graph::{Model, ValueId};
-use trtmend_ir::infer::Facts;
 
 use crate::engine::{Check, Context, Finding, Judge};
-use crate::options::Options;
 
 pub static PYTHON_OPERATOR: Check = Check {
     name: "python-operator",

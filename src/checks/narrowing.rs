@@ -172,7 +172,7 @@ type Step<'a, Mark> = &'a dyn Fn(&Node, &[Option<Mark>]) -> Result<Option<Mark>,
 
 /// Follows marks on values through the model as it came, into subgraphs and functions.
 struct Trace<'a, 'm, Mark> {
-    functions: FxHashMap<(&'m str, &'m str), &'m Function>,
+    functions: FxHashMap<[&'m str; 3], &'m Function>,
     marks: FxHashMap<ValueId, Mark>,
     stored: &'a dyn Fn(&Tensor) -> Option<Mark>,
     step: Step<'a, Mark>,
@@ -186,7 +186,7 @@ impl<'a, 'm, Mark: Copy> Trace<'a, 'm, Mark> {
         stored: &'a dyn Fn(&Tensor) -> Option<Mark>,
         step: Step<'a, Mark>,
     ) -> Option<&'m Node> {
-        let functions = model.functions.iter().map(|it| ((&*it.domain, &*it.name), it)).collect();
+        let functions = model.functions.iter().map(|it| (it.key(), it)).collect();
         Self { functions, marks, stored, step }.graph(&model.graph).err()
     }
 
@@ -200,8 +200,7 @@ impl<'a, 'm, Mark: Copy> Trace<'a, 'm, Mark> {
     fn node(&mut self, node: &'m Node) -> Result<(), &'m Node> {
         let given: Vec<_> =
             node.inputs.iter().map(|input| self.marks.get(input.as_ref()?).copied()).collect();
-        let called =
-            self.functions.get(&(&*node.domain, &*node.op)).filter(|it| it.is_called_by(node));
+        let called = self.functions.get(&[&*node.domain, &*node.op, &*node.overload]);
         let called = called.map(|function| &function.body);
         if called.is_none() && !node.has_subgraphs() {
             let mark = match node.tensor("value") {

@@ -21,6 +21,7 @@ mod varying_resize;
 
 pub use bounded_if::WITHIN_BOUNDS;
 pub use branches::Branches;
+pub use recurrent_elu::ELU_BETWEEN_RECURRENCES;
 pub use repetition::{Repetition, always_continues};
 
 use crate::engine::Rule;

@@ -1,6 +1,6 @@
 //! Restrictions that other rules repair, by writing the operator out by its definition.
 
-use trtmend_ir::graph::{Element, Number};
+use trtmend_ir::graph::Element;
 use trtmend_ir::infer::Dim;
 use trtmend_ir::target::Feature;
 
@@ -183,31 +183,6 @@ pub const NORM_CEIL_MODE: Restriction = Restriction {
         graph: r"
 g (float[1, 1, 3] x) => (float[1, 1, 2] y) {
     y = LpPool <kernel_shape = [2], strides = [2], ceil_mode = 1> (x)
-}",
-    },
-};
-
-pub const SCALE_NOT_POSITIVE: Restriction = Restriction {
-    name: "scale-not-positive",
-    ops: &["DequantizeLinear"],
-    applies: |cx| {
-        let is_refused = |scale| matches!(scale, Number::Float(scale) if scale <= 0.0);
-        let scales = cx.operand(1).and_then(|it| it.constant()?.all_numbers());
-        cx.element(0) == Some(Element::Int8) && scales.is_some_and(|mut it| it.any(is_refused))
-    },
-    harm: Harm::Rejected {
-        cause: "one of its scales is 0 or negative",
-        remedy: "Give a channel of zeros any positive scale.",
-    },
-    releases: Releases::All,
-    evidence: Evidence::Run,
-    example: Example {
-        opset: 17,
-        graph: r"
-g (float[2] x) => (float[2] y)
-<int8[2] weight = {1, 2}, float[2] scale = {0, 1}, int8[2] zero = {0, 0}> {
-    real = DequantizeLinear <axis = 0> (weight, scale, zero)
-    y = Add(x, real)
 }",
     },
 };

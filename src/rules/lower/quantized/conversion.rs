@@ -10,7 +10,6 @@ use crate::engine::{
     rank_of,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::SCALE_NOT_POSITIVE;
 
 formulas! {
     name: "asymmetric-quantization",
