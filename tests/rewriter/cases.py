@@ -27,12 +27,15 @@ class Case:
 
     @property
     def bounds(self):
+        return self.shapes("min", "max")
+
+    def shapes(self, *ends):
         """The profile as flags."""
 
         def spell(end):
             return ",".join(f"{k}:{'x'.join(map(str, it[end]))}" for k, it in self.profile.items())
 
-        return [f"--{end}-shapes={spell(end)}" for end in ("min", "max") if self.profile]
+        return [f"--{end}-shapes={spell(end)}" for end in ends if self.profile]
 
     def assert_right(self, outputs):
         is_half = any(it.dtype == np.float16 for it in self.expected.values())

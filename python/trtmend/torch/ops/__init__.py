@@ -221,7 +221,7 @@ def create_voxel_grid(
     indices_mask: Tensor | None = None,
     *,
     grid_shape: int | Sequence[int],
-    wrap_negative: bool = False,
+    wrap_negative: bool = True,
     channels_first: bool = False,
 ) -> Tensor:
     r"""Writes rows of features into a dense grid of zeros, as in pillar scatter.
@@ -232,7 +232,7 @@ def create_voxel_grid(
         features_mask: Optional. Not 0 for the rows of `features` to keep.
         indices_mask: Optional. Not 0 for the rows of `indices` to keep.
         grid_shape: The length of each axis of the grid.
-        wrap_negative: Whether a negative index counts from the end of its axis, as in PyTorch and ScatterND.
+        wrap_negative: Whether a negative index counts from the end of its axis, as in PyTorch and ScatterND. Otherwise its row is outside the grid.
         channels_first: Whether the channels come before the grid's axes, as a convolution takes them.
 
     Returns:
