@@ -7,17 +7,20 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ._command import check, fix
+from ._command import build, check, fix
 from ._installation import plugin_library_path
 from ._plugins import load_plugins
-from ._report import Change, Edit, Error, Finding, Report
+from ._report import BuildReport, Change, Edit, Engine, Error, Finding, Report
 
 __all__ = [
+    "BuildReport",
     "Change",
     "Edit",
+    "Engine",
     "Error",
     "Finding",
     "Report",
+    "build",
     "check",
     "fix",
     "load_plugins",

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, InitVar, dataclass, fields
 from typing import Any, TypeVar
 
-Record = TypeVar("Record", "Edit", "Change", "Finding", "Report")
+Record = TypeVar("Record", "Edit", "Change", "Finding", "Engine", "Report", "BuildReport")
 
 
 class Error(Exception):
@@ -17,6 +17,8 @@ class Edit:
     node: str | None
     op: str | None
     what: str
+    builder_said: str | None = None
+    """The error that this edit cured, if `build` searched for it."""
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,40 @@ class Report:
         return str(vars(self)["text"])
 
 
-def report_from_json(report: dict[str, Any], text: str) -> Report:
-    changes = [
+@dataclass(frozen=True)
+class Engine:
+    """What the real builder did. docs/build.md describes the fields."""
+
+    built: bool
+    ran: bool
+    not_run: str | None
+    builder: str
+    builds: int
+    path: str | None
+    reduced: str | None
+    own_weights: list[str]
+
+
+@dataclass(frozen=True)
+class BuildReport(Report):
+    """The report of `build`."""
+
+    engine: Engine
+
+
+def report_from_json(kind: type[Record], printed: dict[str, Any]) -> Record:
+    report = printed["report"]
+    parsed: dict[str, Any] = {
+        key: [_record(Finding, it) for it in report[key]] for key in ("blockers", "warnings")
+    }
+    parsed["changes"] = [
         _record(Change, change, edits=[_record(Edit, edit) for edit in change["edits"]])
         for change in report["changes"]
     ]
-    findings = {
-        key: [_record(Finding, it) for it in report[key]] for key in ("blockers", "warnings")
-    }
-    return _record(Report, report, changes=changes, text=text.rstrip("\n"), **findings)
+    if "engine" in report:
+        parsed["engine"] = _record(Engine, report["engine"])
+    return _record(kind, report, text=printed["text"].rstrip("\n"), **parsed)
 
 
 def _record(kind: type[Record], values: dict[str, Any], **parsed: Any) -> Record:
-    return kind(**{field.name: values[field.name] for field in fields(kind)} | parsed)
+    return kind(**{it.name: values[it.name] for it in fields(kind) if it.name in values} | parsed)

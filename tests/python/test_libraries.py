@@ -125,8 +125,9 @@ def test_mmcv_voxelization(export, load, rtx):
     def model(points):
         return voxelize(points, *grid, 2, 40), voxelize(points, *grid, -1, -1)
 
-    exported = agrees(export, model, lambda: (torch.randn(60, 4),), "Voxelize")
-    exported.builds(rtx, [torch.randn(60, 4)])
+    agrees(export, model, lambda: (torch.randn(60, 4),), "Voxelize")
+    # For other targets NonZero counts the voxels, and TensorRT-RTX has none.
+    export(model, torch.randn(60, 4), target="rtx1.7").builds(rtx, [torch.randn(60, 4)])
 
 
 @pytest.mark.parametrize("load", STAND_IN_OR_REAL, indirect=True)

@@ -23,6 +23,8 @@ def test_check_returns_the_commands_report():
     expected = json.loads(subprocess.run(command, capture_output=True).stdout)
     report = trtmend.check(MODEL, target="trt8.6")
     assert not report.builds
+    for change in expected["changes"]:
+        change["edits"] = [{"builder_said": None} | it for it in change["edits"]]
     assert asdict(report).items() <= expected.items()
 
 

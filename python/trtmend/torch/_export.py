@@ -4,7 +4,7 @@ import functools
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,10 @@ import torch
 from torch.utils import _pytree as pytree
 
 from .._command import AnyPath, Plugins, Shapes, contracts_in, fix
-from .._report import Error, Report
+from .._report import Engine, Error, Report
 from ._call import Call, Model
 from ._contract import Contract
+from ._engine import build_for_example
 from ._errors import ExportError, VerificationError
 from ._exporters import is_scripted, with_dynamo, with_torchscript
 from ._libraries import export_handlers
@@ -37,6 +38,8 @@ class ExportReport(Report):
     """Whether the file agreed with PyTorch, also on inputs other than the example."""
     verification: str
     """What was compared, or why nothing could be."""
+    engine: Engine | None = None
+    """What the builder did, if an engine was asked for."""
 
 
 def export(
@@ -57,6 +60,8 @@ def export(
     verify_inputs: Sequence[Any] = (),
     tolerance: float | None = None,
     trust_trace: bool = False,
+    engine: AnyPath | None = None,
+    build_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> ExportReport:
     """Exports the model in eval mode, fixes it for `target`, verifies it, and writes it to `path`.
@@ -75,6 +80,8 @@ def export(
         tolerance: The error allowed in a float, relative to its size plus the output's median
             size. By default 1e-3, or 2e-2 with float16.
         trust_trace: Accepts a model that reads its input's values in Python or calls an extension.
+        engine: Where to write an engine too. The target is then the installed TensorRT's.
+        build_options: For `trtmend.build`, such as `timeout`.
         options: For `torch.onnx.export`, such as `output_names`, `dynamic_axes`, `dynamic_shapes`.
 
     Raises:
@@ -89,15 +96,16 @@ def export(
     if has_shapes and not uses_dynamo:
         raise Error("The TorchScript exporter takes no dynamic_shapes, so give dynamic_axes.")
     exporter = with_dynamo if uses_dynamo else with_torchscript
-    fix_to = functools.partial(
-        fix,
-        target=target,
-        plugins=plugins,
-        min_shapes=min_shapes,
-        max_shapes=max_shapes,
-        mappings=mappings,
-        operators=operators,
-    )
+    shared: dict[str, Any] = {
+        "target": target or (None if engine is None else "auto"),
+        "plugins": plugins,
+        "min_shapes": min_shapes,
+        "max_shapes": max_shapes,
+        "mappings": mappings,
+        "operators": operators,
+        "python": (build_options or {}).get("python"),
+    }
+    fix_to: Callable[..., Report] = functools.partial(fix, **shared)
     outside = [Contract(it) for it in contracts_in(operators)]
 
     watch, assumptions = Watch(trust_trace), list[str]()
@@ -125,6 +133,10 @@ def export(
             except VerificationError as error:
                 raise VerificationError(f"{error}{_suspects(watch)}") from error.__cause__
         report = fix_to(exported, path)
+        if engine is not None:
+            inputs = dict(zip(names, example.tensors, strict=True))
+            building = shared | {"onnx": path, **(build_options or {})}
+            report = build_for_example(exported, engine, inputs, **building)
 
     if not verified:
         verification += _suspects(watch)
