@@ -3,5 +3,10 @@ use crate::{checks, rules};
 
 /// All of trtmend's rules and checks.
 pub fn rulebook() -> Rulebook {
-    Rulebook { rules: rules::all().collect(), checks: checks::CHECKS, requests: Vec::new() }
+    Rulebook {
+        rules: rules::all().collect(),
+        checks: checks::CHECKS,
+        lowers: true,
+        requests: Vec::new(),
+    }
 }

@@ -61,7 +61,7 @@ pub fn omissions(part: &Job, failure: &Failure, whole: &Mended) -> Vec<Request> 
     let patches = whole.run.journal.applied.iter().rev();
     patches
         .filter(|it| it.origin.iter().chain(&it.output).any(|value| touched.contains(value)))
-        .filter(|it| may_be_left_out(it.rule) && asked.insert((it.rule.about.name, &it.op)))
+        .filter(|it| may_be_left_out(it.rule, &it.op) && asked.insert((it.rule.about.name, &it.op)))
         .map(|it| request(it.rule, Pattern::of_operator(&it.op), true, failure))
         .collect()
 }
@@ -71,9 +71,11 @@ fn is_unconditional(rule: &Rule) -> bool {
 }
 
 /// Without the others, the model would be invalid, or could build and compute something else.
-fn may_be_left_out(rule: &Rule) -> bool {
+fn may_be_left_out(rule: &Rule, op: &str) -> bool {
+    let mut restrictions = rules::restrictions_on(op).iter();
+    let is_repaired = |name| rule.repairs.iter().any(|it| it.name == name);
     matches!(rule.phase, Phase::Simplify | Phase::Recognize | Phase::Lower)
-        && !rule.repairs.iter().any(|it| matches!(it.harm, Harm::Wrong { .. }))
+        && !restrictions.any(|it| matches!(it.harm, Harm::Wrong { .. }) && is_repaired(it.name))
 }
 
 fn request(rule: &'static Rule, pattern: Pattern, is_omission: bool, failure: &Failure) -> Request {

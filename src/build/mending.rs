@@ -6,7 +6,7 @@ use trtmend_ir::error::{Result, contain};
 use trtmend_ir::graph::{Model, ValueId};
 
 use super::profile::Job;
-use crate::engine::{self, Phase, Request, Run};
+use crate::engine::{self, Request, Run};
 use crate::options::Options;
 use crate::rulebook::rulebook;
 
@@ -51,9 +51,7 @@ impl Mender<'_> {
 
     fn run(&self, mut job: Job, requests: Vec<Request>, options: &Options) -> Result<Mended> {
         let mut rulebook = rulebook();
-        rulebook.rules.retain(|rule| {
-            !self.is_search_only || !matches!(rule.phase, Phase::Lower | Phase::OnRequest)
-        });
+        rulebook.lowers = !self.is_search_only;
         rulebook.requests = requests;
         let run = engine::run(&mut job.model, &rulebook, options)?;
         Ok(Mended { job, run, requests: rulebook.requests })

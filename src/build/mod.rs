@@ -37,6 +37,7 @@ use trtmend_ir::target::{Feature, Target};
 use trtmend_operators::NAMESPACE;
 use verdict::Circumstances;
 
+use crate::checks::DOUBTFUL_USE;
 use crate::checks::built::LIBRARY_MISSING;
 use crate::engine::Finding;
 use crate::options::Options;
@@ -177,6 +178,7 @@ impl Build<'_> {
     }
 
     fn deliver(&mut self, mut mended: Mended, path: &Path) -> Result<Mended> {
+        mended.run.after.retain(|it| it.check != DOUBTFUL_USE.name);
         for finding in mended.run.after.iter_mut().filter(|it| it.blocks) {
             *finding = verdict::overruled(finding.clone(), &self.engine.builder);
         }

@@ -11,6 +11,8 @@ mod operator;
 mod opset;
 mod restrictions;
 
+pub use restrictions::DOUBTFUL_USE;
+
 use crate::engine::Check;
 
 pub static CHECKS: &[&Check] = &[
@@ -24,6 +26,7 @@ pub static CHECKS: &[&Check] = &[
     &restrictions::UNSUPPORTED_USE,
     &consistency::BROKEN_GRAPH,
     &consistency::MISREAD_NODE,
+    &restrictions::DOUBTFUL_USE,
     &opset::MISSING_OPSET,
     &opset::AMBIGUOUS_OPSET,
     &model::UNUSED_INITIALIZER,

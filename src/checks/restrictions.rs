@@ -17,6 +17,24 @@ pub static UNSUPPORTED_USE: Check = Check {
     judge: Judge::Node(unsupported_use),
 };
 
+pub static DOUBTFUL_USE: Check = Check {
+    name: "doubtful-use",
+    blocks: false,
+    doc: "\
+The target's builder fails on some models that have this pattern, and nothing in the file tells which.
+`fix` rewrites the pattern where it can, and `build` finds out whether it matters.",
+    judge: Judge::Node(doubtful_use),
+};
+
+fn doubtful_use(cx: &Context) -> Option<Finding> {
+    let mut restrictions = rules::restrictions_on(&cx.op).iter();
+    let found = restrictions.find(|it| matches!(it.harm, Harm::Doubtful) && it.is_in(cx))?;
+    Some(Finding::new(
+        format!("the builder may fail on it, as `trtmend explain {}` shows", found.name),
+        "Let `trtmend build` ask the builder.",
+    ))
+}
+
 fn silently_wrong(cx: &Context) -> Option<Finding> {
     first(cx, |harm| match harm {
         Harm::Wrong { cause, remedy } => Some((cause, remedy)),

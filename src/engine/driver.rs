@@ -84,7 +84,11 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     driver.settle(&rulebook.in_phases(&[Inline, Simplify, Recognize]))?;
     let mut respelling =
         rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete, OnRequest]);
-    respelling.retain(|rule| rule.phase != OnRequest || !rule.repairs.is_empty());
+    respelling.retain(|rule| match rule.phase {
+        Lower => rulebook.lowers,
+        OnRequest => rulebook.lowers && !rule.repairs.is_empty(),
+        _ => true,
+    });
     driver.settle(&respelling)?;
     let found = requests.iter().enumerate().filter(|(_, it)| !it.is_omission);
     let typed = requested.into_iter().map(|rule| (rule, None));

@@ -24,7 +24,7 @@ pub struct Restriction {
 pub enum Harm {
     /// The release refuses this use of the operator.
     Rejected { cause: &'static str, remedy: &'static str },
-    /// It may refuse this, for all that we can tell. `fix` takes care, and `check` says nothing.
+    /// It may refuse this, for all that we can tell. `fix` takes care, and `check` warns.
     Doubtful,
     /// It builds an engine that computes something else.
     Wrong { cause: &'static str, remedy: &'static str },

@@ -9,6 +9,8 @@ pub struct Rulebook {
     pub rules: Vec<&'static Rule>,
     pub checks: &'static [&'static Check],
     pub requests: Vec<Request>,
+    /// Whether rules respell a node for the target without being asked to.
+    pub lowers: bool,
 }
 
 impl Rulebook {

@@ -204,7 +204,7 @@ def scatter(g):
     return g.ScatterElements(data, g.input(indices), updates, axis=axis - len(shape) * g.flip())
 
 
-@maker("float-range", "unfolded-constant", tolerance=0)
+@maker("range-of-floats", "unfolded-constant", tolerance=0)
 def ranges(g):
     count = g.input(np.array(g.choice([0, 1, 7, -5]), g.choice([np.int32, np.int64])))
     counted = g.Range(

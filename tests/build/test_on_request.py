@@ -17,6 +17,7 @@ SEEDS = int(os.environ.get("TRTMEND_SEEDS", "6"))
 REFERENCE = (ROOT / "docs/reference/rules.md").read_text()
 ON_REQUEST = re.findall(r"^## (.*)\n\n.* Only on request\.", REFERENCE, re.M)
 UNCONDITIONAL = re.findall(r"^## (.*)\n\n.* Grade: (?:exact|changes rounding)\.$", REFERENCE, re.M)
+ROUNDING = 1e-5
 STEPS = ["dead-code", "opset-import", "fallback-function", "patch-left-out"]
 
 
@@ -26,6 +27,8 @@ def assert_keeps_values(trtmend, sketch, rules, tolerance):
     fixed = trtmend.attempt(sketch.model, *flags)
     print(rules, fixed.path)
     applied = {it["rule"] for it in fixed.report["patches"]} & set(rules)
+    if any(it["grade"] != "exact" for it in fixed.report["changes"] if it["rule"] in applied):
+        tolerance = max(tolerance, ROUNDING)
     if applied:
         onnx.checker.check_model(fixed.model)
         assert_equal(spelled.answers(fixed.path, sketch.feed), sketch.expected, tolerance)

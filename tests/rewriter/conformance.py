@@ -7,6 +7,7 @@ unless `fix` itself refused all of those.
 import argparse
 import collections
 import enum
+import copy
 import functools
 import json
 import re
@@ -154,6 +155,8 @@ def prepare(case):
         arrays = (numpy_helper.to_array(it) if type(it) is TensorProto else it for it in values)
         return {info.name: np.asarray(it) for info, it in zip(infos, arrays, strict=True)}
 
+    # ONNX gives every caller the same cases.
+    case = copy.deepcopy(case)
     graph, [(inputs, outputs)] = case.model.graph, case.data_sets
     feed = by_name(graph.input, inputs)
     for info in list(graph.input):

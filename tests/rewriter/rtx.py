@@ -7,7 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 import onnx
 
-DYNAMIC = -1
+DYNAMIC, UNTOLD = -1, None
 SECONDS_FOR_A_BUILD = 120
 
 
@@ -46,7 +46,9 @@ class Rtx:
                 for axis, length in enumerate(built):
                     if length == DYNAMIC and axis not in fixed:
                         wanted[axis] = DYNAMIC
-            if built != tuple(wanted):
+            if len(built) != len(wanted) or any(
+                length not in (right, UNTOLD) for length, right in zip(built, wanted, strict=True)
+            ):
                 raise ShapeError(f"TensorRT gives {name} the shape {built}, not {expected.shape}")
 
 
@@ -114,9 +116,20 @@ def _shapes_of_engine(path, feed, profile):
     if builder.build_serialized_network(network, config) is None:
         raise RejectedError("\n".join(errors))
 
+    def shapes():
+        outputs = map(network.get_output, range(network.num_outputs))
+        return {tensor.name: tuple(tensor.shape) for tensor in outputs}
+
     # Asking the engine for its shapes needs a GPU, but the network infers them anew on a change.
+    general = shapes()
     for tensor, value in inputs:
         if DYNAMIC in tuple(tensor.shape):
             tensor.shape = value.shape
-    outputs = map(network.get_output, range(network.num_outputs))
-    return {tensor.name: tuple(tensor.shape) for tensor in outputs}
+    try:
+        return shapes()
+    except RuntimeError:
+        # A float input that decides a size is allowed only while its shape is dynamic.
+        return {
+            name: tuple(UNTOLD if it == DYNAMIC else it for it in shape)
+            for name, shape in general.items()
+        }

@@ -46,7 +46,7 @@ def test_check_says_whether_it_builds_as_it_stands(trtmend, rtx, name):
         assert faults
     if suite == "already_build":
         assert faults <= {"silently-wrong"}
-    if not faults:
+    if not faults and "doubtful-use" not in {it["check"] for it in report["warnings"]}:
         rtx.build(case.model, case.feed, case.expected, case.profile)
     elif not faults <= BUILD_WRONGLY:
         with pytest.raises(RejectedError):

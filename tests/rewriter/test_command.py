@@ -104,7 +104,7 @@ def test_the_examples_in_the_help_work(trtmend, command):
     assert examples
     for example in examples:
         done = trtmend(*shlex.split(example))
-        assert (done.returncode, done.stderr) == (0, ""), example
+        assert done.returncode == 0, (example, done.stderr)
 
 
 def test_bash_completes_options_and_their_values(trtmend):

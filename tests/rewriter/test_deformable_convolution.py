@@ -148,4 +148,5 @@ def test_torchvision_needs_all_its_arguments(trtmend):
 
 def test_one_dimension_is_refused(trtmend):
     model, _ = model_of("DeformConv", {}, [normal(1, 2, 5), normal(3, 2, 2), normal(1, 2, 4)])
+    del model.graph.output[0].type.tensor_type.shape.dim[-1]
     assert trtmend.blocker(model)["check"] == "silently-wrong"

@@ -80,7 +80,7 @@ def test_arithmetic_keeps_its_corners(trtmend, op, a, b):
 
 def test_random_numbers_are_not_folded(trtmend):
     model = parse("g () => (float[2] y) { y = RandomUniformLike(like) }", like=normal(2))
-    assert trtmend.fix(model).ops == ["RandomUniformLike"]
+    assert trtmend.fix(model).ops == ["RandomUniform"]
 
 
 def test_dead_code_goes_and_unused_inputs_stay(trtmend):

@@ -124,3 +124,27 @@ def test_the_first_peak_is_found_across_tiles(trtmend, attributes):
 def test_another_use_of_the_resized_tensor_is_refused(trtmend):
     model = for_each_map("piece = ReduceMean <keepdims = 0> (resized)", "float[N]")
     assert "ReduceMean" in trtmend.blocker(model, *RTX)["cause"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--disable=growing-loop"]], ids=["fixed", "blocked"])
+def test_resized_rows_that_a_loop_appends_are_all_kept(trtmend, flags):
+    model = parse(
+        """g (float[N, 2] x) => (float[?, ?] y) {
+            shape = Shape(x)
+            trips = Gather(shape, zero)
+            y = Loop(trips, start, none) <body = b (int64 i, bool go, float[?, ?] rows) => (go, more) {
+                row = Gather(x, i)
+                size = Add(i, one)
+                resized = Resize(row, "", "", size)
+                pads = Concat <axis = 0> (size, room)
+                moved = Pad(resized, pads)
+                cut = Slice(moved, first, room)
+                piece = Unsqueeze(cut, first)
+                more = Concat <axis = 0> (rows, piece)
+            }>
+        }""",
+        **{"zero": 0, "start": True, "one": [1], "first": [0], "room": [8], "none": normal(0, 8)},
+    )
+    fixed, feed = trtmend.attempt(model, *RTX, *flags), {"x": normal(3, 2)}
+    assert fixed.report["builds"] == (not flags)
+    assert_equal(fixed.run(feed), run(model, feed))

@@ -8,7 +8,7 @@ import onnx
 import onnx.parser
 import onnx.reference
 import pytest
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidGraph, RuntimeException
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidGraph, RuntimeException
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as Unimplemented
 
 from harness import assert_equal, run
@@ -78,7 +78,7 @@ DECLINED = {"deform-conv-one-axis", "grid-sample-rank"}
 # Runtimes refuse these models, so the expected values are spelled out.
 ANSWERS = {
     "operands-of-two-types": lambda x, z: {"y": x + z},
-    "pool-without-batch-axis": lambda x: {"y": np.maximum(x[..., 1:], x[..., :-1]).max(1)[None]},
+    "layer-without-batch-axis": lambda x: {"y": np.maximum(x[..., 1:], x[..., :-1]).max(1)[None]},
 }
 
 
@@ -104,7 +104,7 @@ def answers(model, feed):
     """From ONNX Runtime or, for the operators and opsets that it lacks, ONNX's reference."""
     try:
         return run(model, feed)
-    except (Fail, InvalidGraph, RuntimeException, Unimplemented):
+    except (Fail, InvalidArgument, InvalidGraph, RuntimeException, Unimplemented):
         evaluator = onnx.reference.ReferenceEvaluator(model)
         return dict(zip(evaluator.output_names, evaluator.run(None, feed), strict=True))
 
@@ -128,6 +128,12 @@ def test_check_reports_it_in_the_releases_that_have_it(trtmend, name):
     assert it.is_reported(trtmend.check(it.model, "--target", it.target))
     if it.lifted_in:
         assert not it.is_reported(trtmend.check(it.model, "--target", it.lifted_in))
+
+
+@where(lambda it: it.is_doubtful)
+def test_check_warns_of_a_doubtful_one(trtmend, name):
+    warnings = trtmend.check(RESTRICTIONS[name].model, *RESTRICTIONS[name].flags)["warnings"]
+    assert any(name in it["cause"] for it in warnings if it["check"] == "doubtful-use")
 
 
 @where(lambda it: it.rules)

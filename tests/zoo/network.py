@@ -52,7 +52,7 @@ def padding_mask(*axes):
     return Input(axes, draw)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     make: Callable
     """Returns a module and how to call it or, for a published file, its path."""

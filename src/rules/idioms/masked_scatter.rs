@@ -226,7 +226,7 @@ impl<'a> Scatter<'a> {
         let (indices, lengths) = (self.indices.rows, base.shape().part(0, 0, columns));
         let spare = b.concat(&[base.length(0), b.ints(&vec![0; columns as usize - 1])]);
         let from_front = indices.counted_from_front(lengths);
-        let longer = base.with_spare((0, base.fact().rank()?), base.zero());
+        let longer = base.with_spare((0, base.fact().rank().filter(|&it| it > 0)?), base.zero());
         let scattered = b.op(
             "ScatterND",
             &[longer, select_rows(b, flags, axis, from_front, spare)?, updates],

@@ -50,6 +50,8 @@ pub struct Selection<'a> {
     pub mask: Term<'a>,
     /// How many rows it selects.
     count: Dim,
+    /// The length of what it selects from, which may differ from the mask's.
+    pub source_length: Option<Expr<'a>>,
     widened: FxHashMap<ValueId, Expr<'a>>,
     depth: usize,
 }
@@ -62,7 +64,14 @@ impl<'a> Selection<'a> {
             shape.iter().enumerate().find_map(|(axis, it)| Some((axis, it.counted_mask()?)))?;
         let mask = Some(value.other(mask)).filter(|mask| mask.fact().rank() == Some(1))?;
         Some((
-            Self { b, mask, count: shape[axis].clone(), widened: FxHashMap::default(), depth: 0 },
+            Self {
+                b,
+                mask,
+                count: shape[axis].clone(),
+                source_length: None,
+                widened: FxHashMap::default(),
+                depth: 0,
+            },
             axis,
         ))
     }
@@ -97,22 +106,27 @@ impl<'a> Selection<'a> {
     fn recompute(&mut self, value: Term<'a>, node: &InferredNode, axis: usize) -> Option<Expr<'a>> {
         let (b, rows) = (self.b, self.mask.expr().length(0));
         let input = |position| Some(value.other(node.input(position)?));
-        let is_selected = |position| node.shape(position).is_none_or(|it| it.contains(&self.count));
         // The mask gives only positions, so it may be shorter or longer than what it selects from.
-        let all_rows = || Some(input(0)?.expr().fitted((axis, node.rank(0)?), rows));
+        let all_rows = |selection: &mut Self| {
+            let source = input(0)?.expr();
+            selection.source_length = Some(source.length(axis));
+            Some(source.fitted((axis, node.rank(0)?), rows))
+        };
+        let count = self.count.clone();
+        let is_selected = |position| node.shape(position).is_none_or(|it| it.contains(&count));
         let is_row_wise = match node.standard_op() {
             "NonZero" => return Some(rows.range().unsqueeze(&[0])),
             "GatherND"
                 if !node.flag("batch_dims") && input(1)?.positions_of()?.id == self.mask.id =>
             {
-                return all_rows();
+                return all_rows(self);
             }
             "Gather" if !is_selected(0) && node.rank(1) == Some(1) => {
                 let positions = input(1)?.unwrapped();
                 let mask = positions
                     .positions_of()
                     .or_else(|| Some(positions.made_by::<1>(&["NonZero"])?[0]));
-                return (mask?.id == self.mask.id).then(all_rows)?;
+                return (mask?.id == self.mask.id).then(|| all_rows(self))?;
             }
             "Slice" if !is_selected(0) => {
                 let [cut] = &Cut::all(node)?[..] else { return None };

@@ -39,8 +39,12 @@ fn apply(cx: &Context) -> Outcome {
     }
 
     let masked = Selection::of(input, b).filter(|(_, axis)| *axis == 0);
-    let masked =
-        masked.and_then(|(mut selection, _)| Some((selection.widen(input)?, selection.flags())));
+    let masked = masked.and_then(|(mut selection, _)| {
+        let (rows, flags) = (selection.widen(input)?, selection.flags());
+        // Models write the result into a tensor that is as long as the data, and not as the mask.
+        let length = selection.source_length.unwrap_or(flags.length(0));
+        Some((rows.fitted((0, cx.rank(0)?), length), flags.fitted((0, 1), length)))
+    });
     let (rows, mask) =
         masked.unwrap_or_else(|| (input.expr(), all_true(b, input.expr().length(0))));
     let rows = if is_vector { rows.unsqueeze(&[1]) } else { rows };

@@ -9,3 +9,5 @@ pub mod parsers;
 pub mod quantized;
 pub mod spatial;
 pub mod types;
+
+pub const RECURRENT: &[&str] = &["GRU", "LSTM", "RNN"];

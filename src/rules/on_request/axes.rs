@@ -7,13 +7,17 @@ use trtmend_ir::target::MOST_AXES;
 
 use super::{between, same, spelling};
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{Context, Outcome, Patch, mine_if};
+use crate::engine::{
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
+};
 use crate::rules::lower::spatial::POOLS;
 
 spelling! {
     BATCH_AXIS, "no-batch-axis", Exact, with_batch_axis,
     "PyTorch pools and convolves a tensor that has no batch axis, but ONNX and TensorRT do not.",
-    "The input gets a batch axis of length 1, which the result loses again."
+    "The input gets a batch axis of length 1, which the result loses again. SuperPoint pools its scores
+without one.",
+    repairs: [LAYER_WITHOUT_BATCH]
 }
 
 spelling! {
@@ -39,6 +43,25 @@ its batch axes."
 
 const CONVOLUTIONS: &[&str] = &["Conv", "ConvTranspose"];
 
+const LAYER_WITHOUT_BATCH: Restriction = Restriction {
+    name: "layer-without-batch-axis",
+    ops: &["AveragePool", "Conv", "ConvTranspose", "LpPool", "MaxPool"],
+    applies: lacks_batch_axis,
+    harm: Harm::Rejected {
+        cause: "its input has no batch axis",
+        remedy: "Unsqueeze the input first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 2, 4] x) => (float[1, 1, 3] y) {
+    y = MaxPool <kernel_shape = [2, 2]> (x)
+}",
+    },
+};
+
 /// The rank that a pooling's or a convolution's kernel calls for.
 fn rank_by_kernel(cx: &Context) -> Option<usize> {
     match cx.standard_op() {
@@ -48,8 +71,12 @@ fn rank_by_kernel(cx: &Context) -> Option<usize> {
     }
 }
 
+fn lacks_batch_axis(cx: &Context) -> bool {
+    rank_by_kernel(cx).zip(cx.rank(0)).is_some_and(|(needed, rank)| rank + 1 == needed)
+}
+
 fn with_batch_axis(cx: &Context) -> Outcome {
-    mine_if(rank_by_kernel(cx).zip(cx.rank(0)).is_some_and(|(needed, rank)| rank + 1 == needed))?;
+    mine_if(lacks_batch_axis(cx))?;
     let batched = |position, it| if position == 0 { Expr::unsqueeze(it, &[0]) } else { it };
     Ok(between(cx, batched, |_| {}, |_, it| it.squeeze(&[0]), "got a batch axis"))
 }

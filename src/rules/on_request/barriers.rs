@@ -7,7 +7,7 @@ use trtmend_ir::target::MOST_AXES;
 
 use super::{between, same, spelling};
 use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction, mine_if};
-use crate::rules::lower::control_flow::RECURRENT;
+use crate::rules::lower::RECURRENT;
 
 spelling! {
     GATHERED_INPUTS, "fused-inputs", Exact, |cx| inputs_through(cx, gathered),
@@ -73,14 +73,19 @@ const STACKED_SINGLE_STEPS: Restriction = Restriction {
     example: Example {
         opset: 17,
         graph: r#"
-g (float[1, 1, 2] x, float[2, 1, 2] states) => (float[1, 2, 2] y)
-<float[1, 2, 2] w = {1, 2, 3, 4}, int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}> {
-    lower = Slice(states, zero, one)
-    upper = Slice(states, one, two)
-    all, first = RNN <hidden_size = 2> (x, w, w, "", "", lower)
+g (float[1, 1, 1] x, float[2, 1, 1, 2] states) => (float[1, 4, 1] y)
+<float[1, 4, 1] w = {1, 2, 3, 4}, int64[1] one = {1}, int64[1] last = {3}> {
+    lower, upper = Split(states)
+    a, b = Split <axis = 3> (lower)
+    c, d = Split <axis = 3> (upper)
+    h1 = Squeeze(a, last)
+    c1 = Squeeze(b, last)
+    h2 = Squeeze(c, last)
+    c2 = Squeeze(d, last)
+    all, h3, c3 = LSTM <hidden_size = 1> (x, w, w, "", "", h1, c1)
     rows = Squeeze(all, one)
-    rest, second = RNN <hidden_size = 2> (rows, w, w, "", "", upper)
-    y = Concat <axis = 1> (first, second)
+    rest, h4, c4 = LSTM <hidden_size = 1> (rows, w, w, "", "", h2, c2)
+    y = Concat <axis = 1> (h3, c3, h4, c4)
 }"#,
     },
 };

@@ -10,7 +10,8 @@ use crate::engine::NoPatch::NotMine;
 use crate::engine::{
     Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
 };
-use crate::rules::lower::control_flow::{Branches, RECURRENT};
+use crate::rules::lower::RECURRENT;
+use crate::rules::lower::control_flow::Branches;
 
 spelling! {
     IMPOSSIBLE, "impossible-branch", Exact, the_possible_one,

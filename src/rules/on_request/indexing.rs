@@ -8,7 +8,7 @@ use crate::engine::{
 use crate::rules::lower::layout::predicted_length::integer_range;
 
 spelling! {
-    INTEGER_RANGE, "float-range", ChangesRounding, integer_range,
+    INTEGER_RANGE, "range-of-floats", ChangesRounding, integer_range,
     "The builder cannot bound the length of a Range of floats.",
     "A Range of float32 whose start, end and step are whole constants or Casts of integers becomes a
 Range of int64 and a Cast. They are the same up to 2^24, beyond which float32 skips integers."
@@ -21,9 +21,11 @@ spelling! {
     repairs: [MORE_INDICES_THAN_DATA]
 }
 
+const SCATTERS: &[&str] = &["Scatter", "ScatterElements"];
+
 const MORE_INDICES_THAN_DATA: Restriction = Restriction {
     name: "more-indices-than-data",
-    ops: &["ScatterElements"],
+    ops: SCATTERS,
     applies: |cx| {
         let excess = || {
             let axis = cx.axis(0)?;
@@ -47,7 +49,7 @@ g (float[2] x, int64[3] at, float[3] updates) => (float[2] y) {
 };
 
 fn by_coordinates(cx: &Context) -> Outcome {
-    mine_if(cx.standard_op() == "ScatterElements" && cx.reduction().is_none())?;
+    mine_if(SCATTERS.contains(&cx.standard_op()) && cx.reduction().is_none())?;
     let (b, [data, indices, updates]) = (cx.b, cx.leading()?);
     let (axis, rank) = cx.axis(0).zip(cx.rank(0)).ok_or(NotMine)?;
     let coordinate = |along| match along == axis {

@@ -8,7 +8,7 @@ use crate::engine::NoPatch::NotMine;
 use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, mine_if,
 };
-use crate::rules::lower::control_flow::RECURRENT;
+use crate::rules::lower::RECURRENT;
 
 spelling! {
     UNROLLED, "short-recurrent-layer", ChangesRounding, |cx| apply(cx, true),

@@ -6,9 +6,7 @@ use trtmend_ir::infer::{REDUCTIONS, RESHAPES, reduced_axes};
 
 use super::spelling;
 use crate::engine::NoPatch::NotMine;
-use crate::engine::{
-    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, mine_if,
-};
+use crate::engine::{Context, Outcome, Patch, mine_if};
 
 spelling! {
     UNFLATTENED, "flattened-reduction", ChangesRounding, unflattened,
@@ -20,35 +18,8 @@ spelling! {
     STEPWISE, "several-axes", ChangesRounding, stepwise,
     "The builder fails on a reduction or a pooling over several axes.",
     "A sum, product, maximum, minimum or mean, a MaxPool or an AveragePool takes one axis after another.
-A sum of 16-bit floats is left alone, since each step would round it.",
-    repairs: [LARGE_WINDOW]
+A sum of 16-bit floats is left alone, since each step would round it."
 }
-
-/// `kMAX_KERNEL_DIMS_PRODUCT`, as the builder's message names it.
-const TOO_MANY_TAPS: i64 = 100_000;
-
-const LARGE_WINDOW: Restriction = Restriction {
-    name: "large-window",
-    ops: &["AveragePool", "MaxPool"],
-    applies: |cx| {
-        cx.ints("kernel_shape").is_some_and(|all| {
-            all.iter().fold(1, |taps: i64, &it| taps.saturating_mul(it)) >= TOO_MANY_TAPS
-        })
-    },
-    harm: Harm::Rejected {
-        cause: "its window has 100,000 elements or more",
-        remedy: "Pool one axis after another, or use a global pooling.",
-    },
-    releases: Releases::All,
-    evidence: Evidence::Run,
-    example: Example {
-        opset: 17,
-        graph: r"
-g (float[1, 1, 317, 317] x) => (float[1, 1, 1, 1] y) {
-    y = MaxPool <kernel_shape = [317, 317]> (x)
-}",
-    },
-};
 
 fn unflattened(cx: &Context) -> Outcome {
     mine_if(REDUCTIONS.contains(&cx.standard_op()))?;

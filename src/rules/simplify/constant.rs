@@ -29,6 +29,8 @@ fn apply(cx: &Context) -> Outcome {
     let freed: usize = unshared.filter_map(|(_, fact)| fact.constant()?.byte_size()).sum();
     mine_if(added.ok_or(NotMine)? <= freed.max(ALWAYS_FOLDED_BYTES))?;
 
+    // Inference looks at it only if a length is 0.
+    cx.ignore(["allowzero"]);
     let stored = |position| Some(cx.b.constant(cx.result(position)?.constant()?.clone()).id);
     Ok(Patch::of_values((0..cx.outputs.len()).map(stored).collect(), "became a constant"))
 }

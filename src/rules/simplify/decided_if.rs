@@ -24,6 +24,7 @@ fn apply(cx: &Context) -> Outcome {
     let name = if condition == 0 { "else_branch" } else { "then_branch" };
     let branch = cx.graph(name).ok_or(NotMine)?;
     mine_if(branch.inputs.is_empty() && branch.is_movable())?;
+    cx.ignore(["else_branch", "then_branch"]);
     cx.b.splice(branch.clone());
     let outputs = branch.outputs.iter().map(|&output| cx.b.value(output));
     Ok(Patch::new(outputs, format!("became its {name}")))

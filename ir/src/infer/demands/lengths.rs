@@ -181,9 +181,11 @@ impl Demands<'_> {
     /// `axis` of the weights has the input channels of one of `groups`.
     fn convolution(&mut self, axis: usize, groups: i64) -> Option<()> {
         let (input, weights) = (self.node.shape(0)?, self.node.shape(1)?);
-        self.rank(0, weights.len());
+        // As for a pool, a missing batch axis can be repaired.
+        let is_batched = input.len() + 1 != weights.len();
+        self.rank(0, weights.len() - usize::from(!is_batched));
         let channels = weights.get(axis)? * &groups.into();
-        self.equal(input.get(1)?, &channels, "its input's and its weights' channels");
+        self.equal(input.get(usize::from(is_batched))?, &channels, "its input's and its weights' channels");
         Some(())
     }
 }

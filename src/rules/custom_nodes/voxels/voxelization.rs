@@ -8,7 +8,7 @@ use crate::engine::{
 use crate::rules::custom_nodes::convention::undecided;
 use crate::rules::custom_nodes::reading::{as_declared, as_xyz};
 use crate::rules::custom_nodes::{call, is_claimed};
-use crate::rules::lower::parsers::size_source::first_of;
+use crate::rules::lower::layout::first_of;
 
 pub static RULE: Rule = Rule {
     about: About {

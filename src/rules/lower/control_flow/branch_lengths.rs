@@ -11,7 +11,7 @@ use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
     Restriction, Rule, mine_if,
 };
-use crate::rules::lower::parsers::size_source::first_of;
+use crate::rules::lower::layout::first_of;
 
 pub static MOVING: Rule = Rule {
     about: About {

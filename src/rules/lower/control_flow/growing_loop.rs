@@ -146,7 +146,12 @@ fn apply(cx: &Context) -> Outcome {
         }
         _ if appends.iter().any(Option::is_some) => {
             let varying = varying_shapes(&it.body, cx);
-            if appends.iter().flatten().any(|append| varying.contains(&append.piece)) {
+            // Concat itself holds its pieces to one length on every other axis.
+            let is_steady = |&Append { piece, axis }: &Append| {
+                let length = || b.fact(piece).shape?.get(axis?)?.known();
+                !varying.contains(&piece) || length().is_some()
+            };
+            if !appends.iter().flatten().all(is_steady) {
                 return Err(declined(
                     "the pieces that it appends may differ in shape",
                     "Pad the pieces to one shape, and select from them after the loop.",

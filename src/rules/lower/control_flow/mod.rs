@@ -43,5 +43,3 @@ pub static RULES: &[&Rule] = &[
     &scan::RULE,
     &squeeze_in_branch::RULE,
 ];
-
-pub const RECURRENT: &[&str] = &["GRU", "LSTM", "RNN"];

@@ -1,8 +1,8 @@
-use super::RECURRENT;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
     Restriction, Rule,
 };
+use crate::rules::lower::RECURRENT;
 
 pub static RULE: Rule = Rule {
     about: About {

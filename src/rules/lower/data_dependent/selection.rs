@@ -10,7 +10,6 @@ use crate::engine::{
     Context, Evidence, Example, Harm, Outcome, Releases, Restriction, axis_of, malformed,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::INTEGER_TOP_K;
 
 formulas! {
     name: "selection",
@@ -61,6 +60,26 @@ const COMPUTED_K: Restriction = Restriction {
         graph: r"
 g (float[3] x, int64[1] k) => (float[?] y, int64[?] order) {
     y, order = TopK(x, k)
+}",
+    },
+};
+
+pub const INTEGER_TOP_K: Restriction = Restriction {
+    name: "integer-top-k",
+    ops: &["TopK"],
+    applies: |cx| cx.element(0).is_some_and(Element::is_index),
+    harm: Harm::Rejected {
+        cause: "the target's TopK takes no integers",
+        remedy: "Cast to float32 first.",
+    },
+    releases: Releases::Without(Feature::IntegerRanking),
+    evidence: Evidence::Read("the parsers of TensorRT 7.2 to 8.5"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int64[2, 3] x) => (int64[2, 2] y, int64[2, 2] at)
+<int64[1] k = {2}> {
+    y, at = TopK(x, k)
 }",
     },
 };

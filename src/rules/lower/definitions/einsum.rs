@@ -2,12 +2,12 @@
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
+use trtmend_ir::target::Feature;
 
 use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, malformed, rank_of,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::{DIAGONAL, LONG_EINSUM};
 
 formulas! {
     name: "einsum",
@@ -17,6 +17,46 @@ formulas! {
     also: [INTEGERS_OR_CAPITALS, LONG_EINSUM, DIAGONAL],
     "Einsum" => einsum, "Transpose, MatMul and ReduceSum";
 }
+
+const LONG_EINSUM: Restriction = Restriction {
+    name: "einsum-ellipsis",
+    ops: &["Einsum"],
+    applies: |cx| cx.inputs.len() > 2 || cx.text("equation").is_some_and(|it| it.contains("...")),
+    harm: Harm::Rejected {
+        cause: "the target's Einsum takes no ellipsis, and at most two inputs",
+        remedy: "Use MatMul instead.",
+    },
+    releases: Releases::Without(Feature::EinsumEllipsis),
+    evidence: Evidence::Read("the parser of TensorRT 8.6, and its NvInfer.h"),
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[2, 2, 3] x) => (float[2, 2, 2] y) {
+    y = Einsum <equation = "...ik,...jk->...ij"> (x, x)
+}"#,
+    },
+};
+
+const DIAGONAL: Restriction = Restriction {
+    name: "einsum-diagonal",
+    ops: &["Einsum"],
+    applies: takes_diagonal_or_broadcasts,
+    harm: Harm::Rejected {
+        cause: "the target's Einsum takes no diagonal, and does not broadcast",
+        remedy: "Use Gather, Expand and MatMul instead.",
+    },
+    releases: Releases::Without(Feature::EinsumDiagonal),
+    evidence: Evidence::Read(
+        "NvInfer.h of TensorRT 8.6, 10.3 and 10.7, and the changelog of 10.12",
+    ),
+    example: Example {
+        opset: 17,
+        graph: r#"
+g (float[2, 3, 3] x) => (float[2, 3] y) {
+    y = Einsum <equation = "bii->bi"> (x)
+}"#,
+    },
+};
 
 const INTEGERS_OR_CAPITALS: Restriction = Restriction {
     name: "einsum-form",
@@ -159,4 +199,26 @@ impl<'b> Factor<'b> {
         let value = if lengths.is_empty() { product.item() } else { product.shaped(&lengths) };
         Self { value, labels: [batch, rows, columns].concat() }
     }
+}
+
+fn takes_diagonal_or_broadcasts(cx: &Context) -> bool {
+    let equation = cx.text("equation").unwrap_or_default().replace(' ', "");
+    let terms = equation.split("->").next().unwrap_or_default().split(',');
+    let mut seen: Vec<(char, usize, Option<i64>)> = Vec::new();
+    for (input, term) in terms.enumerate() {
+        let shape = cx.shape(input).unwrap_or_default();
+        let (front, back) = term.split_once("...").unwrap_or((term, ""));
+        let from_front = front.chars().zip(shape);
+        for (label, length) in from_front.chain(back.chars().rev().zip(shape.iter().rev())) {
+            let clashes = |&(other, of, known): &(char, usize, Option<i64>)| {
+                let differs = known.zip(length.known()).is_some_and(|(a, b)| a != b);
+                other == label && (of == input || differs)
+            };
+            if seen.iter().any(clashes) {
+                return true;
+            }
+            seen.push((label, input, length.known()));
+        }
+    }
+    false
 }

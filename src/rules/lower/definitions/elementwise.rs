@@ -4,11 +4,11 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
+use trtmend_ir::target::Feature;
 
 use super::remainder::{ROUNDED_FLOAT_MOD, modulo};
 use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction};
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::INTEGER_SIGN;
 
 formulas! {
     name: "missing-function",
@@ -34,6 +34,25 @@ formulas! {
     "SwiGLU" | "Swish" => gated_swish, "`x * Sigmoid(alpha * x)`";
     "Xor" => |cx| cx.becomes(|[x, y]| x.or(y).and(!x.and(y))), "And, Or and Not";
 }
+
+const INTEGER_SIGN: Restriction = Restriction {
+    name: "integer-sign",
+    ops: &["Sign"],
+    applies: |cx| cx.element(0).is_some_and(Element::is_index),
+    harm: Harm::Rejected {
+        cause: "the target's Sign takes no integers",
+        remedy: "Cast to float32 first.",
+    },
+    releases: Releases::Without(Feature::Int64),
+    evidence: Evidence::Read("the parsers of TensorRT 8.2 to 8.6"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (int32[2] x) => (int32[2] y) {
+    y = Sign(x)
+}",
+    },
+};
 
 const FLOORED_FLOAT_MOD: Restriction = Restriction {
     name: "floored-float-mod",

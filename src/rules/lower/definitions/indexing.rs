@@ -10,6 +10,7 @@ use crate::engine::{
 };
 use crate::rules::formulas::formulas;
 use crate::rules::lower::data_dependent::Rows;
+use crate::rules::lower::layout::{FLOAT_INPUT, sizes};
 
 formulas! {
     name: "missing-indexing",
@@ -24,6 +25,7 @@ formulas! {
         GENERAL_PAD,
         WRAPPING_PAD,
         FLOAT_RANGE,
+        FLOAT_RANGE_OF_INPUT,
         HALF_RANGE,
     ],
     "CenterCropPad" => center_crop_pad, "Gather, and Where for the padding";
@@ -181,6 +183,29 @@ g (float[N] x) => (float[?] y)
 <float start = {0}, float step = {1}> {
     size = Size(x)
     end = Cast <to = 1> (size)
+    y = Range(start, end, step)
+}",
+    },
+};
+
+const FLOAT_RANGE_OF_INPUT: Restriction = Restriction {
+    name: "float-range-of-input",
+    ops: &["Range"],
+    applies: |cx| {
+        cx.element(0).is_some_and(Element::is_float)
+            && sizes(cx).any(|bound| FLOAT_INPUT.reaches(bound, cx))
+    },
+    harm: Harm::Rejected {
+        cause: "it counts in floats between bounds that follow from an input's values",
+        remedy: "Pass the count as an int64 input.",
+    },
+    releases: Releases::Without(Feature::SizeFromAnyLayer),
+    evidence: Evidence::Read("the rules for shape tensors in TensorRT's developer guide"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float start) => (float[?] y)
+<float end = {5}, float step = {2}> {
     y = Range(start, end, step)
 }",
     },

@@ -3,15 +3,13 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Attribute, Element};
 use trtmend_ir::infer::FAR;
+use trtmend_ir::target::Feature;
 
 use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, axis_of,
     mine_if, rank_of,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::{
-    CHANNEL_SCALES, GROUPS_OF_MATRIX, INSTANCE_PLUGIN,
-};
 
 formulas! {
     name: "missing-normalization",
@@ -30,6 +28,63 @@ formulas! {
     "RMSNormalization" | "SimplifiedLayerNormalization" => root_mean_square,
         "the mean of the squares";
 }
+
+const CHANNEL_SCALES: Restriction = Restriction {
+    name: "group-norm-21",
+    ops: &["GroupNormalization"],
+    applies: |cx| cx.opset >= 21,
+    harm: Harm::Rejected {
+        cause: "the target expects a scale for each group, as before opset 21",
+        remedy: "Export at opset 17.",
+    },
+    releases: Releases::Without(Feature::GroupNorm21),
+    evidence: Evidence::Read("the parsers of TensorRT 8.6 to 10.8"),
+    example: Example {
+        opset: 21,
+        graph: r"
+g (float[1, 4, 3] x, float[4] scale) => (float[1, 4, 3] y) {
+    y = GroupNormalization <num_groups = 2, epsilon = 0.5> (x, scale, scale)
+}",
+    },
+};
+
+const GROUPS_OF_MATRIX: Restriction = Restriction {
+    name: "group-norm-of-matrix",
+    ops: &["GroupNormalization"],
+    applies: |cx| cx.rank(0) == Some(2),
+    harm: Harm::Rejected {
+        cause: "TensorRT's GroupNormalization needs at least three axes",
+        remedy: "Unsqueeze the input first.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 21,
+        graph: r"
+g (float[2, 4] x, float[4] scale) => (float[2, 4] y) {
+    y = GroupNormalization <num_groups = 2, epsilon = 0.5> (x, scale, scale)
+}",
+    },
+};
+
+const INSTANCE_PLUGIN: Restriction = Restriction {
+    name: "instance-norm-form",
+    ops: &["InstanceNormalization"],
+    applies: |cx| cx.rank(0) > Some(5) || cx.operands().skip(1).any(|it| !it.is_stored()),
+    harm: Harm::Rejected {
+        cause: "the target's InstanceNormalization needs a stored scale and bias, and at most five axes",
+        remedy: "Scale and shift the result yourself.",
+    },
+    releases: Releases::Without(Feature::NativeInstanceNorm),
+    evidence: Evidence::Read("the parsers of TensorRT 8.6 to 9.3"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 2, 3] x, float[2] scale) => (float[1, 2, 3] y) {
+    y = InstanceNormalization <epsilon = 0.5> (x, scale, scale)
+}",
+    },
+};
 
 const STATISTICS_OUTPUTS: Restriction = Restriction {
     name: "layer-norm-statistics",

@@ -1,7 +1,7 @@
 //! Mod. A float's remainder is always a float again, but `x - y * floor(x / y)` rounds on the way.
 
 use trtmend_ir::builder::Expr;
-use trtmend_ir::graph::Element;
+use trtmend_ir::graph::Element::{self, Uint8, Uint16, Uint32, Uint64};
 use trtmend_ir::infer::Fact;
 
 use crate::engine::{Context, Evidence, Example, Harm, Outcome, Releases, Restriction};
@@ -46,13 +46,14 @@ pub fn modulo(cx: &Context) -> Outcome {
     let (b, y) = (cx.b, cx.required(1)?.widened());
     cx.lacks(y.fact().element.is_none(), "a type that is not known")?;
     let is_float = y.fact().element.is_some_and(Element::is_float);
+    let is_unsigned = matches!(cx.element(1), Some(Uint8 | Uint16 | Uint32 | Uint64));
     let is_simple = cx.operand(1).is_some_and(is_binary);
     let patch = cx.maps(|x| {
         let zero = x.literal(0.0);
         let rest = if is_float { float_remainder(x, y, is_simple) } else { x.remainder(y) };
         let has_other_sign =
             rest.less(zero).and(y.greater(zero)).or(rest.greater(zero).and(y.less(zero)));
-        if cx.flag("fmod") { rest } else { b.select(has_other_sign, rest + y, rest) }
+        if cx.flag("fmod") || is_unsigned { rest } else { b.select(has_other_sign, rest + y, rest) }
     })?;
     Ok(patch.assuming((is_float && !is_simple).then_some(FEW_TURNS)))
 }

@@ -9,7 +9,6 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, axis_of, malformed,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::WINDOW_TYPE;
 
 formulas! {
     name: "signal",
@@ -26,6 +25,27 @@ The matrix is computed in the graph, and TensorRT folds it if N is static.",
     "MelWeightMatrix" => mel_weights, "triangles between the mel bins";
     "STFT" => stft, "a Gather of the frames, and their DFT";
 }
+
+const WINDOW_TYPE: Restriction = Restriction {
+    name: "window-type",
+    ops: &["BlackmanWindow", "HammingWindow", "HannWindow"],
+    applies: |cx| cx.int("output_datatype").is_some_and(|it| it != Element::Float as i64),
+    harm: Harm::Rejected {
+        cause: "TensorRT's windows are float32",
+        remedy: "Cast a float32 window.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float16[4] x) => (float16[4] y)
+<int64 length = {4}> {
+    window = HannWindow <output_datatype = 10> (length)
+    y = Mul(x, window)
+}",
+    },
+};
 
 const UNUSUAL_STFT: Restriction = Restriction {
     name: "stft-form",

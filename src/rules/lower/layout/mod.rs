@@ -2,6 +2,7 @@
 
 mod computed_axes;
 mod constant_of_shape;
+mod device_sizes;
 mod high_rank;
 mod low_rank;
 pub mod predicted_length;
@@ -9,6 +10,7 @@ mod shape_from_data;
 mod slice;
 mod tile;
 
+pub use device_sizes::{counted, first_of};
 pub use shape_from_data::{FLOAT_INPUT, ON_DEVICE, sizes};
 
 use crate::engine::Rule;

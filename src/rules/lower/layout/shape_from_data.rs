@@ -3,11 +3,11 @@ use trtmend_ir::graph::{Element, Node, ValueId};
 use trtmend_ir::infer::{FAR, Fact};
 use trtmend_ir::target::Feature;
 
+use super::counted;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Origin, Outcome, Patch, Phase, Releases,
-    Restriction, Rule,
+    Restriction, Rule, declined,
 };
-use crate::rules::lower::parsers::size_source::counted;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -126,8 +126,13 @@ fn apply(cx: &Context) -> Outcome {
     cx.need_data_dependent_shapes()?;
     let is_computed = |position: usize| cx.operand(position).is_some_and(|it| !is_from_shapes(it));
     let positions = size_positions(cx).iter().copied().filter(|&it| is_computed(it));
-    let mut moved: Vec<_> =
-        positions.filter_map(|it| Some((it, on_device(cx.b.input(it)?, cx)))).collect();
+    let moved = positions.map(|it| Some((it, on_device(cx.b.input(it)?, cx)?)));
+    let mut moved: Vec<_> = moved.collect::<Option<_>>().ok_or_else(|| {
+        declined(
+            "the target can count only a fixed number of integers on the device",
+            "Compute the size outside the model, and pass it as an int64 input.",
+        )
+    })?;
     let constant = |position| cx.operand(position)?.int();
     let end = || constant(0)?.checked_add(constant(2).filter(|&step| step > 0)?.checked_mul(FAR)?);
     let most = cx.element(1).and_then(Element::integer_range).map(|range| *range.end());
@@ -142,23 +147,23 @@ fn apply(cx: &Context) -> Outcome {
 }
 
 /// The parts of a Concat go one by one, so that the constant ones stay constant for TensorRT.
-fn on_device<'b>(size: Expr<'b>, cx: &Context) -> Expr<'b> {
+fn on_device<'b>(size: Expr<'b>, cx: &Context) -> Option<Expr<'b>> {
     let b = size.builder;
     let copied = |value: Expr<'b>| {
-        if !cx.options.target.has(Feature::SizeFromAnyLayer)
-            && let Some(counted) = counted(value)
-        {
-            return counted;
+        if !cx.options.target.has(Feature::SizeFromAnyLayer) {
+            return counted(value);
         }
         let flat = value.ravel();
         let copy = flat.literal(0.0).expand(flat.length(0)).place(flat.length(0).range(), flat);
-        if value.fact().rank() == Some(0) { copy.item() } else { copy }
+        Some(if value.fact().rank() == Some(0) { copy.item() } else { copy })
     };
     let part = |&value: &ValueId| {
-        if is_from_shapes(&b.fact(value)) { b.value(value) } else { copied(b.value(value)) }
+        if is_from_shapes(&b.fact(value)) { Some(b.value(value)) } else { copied(b.value(value)) }
     };
     match cx.made_by(size.id, "Concat") {
-        Some(concat) => b.concat(&concat.inputs.iter().flatten().map(part).collect::<Vec<_>>()),
+        Some(concat) => {
+            Some(b.concat(&concat.inputs.iter().flatten().map(part).collect::<Option<Vec<_>>>()?))
+        }
         None => copied(size),
     }
 }

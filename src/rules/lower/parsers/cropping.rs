@@ -73,6 +73,7 @@ fn crop_first(cx: &Context) -> Outcome {
     });
     let left: Vec<_> = pads.iter().map(|&it| it.max(0)).collect();
     if left.iter().all(|&it| it == 0) {
+        cx.ignore(["mode", "value"]);
         return Ok(Patch::new([cropped], "became a Slice"));
     }
     let stored = cx.input(1).map(|_| b.ints(&left).id);

@@ -2,13 +2,11 @@
 //! gone from TensorRT-RTX, so no build in the tests can show it.
 
 mod cropping;
-pub mod definitions;
-mod long_scatter;
 mod newer_form;
 mod operand_type;
 mod power;
 mod ranking;
-pub mod size_source;
+mod size_source;
 mod spelling;
 mod squeeze;
 
@@ -28,7 +26,6 @@ pub static RULES: &[&Rule] = &[
     &squeeze::RULE,
     &power::RULE,
     &operand_type::RULE,
-    &long_scatter::RULE,
     &size_source::RULE,
 ];
 

@@ -7,6 +7,7 @@ use crate::engine::NoPatch::NotMine;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Releases, Restriction, mine_if,
 };
+use crate::rules::lower::data_dependent::selection::INTEGER_TOP_K;
 
 repairs! {
     About {
@@ -37,26 +38,6 @@ const INTEGER_EXTREME: Restriction = Restriction {
         graph: r"
 g (int64[2, 3] x) => (int64[2, 1] y) {
     y = ArgMin <axis = 1> (x)
-}",
-    },
-};
-
-pub const INTEGER_TOP_K: Restriction = Restriction {
-    name: "integer-top-k",
-    ops: &["TopK"],
-    applies: has_integers,
-    harm: Harm::Rejected {
-        cause: "the target's TopK takes no integers",
-        remedy: "Cast to float32 first.",
-    },
-    releases: Releases::Without(Feature::IntegerRanking),
-    evidence: Evidence::Read("the parsers of TensorRT 7.2 to 8.5"),
-    example: Example {
-        opset: 17,
-        graph: r"
-g (int64[2, 3] x) => (int64[2, 2] y, int64[2, 2] at)
-<int64[1] k = {2}> {
-    y, at = TopK(x, k)
 }",
     },
 };

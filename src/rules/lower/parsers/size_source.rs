@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Node, Tensor, ValueId};
-use trtmend_ir::infer::{FAR, InferredNode, axis_from_front};
+use trtmend_ir::infer::{InferredNode, axis_from_front};
 use trtmend_ir::target::Feature;
 
 use super::repairs;
@@ -11,7 +11,7 @@ use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, NoPatch, Origin, Outcome, Patch, Releases,
     Restriction, declined,
 };
-use crate::rules::lower::layout::{ON_DEVICE, sizes};
+use crate::rules::lower::layout::{ON_DEVICE, counted, first_of, sizes};
 
 repairs! {
     About {
@@ -74,9 +74,6 @@ static SOURCE: Origin = Origin {
 /// A longer way from the source to the size is not copied.
 const MOST_COPIED: usize = 256;
 
-/// A size is counted as two digits in this base.
-const BASE: i64 = 1 << 16;
-
 fn is_source(node: &Node) -> bool {
     matches!(node.standard_op(), "OneHot" | "Scatter" | "ScatterElements" | "ScatterND")
         || node.names_a_plugin()
@@ -114,12 +111,6 @@ fn leading_axis(cx: &Context) -> Option<usize> {
     axis_from_front(*axes.first()?, cx.rank(0)?)
 }
 
-/// `..count` along `axis`, where `count` is on the device, and is a vector of one element.
-pub fn first_of<'b>(input: Expr<'b>, axis: usize, count: Expr<'b>) -> Expr<'b> {
-    let kept = input.length(axis).range().less(count).unary("NonZero").squeeze(&[0]);
-    input.gather(axis as i64, kept)
-}
-
 /// The parts of a Concat go one by one, so that the others stay as TensorRT knows them.
 fn count_parts<'b>(size: ValueId, cx: &Context<'b>) -> Result<Expr<'b>, NoPatch> {
     cx.need_data_dependent_shapes()?;
@@ -131,22 +122,6 @@ fn count_parts<'b>(size: ValueId, cx: &Context<'b>) -> Result<Expr<'b>, NoPatch>
     };
     let Some(concat) = cx.made_by(size, "Concat") else { return part(&size) };
     Ok(cx.b.concat(&concat.inputs.iter().flatten().map(part).collect::<Result<Vec<_>, _>>()?))
-}
-
-/// The same integers, as far as 32 bits hold them, but made of lengths. Needs a static shape.
-pub fn counted(size: Expr) -> Option<Expr> {
-    let (b, fact) = (size.builder, size.fact());
-    let dims = fact.dims().filter(|_| fact.element.is_some_and(|it| it.is_index()))?;
-    let count = Tensor::volume(&dims).filter(|count| (1..=MOST_COPIED).contains(count))?;
-    let (flat, digits) = (size.long().ravel().clamp(-FAR, FAR), b.ints(&[BASE]).range());
-    let as_length = |digit| digits.less(digit).unary("NonZero").shape().element(1);
-    let element = |position| {
-        let number = flat.element(position);
-        let low = number.modulo(BASE);
-        (as_length((number - low) / BASE + BASE / 2) - BASE / 2) * BASE + as_length(low)
-    };
-    let elements: Vec<_> = (0..count).map(element).collect();
-    Some(b.concat(&elements).reshape(b.ints(&dims)).cast_like(size))
 }
 
 /// Copies the nodes from the sources to a size, with a Gather for each source.

@@ -7,13 +7,11 @@ pub mod patches;
 pub mod pooling;
 mod regions;
 pub mod resize;
-mod unbatched;
 mod window;
 
 use crate::engine::Rule;
 
 pub static RULES: &[&Rule] = &[
-    &unbatched::RULE,
     &pooling::RULE,
     &ceil_mode::RULE,
     &patches::RULE,

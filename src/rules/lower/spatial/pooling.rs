@@ -1,7 +1,8 @@
 //! Pooling that TensorRT's layer cannot do.
 
 use trtmend_ir::builder::Expr;
-use trtmend_ir::infer::{FAR, InferredNode};
+use trtmend_ir::infer::{Dim, FAR, InferredNode};
+use trtmend_ir::target::Feature;
 
 use super::POOLS;
 use super::window::Window;
@@ -9,7 +10,6 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, declined,
 };
 use crate::rules::formulas::formulas;
-use crate::rules::lower::parsers::definitions::{LARGE_BATCH, LARGE_WINDOW, NORM_CEIL_MODE};
 
 formulas! {
     name: "pooling",
@@ -24,6 +24,70 @@ and not with its area. MaxPool's indices are simply dropped if nothing reads the
     "MaxPool" => largest, "a maximum, and the least index that has it";
     "MaxUnpool" => unpool, "ScatterND into zeros";
 }
+
+const LARGE_BATCH: Restriction = Restriction {
+    name: "average-pool-batch",
+    ops: &["AveragePool"],
+    applies: |cx| {
+        let most = cx.shape(0).and_then(<[Dim]>::first).map(|batch| batch.stated_range().1);
+        most.is_some_and(|most| (1 << 16..i64::MAX).contains(&most))
+    },
+    harm: Harm::Rejected {
+        cause: "its batch reaches 65,536",
+        remedy: "Use Reshape and ReduceMean instead.",
+    },
+    releases: Releases::Without(Feature::LargePoolBatch),
+    evidence: Evidence::Reported("NVIDIA/TensorRT#4821 for 10.13 and 11.1"),
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[65536, 1, 2] x) => (float[65536, 1, 1] y) {
+    y = AveragePool <kernel_shape = [2]> (x)
+}",
+    },
+};
+
+const LARGE_WINDOW: Restriction = Restriction {
+    name: "pooling-window",
+    ops: &["AveragePool", "MaxPool"],
+    applies: |cx| {
+        let sides = cx.ints("kernel_shape").unwrap_or_default();
+        let taps = sides.iter().fold(1, |taps, &side| side.saturating_mul(taps));
+        taps >= if sides.len() > 2 { 100_000_000 } else { 100_000 }
+    },
+    harm: Harm::Rejected {
+        cause: "TensorRT's windows have fewer than 100,000 taps, or 100 million in 3-D",
+        remedy: "Pool one axis after the other.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 250, 400] x) => (float[1, 1, 1, 1] y) {
+    y = MaxPool <kernel_shape = [250, 400]> (x)
+}",
+    },
+};
+
+const NORM_CEIL_MODE: Restriction = Restriction {
+    name: "lp-pool-ceil-mode",
+    ops: &["LpPool"],
+    applies: |cx| cx.flag("ceil_mode"),
+    harm: Harm::Wrong {
+        cause: "the target ignores its `ceil_mode`",
+        remedy: "Pad the input yourself.",
+    },
+    releases: Releases::Without(Feature::Opset18Forms),
+    evidence: Evidence::Read("the parser of TensorRT 8.6"),
+    example: Example {
+        opset: 18,
+        graph: r"
+g (float[1, 1, 3] x) => (float[1, 1, 2] y) {
+    y = LpPool <kernel_shape = [2], strides = [2], ceil_mode = 1> (x)
+}",
+    },
+};
 
 const BEYOND_LAYER: Restriction = Restriction {
     name: "pooling-form",

@@ -9,6 +9,7 @@ use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Origin, Outcome, Releases, Restriction, malformed,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::lower::RECURRENT;
 use crate::rules::lower::layout::FLOAT_INPUT;
 
 formulas! {
@@ -18,7 +19,7 @@ formulas! {
     doc: "\
 This covers antialiasing, cropping, `half_pixel_symmetric`, kept aspect ratios, interpolation of
 outer axes, integers and scales that come from an input. In TensorRT-RTX it also covers a dynamic
-length after a Loop or an If, unless the tensor has four axes. Sizes may be dynamic.",
+length after a Loop, an If or a recurrent layer, unless the tensor has four axes. Sizes may be dynamic.",
     also: [
         NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES, AFTER_CONTROL_FLOW
     ],
@@ -157,7 +158,7 @@ const AFTER_CONTROL_FLOW: Restriction = Restriction {
     ops: &["Resize"],
     applies: follows_control_flow,
     harm: Harm::Rejected {
-        cause: "it resizes a dynamic length of a tensor that follows from a Loop or an If, and is no image",
+        cause: "it resizes a dynamic length of a tensor that follows from a Loop, an If or a recurrent layer, and is no image",
         remedy: "Give that axis a static length, or resize with four axes.",
     },
     releases: Releases::Without(Feature::ResizeAfterControlFlow),
@@ -212,8 +213,12 @@ fn interpolates_outer_axis(cx: &Context) -> bool {
     mode(cx) != "nearest" && input.iter().zip(output).rev().skip(inner).any(differs)
 }
 
-static CONTROL_FLOW: Origin =
-    Origin { is: |_, node, _| node.is_some_and(Node::has_subgraphs), carries: |_, _, _| true };
+static CONTROL_FLOW: Origin = Origin {
+    is: |_, node, _| {
+        node.is_some_and(|it| it.has_subgraphs() || RECURRENT.contains(&it.standard_op()))
+    },
+    carries: |_, _, _| true,
+};
 
 fn follows_control_flow(cx: &Context) -> bool {
     let Some((value, (input, output))) = cx.input(0).zip(shapes(cx)) else { return false };

@@ -10,7 +10,7 @@ use super::repetition::Repetition;
 use super::varying::varying_values;
 use crate::engine::{
     About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Phase, Releases, Restriction,
-    Rule,
+    Rule, mine_if,
 };
 
 pub static RULE: Rule = Rule {
@@ -69,6 +69,9 @@ g (float[N, 2] x) => (float[N, 8] y)
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
     let it = Repetition::of(cx, b)?;
+    // The new body's formulas take each carried value to have the shape that it starts with.
+    let mut carried = it.body.inputs.iter().skip(2).zip(&it.initial);
+    mine_if(carried.all(|(&inner, first)| cx.fact(inner).shape == first.fact().shape))?;
     // Each is a result of the Loop, and an axis on which it is made as long as it could be.
     let mut overlong = Ok(Vec::new());
     let mut results = b.iterate(it.trips, it.starts, &it.initial, |trip, carried| {
