@@ -43,16 +43,16 @@ def test_it_builds_with_the_running_pythons_tensorrt(model, tmp_path, monkeypatc
 
 def test_a_repair_has_the_builders_message(model, tmp_path, monkeypatch):
     """A stand-in rejects what the table takes, as a release that is not in it may."""
-    onnx.save(parse("g (float[2,3] x) => (float[2,3] y) { y = Round(x) }"), model)
+    onnx.save(parse("g (float[2,3] x) => (float[2,3] y) { y = Gelu(x) }", 20, 9), model)
     monkeypatch.setenv("PYTHONPATH", str(STAND_IN))
-    settings = {"version": "10.7.0.23", "log": str(tmp_path / "calls"), "rejects": ["Round"]}
+    settings = {"version": "10.7.0.23", "log": str(tmp_path / "calls"), "rejects": ["Gelu"]}
     monkeypatch.setenv("STAND_IN", json.dumps(settings))
     engine = tmp_path / "model.engine"
     failed = trtmend.build(model, engine, max_builds=1)
     assert failed.blockers and not failed.engine.built and not engine.exists()
     repaired = trtmend.build(model, engine)
     said = [edit.builder_said for change in repaired.changes for edit in change.edits]
-    assert repaired.engine.built and any("Round" in (it or "") for it in said)
+    assert repaired.engine.built and any("Internal Error" in (it or "") for it in said)
 
 
 def test_a_python_without_tensorrt_is_an_error(model, tmp_path):
