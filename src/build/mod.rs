@@ -145,9 +145,9 @@ impl Build<'_> {
         let outcome = Search { mender: self.mender, builder: &mut self.builder }.run(mended)?;
         let valued: Vec<_> = self.builder.guessed.iter().cloned().collect();
         let mut mended = match outcome {
-            Outcome::Built(mended) => self.deliver(mended, path)?,
+            Outcome::Built(mended) => self.deliver(*mended, path)?,
             Outcome::Failed(stuck) => {
-                self.give_up(stuck, &[&self.guessed[..], &valued].concat())?
+                self.give_up(*stuck, &[&self.guessed[..], &valued].concat())?
             }
         };
         for (inputs, what) in

@@ -19,8 +19,8 @@ pub const ENGINE: &str = "model.engine";
 const DEEPEST: usize = 4;
 
 pub enum Outcome {
-    Built(Mended),
-    Failed(Stuck),
+    Built(Box<Mended>),
+    Failed(Box<Stuck>),
 }
 
 /// A model that fails, with the smallest part that fails alike.
@@ -38,14 +38,14 @@ pub struct Search<'a, 'b> {
 impl Search<'_, '_> {
     pub fn run(&mut self, mended: Mended) -> Result<Outcome> {
         let Some(failure) = self.builder.build(&mended.job, ENGINE)? else {
-            return Ok(Outcome::Built(mended));
+            return Ok(Outcome::Built(mended.into()));
         };
         let mut stuck = self.locate(mended, failure)?;
         loop {
             match self.overcome(&stuck, 0)? {
-                Some(Outcome::Failed(next)) => stuck = next,
+                Some(Outcome::Failed(next)) => stuck = *next,
                 Some(built) => return Ok(built),
-                None => return Ok(Outcome::Failed(stuck)),
+                None => return Ok(Outcome::Failed(stuck.into())),
             }
         }
     }
@@ -114,7 +114,7 @@ impl Search<'_, '_> {
         let (verb, rule) = (if request.is_omission { "without" } else { "with" }, request.rule);
         self.builder.tensorrt.announce(&format!("Building it {verb} {}.", rule.about.name));
         let Some(failure) = self.builder.build(&mended.job, ENGINE)? else {
-            return Ok(Some(Outcome::Built(mended)));
+            return Ok(Some(Outcome::Built(mended.into())));
         };
         let is_same_error = failure.is_like(&stuck.failure);
         if !cures && (is_same_error || depth >= DEEPEST) {
@@ -124,7 +124,7 @@ impl Search<'_, '_> {
         let [before, now] = [stuck, &next].map(|it| origins(&it.part.model));
         let touched: BTreeSet<_> = next.mended.last_touched().flatten().collect();
         if cures && now.is_disjoint(&before) && now.is_disjoint(&touched) {
-            return Ok(Some(Outcome::Failed(next)));
+            return Ok(Some(Outcome::Failed(next.into())));
         }
         if is_same_error && now.is_superset(&before) || depth >= DEEPEST {
             return Ok(None);

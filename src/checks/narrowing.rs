@@ -34,8 +34,8 @@ pub static LOST_DIGITS: Check = Check {
     blocks: true,
     doc: "\
 The model needs float64's digits, which TensorRT does not have. It takes a float64 input, or an integer
-input that it casts to float64, and then subtracts such values, removes a large offset, takes a
-remainder or casts back to int64. That is how timestamps and map coordinates are used. Float64 that
+input that it casts to float64, and then subtracts such values, removes a large offset, wraps them
+into a period or casts back to int64. That is how timestamps and map coordinates are used. Float64 that
 only follows from a constant or from float32 gets the warning `float64` alone.",
     judge: Judge::Lasting(lost_digits),
 };
@@ -99,7 +99,7 @@ fn lost_digits(model: &Model, _: &Options) -> Vec<Finding> {
                 (Some(_), Some(Element::Double)) => Ok(Some(Long)),
                 _ => Ok(first.filter(|&it| it == Whole && to.is_some_and(Element::is_index))),
             },
-            "Mod" if first == Some(Long) => Err(()),
+            "Mod" if first == Some(Long) && count(Long) == 1 => Err(()),
             "Sub" if count(Long) == 2 => Err(()),
             "Sub" if count(Whole) == 2 => Ok(None),
             _ if (compares || op == "Add" || op == "Sub") && count(Long) * count(Offset) > 0 => {

@@ -1,4 +1,4 @@
-"""Counts the models in tests/cases/builder that the search repairs with no help from the target's table.
+"""Counts the models in tests/cases/builder that the search repairs without the target's table.
 
     PYTHONPATH=tests:tests/rewriter .venv/bin/python tests/build/rejected.py [NAME...]
 
@@ -13,15 +13,30 @@ from building import Builder
 from cases import Case
 from harness import assert_equal
 
-REJECTED = """
-bilstm_alphas_differ conv_four_spatial_axes deconv_bfloat16 deconv_stride_and_dilation
-dynamic_quantize_after_gelu encodec_two_lstms_dynamic_length float_range_over_predicted_length
-gridsample_half_image_float_grid if_on_rate_with_squeeze lstm_inside_if
-maxpool_2d_without_batch_axis nonzero_of_exactly_64_elements pool_window_over_100000
-qdq_zero_scale resize_1d_after_lstm rotary_tables_broadcast_over_batch
-scatter_more_indices_than_data sizes_chosen_by_if stacked_lstm_packed_state
-topk_min_of_length_and_4096 voxel_sum_of_masked_points warp_blended_then_concatenated
-""".split()
+REJECTED = [
+    "bilstm_alphas_differ",
+    "conv_four_spatial_axes",
+    "deconv_bfloat16",
+    "deconv_stride_and_dilation",
+    "dynamic_quantize_after_gelu",
+    "encodec_two_lstms_dynamic_length",
+    "float_range_over_predicted_length",
+    "gridsample_half_image_float_grid",
+    "if_on_rate_with_squeeze",
+    "lstm_inside_if",
+    "maxpool_2d_without_batch_axis",
+    "nonzero_of_exactly_64_elements",
+    "pool_window_over_100000",
+    "qdq_zero_scale",
+    "resize_1d_after_lstm",
+    "rotary_tables_broadcast_over_batch",
+    "scatter_more_indices_than_data",
+    "sizes_chosen_by_if",
+    "stacked_lstm_packed_state",
+    "topk_min_of_length_and_4096",
+    "voxel_sum_of_masked_points",
+    "warp_blended_then_concatenated",
+]
 
 
 def search(trtmend, name):

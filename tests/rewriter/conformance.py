@@ -6,8 +6,8 @@ unless `fix` itself refused all of those.
 
 import argparse
 import collections
-import enum
 import copy
+import enum
 import functools
 import json
 import re

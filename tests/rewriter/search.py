@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
 sys.path.append(str(Path(__file__).parents[1]))
 
 from harness import Trtmend, assert_equal, runner
@@ -36,10 +38,14 @@ def compare(trtmend, seed, counts):
         try:
             fixed = trtmend.attempt(source, f"--target={target}", "--plugins=never")
             counts["refusals" if fixed.report["blockers"] else "fixes"] += 1
-            # A Unique that stays may now read int32, for which ONNX Runtime has no kernel.
-            if fixed.report["blockers"] and "Unique" in fixed.ops:
+            try:
+                run = runner(fixed.path)
+            except runtime.NotImplemented:
+                # A node that stays a blocker may have a type for which ONNX Runtime has no kernel.
+                if not fixed.report["blockers"]:
+                    raise
+                counts["refusals that cannot run"] += 1
                 continue
-            run = runner(fixed.path)
             for feed, expected in feeds:
                 counts["comparisons"] += 1
                 counts["with an empty output"] += any(it.size == 0 for it in expected.values())

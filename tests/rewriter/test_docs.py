@@ -60,7 +60,11 @@ def test_the_manuals_mapping_does_what_it_says(trtmend):
 def test_troubleshooting_names_real_rules_and_checks(trtmend):
     page = (ROOT / "docs/troubleshooting.md").read_text()
     remedies = [row.split("|")[-2] for row in page.splitlines() if row.startswith("|")]
-    names = set(re.findall(r"`(\w[\w-]*)`", "".join(remedies))) - {"fix", "check", "initLibNvInferPlugins"}
+    names = set(re.findall(r"`(\w[\w-]*)`", "".join(remedies))) - {
+        "fix",
+        "check",
+        "initLibNvInferPlugins",
+    }
     assert {"tile", "constant-output"} <= names
     assert [name for name in names if trtmend("explain", name).returncode] == []
 

@@ -127,6 +127,7 @@ def test_an_int64_matmul_keeps_its_low_bits(trtmend):
         ("int64[4] t", "a = Cast <to = 11> (t) b = Mul(a, c) f = Gather(b, i) d = Sub(b, f)", True),
         ("double[4] t", "d = Sub(t, epoch)", True),
         ("double[4] t", "d = Mod <fmod = 1> (t, c)", True),
+        ("double[4] t, double[4] u", "d = Mod <fmod = 1> (t, u)", False),
         ("double[4] t", "d = own.Elapsed(t)", True),
         ("double[4] t", "a = Sub(t, c) d = Mul(a, a)", False),
         ("float[4] t", "a = Cast <to = 11> (t) b = Mul(a, c) d = Sub(b, a)", False),

@@ -132,7 +132,8 @@ def test_resized_rows_that_a_loop_appends_are_all_kept(trtmend, flags):
         """g (float[N, 2] x) => (float[?, ?] y) {
             shape = Shape(x)
             trips = Gather(shape, zero)
-            y = Loop(trips, start, none) <body = b (int64 i, bool go, float[?, ?] rows) => (go, more) {
+            y = Loop(trips, start, none) <body =
+                b (int64 i, bool go, float[?, ?] rows) => (go, more) {
                 row = Gather(x, i)
                 size = Add(i, one)
                 resized = Resize(row, "", "", size)

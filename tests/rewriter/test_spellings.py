@@ -27,7 +27,8 @@ BECOMES = {
 NAMES = [
     name
     for name, folder in CASES.items()
-    if name.startswith(tuple(BECOMES)) and folder.parent.name in ("already_build", "exports", "spellings")
+    if name.startswith(tuple(BECOMES))
+    and folder.parent.name in ("already_build", "exports", "spellings")
 ]
 
 

@@ -11,6 +11,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
+import onnx
 import torch
 
 from harness import run
@@ -47,8 +48,11 @@ class Export:
         """Writes the model, and returns the function that gives the right outputs for a feed."""
         torch.manual_seed(0)
         if self.exporter == PUBLISHED:
-            shutil.copyfile(self.network.make(), path)
-            return lambda feed: run(path, feed)
+            published = self.network.make()
+            onnx.save(published.model, path)
+            return lambda feed: {
+                name: it for name, it in run(path, feed).items() if name not in published.unsteady
+            }
 
         module = Called(*self.network.make()).eval().requires_grad_(False)
         wake_zeros(module)

@@ -1,9 +1,11 @@
 """How a network of the zoo is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import onnx
+from torch import nn
 
 TORCHSCRIPT, DYNAMO, PUBLISHED = "torchscript", "dynamo", "published"
 BOTH = (TORCHSCRIPT, DYNAMO)
@@ -52,10 +54,25 @@ def padding_mask(*axes):
     return Input(axes, draw)
 
 
+def lively(model):
+    """Keeps activations from fading layer by layer, which would leave all scores tied."""
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv1d | nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight)
+    return model
+
+
+@dataclass(frozen=True)
+class Published:
+    model: onnx.ModelProto
+    unsteady: Sequence[str] = ()
+    """Outputs that rounding alone changes beyond any tolerance, so they are only built."""
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     make: Callable
-    """Returns a module and how to call it or, for a published file, its path."""
+    """Returns a module and how to call it, or a `Published` file."""
     source: str
     inputs: dict[str, Input]
     exporters: tuple[str, ...]

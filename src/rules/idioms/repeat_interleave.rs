@@ -39,7 +39,7 @@ fn sources(counts: Expr) -> Expr {
     let ends = b.concat(&[counts.binary("CumSum", 0), total]);
     let positions = total.min(FAR).range();
     let longest = length.fact().int().unwrap_or(FAR).max(1);
-    (0..=longest.ilog2()).rev().fold(positions * 0, |found, bit| {
+    (0..=longest.ilog2()).rev().fold(positions.zero().expand(positions.shape()), |found, bit| {
         let probe = (found + ((1 << bit) - 1)).min(length);
         b.select(ends.gather(0, probe).greater(positions), found, found + (1 << bit))
     })

@@ -95,6 +95,8 @@ def resize(g):
         case "crop":
             region = [0, 0, 0.21, -0.13, 1, 1, 0.83, 1.17]
             settings |= {"coordinate_transformation_mode": "tf_crop_and_resize"}
+            # Unlike ONNX, ONNX Runtime does not crop an axis that keeps its length.
+            sizes = [it + 4 if 6 <= it <= 9 else it for it in sizes]
             sizes = g.Concat(g.Shape(x, end=2), sizes, axis=0)
             return g.Resize(x, region, None, sizes, extrapolation_value=7.0, **settings)
         case "scales":

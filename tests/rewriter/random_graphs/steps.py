@@ -4,6 +4,8 @@ A step need not suit every value or opset: one that ONNX Runtime refuses is take
 compute exactly, so that a later comparison or cast cannot magnify a rounding.
 """
 
+from functools import partial
+
 import numpy as np
 from onnx import numpy_helper
 
@@ -77,7 +79,8 @@ def divide(g, x, held):
 
 @step
 def unary(g, x, held):
-    return g.op(g.choice(["Abs", "Neg", "Sign", "Round", "Relu", "Not", "BitwiseNot", "Trilu"]), x)
+    ops = ["Abs", "Neg", "Sign", "Round", "Relu", "Not", "BitwiseNot"]
+    return g.op(g.choice([*ops, "Trilu"] if held.ndim > 1 else ops), x)
 
 
 @step
@@ -104,9 +107,9 @@ def repeat(g, x, held):
 
 
 @step
-def cut(g, x, held):
+def cut(g, x, held, axis=None):
     start, end = (g.choice([-(2**63) + 1, -9, -2, -1, 0, 1, 2, 9]) for _ in "se")
-    axis, stride = g.randrange(held.ndim), g.choice([1, 1, 2, -1])
+    axis, stride = g.randrange(held.ndim) if axis is None else axis, g.choice([1, 1, 2, -1])
     end = 2**63 - 1 if stride > 0 and g.flip() else end
     if g.opset < 10:
         return g.Slice(x, starts=[start], ends=[end], axes=[axis])
@@ -192,6 +195,8 @@ def suppress(g, x, held):
 
 @step
 def guarded(g, x, held):
+    if g.opset < 11:
+        return x  # Both branches would need one shape.
     mask = row_mask(g, x, held)
     count = g.ReduceSum(g.cast(mask, np.int64), keepdims=0)
 
@@ -241,7 +246,8 @@ def chunks(g, x, held):
 @step
 def append(g, x, held):
     axis, trips = g.randrange(held.ndim), g.choice([g.randint(0, 2), length(g, x, -1)])
-    inner = g.choice([unary, select, cut])
+    # ONNX Runtime joins an empty piece of any shape, and leaves that part of the result unset.
+    inner = g.choice([unary, partial(cut, axis=axis), select if axis == 0 else unary])
     return g.loop(
         trips, True, [x], lambda _, c, it: [c, g.Concat(it, inner(g, x, held), axis=axis)]
     )

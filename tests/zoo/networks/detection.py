@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from network import TORCHSCRIPT, network, pixels
+from network import TORCHSCRIPT, lively, network, pixels
 
 IMAGE = {"image": pixels(3, "H", "W")}
 SIZES = {"H": (48, 64, 80), "W": (64, 96, 100)}
@@ -182,7 +182,41 @@ def rt_detr():
         encoder_hidden_dim=32,
         decoder_in_channels=[32] * 3,
         hidden_expansion=0.25,
-        initializer_range=0.02,
+        initializer_range=0.2,
         **DETR,
     )
-    return RTDetrForObjectDetection(config), boxes_and_logits
+    return lively(RTDetrForObjectDetection(config)), boxes_and_logits
+
+
+@network("transformers", SQUARES, B=(1, 2, 3))
+def mask2former():
+    from transformers import Mask2FormerConfig, Mask2FormerModel, SwinConfig
+
+    def call(model, image):
+        found = model(image)
+        return found.transformer_decoder_last_hidden_state, found.masks_queries_logits[-1]
+
+    backbone = SwinConfig(
+        embed_dim=8, depths=[1] * 4, num_heads=[1] * 4, window_size=2, out_indices=[1, 2, 3, 4]
+    )
+    sizes = dict.fromkeys(["feature_size", "mask_feature_size", "hidden_dim"], 32)
+    config = Mask2FormerConfig(
+        backbone_config=backbone,
+        encoder_layers=1,
+        decoder_layers=2,
+        encoder_feedforward_dim=16,
+        dim_feedforward=16,
+        num_attention_heads=2,
+        num_queries=6,
+        **sizes,
+    )
+    return Mask2FormerModel(config), call
+
+
+@network("transformers", {"image": pixels("B", 3, 32, 48)}, B=(1, 2, 3))
+def yolos():
+    from transformers import YolosConfig, YolosForObjectDetection
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_detection_tokens": 4}
+    config = YolosConfig(num_hidden_layers=2, num_attention_heads=2, image_size=[64, 64], **sizes)
+    return YolosForObjectDetection(config), boxes_and_logits

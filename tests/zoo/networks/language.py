@@ -2,7 +2,7 @@
 
 import torch
 
-from network import TORCHSCRIPT, Input, indices, network, normal, padding_mask
+from network import Input, indices, network, normal, padding_mask
 
 TEXT = {"tokens": indices("B", "L", below=30), "mask": padding_mask("B", "L")}
 SIZES = {"B": (1, 2, 4), "L": (3, 7, 20)}
@@ -103,9 +103,10 @@ def t5():
     return T5ForConditionalGeneration(config), call
 
 
-@network("transformers", {"tokens": indices("B", 4, below=30)}, [TORCHSCRIPT], B=(1, 2, 4))
-def mamba():
-    from transformers import MambaConfig, MambaModel
+@network("transformers", {"tokens": indices("B", "L", below=30)}, B=(1, 2, 4), L=(3, 6, 12))
+def convbert():
+    from transformers import ConvBertConfig, ConvBertModel
 
-    config = MambaConfig(vocab_size=30, hidden_size=16, state_size=4, num_hidden_layers=1)
-    return MambaModel(config), lambda model, tokens: model(tokens, use_cache=False)[0]
+    sizes = {"hidden_size": 16, "embedding_size": 16, "intermediate_size": 16}
+    config = ConvBertConfig(vocab_size=30, num_hidden_layers=1, num_attention_heads=4, **sizes)
+    return ConvBertModel(config), lambda model, tokens: model(tokens)[0]

@@ -7,17 +7,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from network import OURS, TORCHSCRIPT, Input, network, normal, pixels
+from network import OURS, TORCHSCRIPT, Input, lively, network, normal, pixels
 
 SIZES = {"H": (48, 64, 96), "W": (64, 80, 96)}
-
-
-def lively(model):
-    """Keeps activations from fading layer by layer, which would leave all scores tied."""
-    for layer in model.modules():
-        if isinstance(layer, nn.Conv2d):
-            nn.init.kaiming_normal_(layer.weight)
-    return model
 
 
 SUPERPOINT = {
@@ -84,7 +76,7 @@ def unflatten_by_reshape(tensor, axis, lengths):
     return tensor.reshape(*tensor.shape[:axis], *lengths, *tensor.shape[axis + 1 :])
 
 
-@network("kornia", {"images": two_views()}, **SIZES)
+@network("kornia", {"images": two_views()}, [TORCHSCRIPT], **SIZES)
 def loftr():
     from kornia.feature.loftr.loftr import LoFTR, default_cfg
     from kornia.feature.loftr.utils import fine_matching
@@ -109,10 +101,15 @@ def loftr():
 FRAMES = {"first": pixels(1, 3, "H", "W"), "second": pixels(1, 3, "H", "W")}
 
 
+def from_edge_to_edge(length):
+    """Dynamo would freeze the length of a `linspace`."""
+    return torch.arange(length) * 2 / (length - 1) - 1
+
+
 def warp(image, flow):
     _, _, height, width = flow.shape
-    across = torch.linspace(-1, 1, width).view(1, 1, 1, -1).expand(-1, -1, height, -1)
-    down = torch.linspace(-1, 1, height).view(1, 1, -1, 1).expand(-1, -1, -1, width)
+    across = from_edge_to_edge(width).view(1, 1, 1, -1).expand(-1, -1, height, -1)
+    down = from_edge_to_edge(height).view(1, 1, -1, 1).expand(-1, -1, -1, width)
     moved = [flow[:, :1] / ((width - 1) / 2), flow[:, 1:] / ((height - 1) / 2)]
     grid = (torch.cat([across, down], 1) + torch.cat(moved, 1)).permute(0, 2, 3, 1)
     return functional.grid_sample(image, grid, padding_mode="border", align_corners=True)
@@ -178,3 +175,21 @@ def raft():
     from torchvision.models.optical_flow import raft_small
 
     return raft_small(), lambda model, first, second: model(first, second, 2)[-1]
+
+
+@network("kornia", {"image": pixels(1, 3, 48, 64)}, [TORCHSCRIPT])
+def disk():
+    from kornia.feature import DISK
+
+    def call(model, image):
+        [found] = model(image, score_threshold=0.0)
+        return found.keypoints, found.detection_scores, found.descriptors
+
+    return DISK(desc_dim=8), call
+
+
+@network("kornia", {"image": pixels("B", 1, "H", "W")}, B=(1, 2, 3), **SIZES)
+def keynet():
+    from kornia.feature import KeyNet
+
+    return lively(KeyNet(pretrained=False)), lambda model, image: model(image)

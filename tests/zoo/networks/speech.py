@@ -1,8 +1,19 @@
 """Speech recognition, synthesis and codecs."""
 
 import numpy as np
+import onnx
 
-from network import PUBLISHED, TORCHSCRIPT, Input, indices, network, normal
+from network import (
+    DYNAMO,
+    PUBLISHED,
+    TORCHSCRIPT,
+    Input,
+    Published,
+    indices,
+    lively,
+    network,
+    normal,
+)
 
 WAVE = {"wave": normal("B", "T")}
 WAVE_SIZES = {"B": (1, 2, 3), "T": (400, 640, 1001)}
@@ -25,7 +36,7 @@ def first_output(model, *inputs):
     return model(*inputs)[0]
 
 
-@network("transformers", TEXT, L=(3, 9, 20))
+@network("transformers", TEXT, [TORCHSCRIPT], L=(3, 9, 20))
 def vits():
     from transformers import VitsConfig, VitsModel
 
@@ -52,7 +63,7 @@ def vits():
     return VitsModel(config), first_output
 
 
-@network("transformers", {"wave": normal(1, 1, "T")}, T=(64, 160, 403))
+@network("transformers", {"wave": normal(1, 1, "T")}, [TORCHSCRIPT], T=(64, 160, 403))
 def encodec():
     from transformers import EncodecConfig, EncodecModel
 
@@ -98,6 +109,7 @@ def conformer():
 @network(
     "transformers",
     {"mel": normal("B", 8, 40), "tokens": indices("B", "L", below=30)},
+    [DYNAMO],
     B=(1, 2, 3),
     L=(2, 5, 9),
 )
@@ -141,7 +153,7 @@ def piper():
     from huggingface_hub import hf_hub_download
 
     voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    return hf_hub_download("rhasspy/piper-voices", voice)
+    return Published(onnx.load(hf_hub_download("rhasspy/piper-voices", voice)))
 
 
 KOKORO = {
@@ -151,8 +163,42 @@ KOKORO = {
 }
 
 
+BEFORE_THE_PHASE = [
+    "/decoder/decoder/generator/STFT_output_0",
+    "/decoder/decoder/decode.3/upsample/Resize_output_0",
+]
+
+
 @network("onnx-community/Kokoro-82M-v1.0-ONNX", KOKORO, [PUBLISHED], L=(3, 5, 8))
 def kokoro():
+    """Its waveform follows from an arctangent that jumps by pi if the last bit of a spectrum
+    changes. So that spectrum, and the decoder's features, are what is compared."""
     from huggingface_hub import hf_hub_download
 
-    return hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    path = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    model = onnx.load(path)
+    for name, rank in zip(BEFORE_THE_PHASE, (4, 3), strict=True):
+        model.graph.output.append(
+            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * rank)
+        )
+    return Published(model, unsteady=["waveform"])
+
+
+@network("transformers", TEXT, [TORCHSCRIPT], L=(3, 9, 20))
+def fastspeech2():
+    from transformers import FastSpeech2ConformerConfig, FastSpeech2ConformerModel
+
+    sizes = {"encoder_linear_units": 16, "decoder_linear_units": 16, "num_mel_bins": 8}
+    layers = {"encoder_layers": 1, "decoder_layers": 1, "speech_decoder_postnet_layers": 2}
+    model = FastSpeech2ConformerModel(FastSpeech2ConformerConfig(hidden_size=16, **sizes, **layers))
+    model.duration_predictor.linear.bias.data.fill_(1.5)
+    return model, lambda model, tokens: model(tokens, return_dict=True).spectrogram
+
+
+@network("transformers", {"wave": normal(1, 1, "T")}, T=(64, 160, 400))
+def dac():
+    from transformers import DacConfig, DacModel
+
+    sizes = {"encoder_hidden_size": 4, "decoder_hidden_size": 16, "codebook_size": 16}
+    model = DacModel(DacConfig(downsampling_ratios=[2, 4], n_codebooks=2, **sizes))
+    return lively(model), lambda model, wave: model.decode(model.encode(wave)[1]).audio_values

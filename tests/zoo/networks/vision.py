@@ -70,8 +70,9 @@ def segformer():
     return SegformerForSemanticSegmentation(config), lambda model, it: model(it).logits
 
 
-@network("transformers", IMAGES, B=(1, 2, 3), H=(28, 42, 70), W=(28, 56, 84))
+@network("transformers", {"images": pixels("B", 3, 42, 56)}, **BATCHES)
 def depth_anything():
+    """The library freezes the image's size into the export."""
     from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config
 
     backbone = Dinov2Config(
@@ -144,3 +145,13 @@ def diffusion_unet():
         attention_head_dim=2,
     )
     return model, lambda model, *inputs: model(*inputs).sample
+
+
+@network("timm", SQUARES, [DYNAMO], **BATCHES)
+def volo():
+    small = {"layers": (1, 1, 1, 1), "embed_dims": (8, 16, 16, 16), "num_heads": (2, 2, 2, 2)}
+    from timm.models.volo import VOLO
+
+    return VOLO(img_size=64, num_classes=4, stem_hidden_dim=8, **small), lambda it, images: it(
+        images
+    )

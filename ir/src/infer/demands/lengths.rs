@@ -185,7 +185,11 @@ impl Demands<'_> {
         let is_batched = input.len() + 1 != weights.len();
         self.rank(0, weights.len() - usize::from(!is_batched));
         let channels = weights.get(axis)? * &groups.into();
-        self.equal(input.get(usize::from(is_batched))?, &channels, "its input's and its weights' channels");
+        self.equal(
+            input.get(usize::from(is_batched))?,
+            &channels,
+            "its input's and its weights' channels",
+        );
         Some(())
     }
 }

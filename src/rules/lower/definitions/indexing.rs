@@ -258,6 +258,10 @@ fn pad(cx: &Context) -> Outcome {
     let pads = cx.ints("pads").map_or_else(|| cx.required(1), |pads| Ok(b.ints(pads)))?;
     let axes = cx.list("axes", 3).or(0..rank as i64).and_then(|it| axes_from_front(&it, rank));
     let axes = axes.ok_or_else(|| malformed("its axes are not constant axes of its input"))?;
+    if pads.fact().ints().is_some_and(|all| all.iter().all(|&it| it == 0)) {
+        cx.ignore(["mode", "value"]);
+        return cx.gives([input]);
+    }
     let mut x = input.widened();
     let filler =
         b.input(2).map_or(x.literal(cx.float("value").unwrap_or(0.0).into()), Expr::widened);

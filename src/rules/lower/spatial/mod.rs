@@ -7,7 +7,10 @@ pub mod patches;
 pub mod pooling;
 mod regions;
 pub mod resize;
+mod resize_rank;
 mod window;
+
+pub use resize_rank::resized_as_image;
 
 use crate::engine::Rule;
 

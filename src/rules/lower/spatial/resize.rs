@@ -5,6 +5,7 @@ use trtmend_ir::graph::{Element, Node};
 use trtmend_ir::infer::{Dim, InferredNode};
 use trtmend_ir::target::Feature;
 
+use super::resized_as_image;
 use crate::engine::{
     Context, Evidence, Example, Harm, NoPatch, Origin, Outcome, Releases, Restriction, malformed,
 };
@@ -18,8 +19,10 @@ formulas! {
     why: "The target's Resize lacks this mode.",
     doc: "\
 This covers antialiasing, cropping, `half_pixel_symmetric`, kept aspect ratios, interpolation of
-outer axes, integers and scales that come from an input. In TensorRT-RTX it also covers a dynamic
-length after a Loop, an If or a recurrent layer, unless the tensor has four axes. Sizes may be dynamic.",
+outer axes, integers and scales that come from an input. Sizes may be dynamic.
+
+TensorRT-RTX also fails on a dynamic length after a Loop, an If or a recurrent layer, unless the tensor
+has four axes. A Resize of fewer axes then stays a Resize, and gets axes of length 1.",
     also: [
         NEWER_OPTIONS, OUTER_AXES, INTEGERS, SCALES_FROM_INPUT, CUBIC, NEAREST_MODES, AFTER_CONTROL_FLOW
     ],
@@ -394,6 +397,11 @@ pub fn at<'b>(
 }
 
 fn resize(cx: &Context) -> Outcome {
+    if AFTER_CONTROL_FLOW.is_in(cx)
+        && let Ok(patch) = resized_as_image(cx)
+    {
+        return Ok(patch);
+    }
     let ((input, rank), b) = (cx.ranked()?, cx.b);
     let is_nearest = mode(cx) == "nearest";
     let is_float = input.widened().fact().element.is_none_or(Element::is_float);

@@ -195,7 +195,7 @@ impl<'b> Unsized<'b> {
         Self::new(lengths, move |mut places| {
             let own = places.remove(axis);
             let values = self.read(places).unsqueeze(&[axis as i64]);
-            own.map_or(values, |it| values.gather(axis as i64, it * 0))
+            own.map_or(values, |it| values.gather(axis as i64, it.zero().expand(it.shape())))
         })
     }
 
