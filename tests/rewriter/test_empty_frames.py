@@ -1,6 +1,7 @@
 """No detections, no points, an all-false mask, a loop of no trips or with a short last chunk."""
 
 import numpy as np
+import onnx
 import pytest
 
 from harness import assert_equal, normal, parse, run
@@ -147,6 +148,14 @@ def appending(piece, axis=0):
 def test_appending_on_no_trip_at_all(trtmend, axis):
     model = appending("piece = Mul(start, row)", axis)
     trtmend.keeps_values(model, [it | {"start": normal(3, 2)} for it in frames(0, 1, 3)])
+
+
+def test_pieces_that_are_never_empty_on_no_trip_at_all(trtmend):
+    model = appending("piece = Concat <axis = 0> (start, pad)")
+    model.graph.input[1].type.tensor_type.shape.dim[1].dim_value = 2
+    model.graph.initializer.append(onnx.numpy_helper.from_array(normal(1, 2), "pad"))
+    feeds = [it | {"start": normal(3, 2)} for it in frames(0, 2)]
+    trtmend.keeps_values(model, feeds, "--target=trt7.2")
 
 
 def test_appended_pieces_of_varying_length_are_never_stacked(trtmend):

@@ -209,8 +209,8 @@ fn joined<'b>(
     // After no trip at all, a runtime may not know the pieces' shape, nor even their rank.
     let known = b.concat(&[pieces.shape(), b.ints(&vec![0; rank])]);
     let mut lengths = first.lengths(rank - 1);
-    lengths[axis] = known.element(1 + axis);
     let trips = pieces.length(0);
+    lengths[axis] = b.select(trips.equal(0), 1, known.element(1 + axis));
     let pieces = pieces.ravel().shaped(&[&[trips], &lengths[..]].concat());
     lengths[axis] = lengths[axis] * trips;
     Ok(b.join(axis as i64, &[first, pieces.moved(0, axis, rank).shaped(&lengths)]))
