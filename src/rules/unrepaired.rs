@@ -1,7 +1,7 @@
 //! Restrictions that `check` must find, although no rule repairs them.
 
-use trtmend_ir::graph::Element;
-use trtmend_ir::infer::InferredNode;
+use trtmend_ir::graph::{Element, Tensor};
+use trtmend_ir::infer::{Fact, InferredNode};
 use trtmend_ir::target::Feature;
 
 use super::lower::control_flow::ELU_BETWEEN_RECURRENCES;
@@ -9,6 +9,9 @@ use crate::engine::{Evidence, Example, Harm, Origin, Releases, Restriction};
 
 pub static RESTRICTIONS: &[Restriction] = &[
     ELU_BETWEEN_RECURRENCES,
+    GATHER_FROM_NOTHING,
+    KERNEL_BEYOND_IMAGE,
+    CONSTANT_INT8_OUTPUT,
     TRAINING_MODE,
     COMPUTED_SLICE_AXES,
     VARYING_SQUEEZE_AXES,
@@ -19,6 +22,74 @@ pub static RESTRICTIONS: &[Restriction] = &[
     BFLOAT16,
     STRINGS_AND_COMPLEX_NUMBERS,
 ];
+
+const GATHER_FROM_NOTHING: Restriction = Restriction {
+    name: "gather-from-empty-axis",
+    ops: &["Gather"],
+    applies: |cx| {
+        let is_empty = cx.axis(0).zip(cx.shape(0)).is_some_and(|(axis, shape)| shape[axis].is(0));
+        let count = |fact: &Fact| fact.dims().and_then(|dims| Tensor::volume(&dims));
+        is_empty && cx.operand(1).and_then(count) > Some(0)
+    },
+    harm: Harm::Rejected {
+        cause: "it reads an axis of length 0, which TensorRT refuses even where that never runs",
+        remedy: "Export the model with a dynamic length there.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x, int64 at, bool flag) => (float y)
+<float[0] nothing = {}> {
+    y = If(flag) <then_branch = t () => (a) { a = Gather(nothing, at) },
+                  else_branch = e () => (b) { b = Gather(x, at) }>
+}",
+    },
+};
+
+const KERNEL_BEYOND_IMAGE: Restriction = Restriction {
+    name: "kernel-beyond-image",
+    ops: &["Conv"],
+    applies: |cx| is_kernel_too_long(cx) == Some(true),
+    harm: Harm::Rejected {
+        cause: "its kernel is longer than its input",
+        remedy: "Pad the input, or use a longer one.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[1, 1, 1] x) => (float[1, 1, 0] y)
+<float[1, 1, 2] w = {1, 2}> {
+    y = Conv(x, w)
+}",
+    },
+};
+
+const CONSTANT_INT8_OUTPUT: Restriction = Restriction {
+    name: "constant-int8-output",
+    ops: &["Constant"],
+    applies: |cx| {
+        cx.results().any(|it| it.element == Some(Element::Int8))
+            && cx.defined().any(|it| cx.is_model_output(it))
+    },
+    harm: Harm::Rejected {
+        cause: "this output is always the same, and TensorRT takes an int8 constant only as a weight",
+        remedy: "Leave the output out, or make it int32.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 17,
+        graph: r"
+g (float[2] x) => (float[2] y, int8[2] z) {
+    y = Relu(x)
+    z = Constant <value = int8[2] {1, 2}> ()
+}",
+    },
+};
 
 const TRAINING_MODE: Restriction = Restriction {
     name: "training-mode",
@@ -206,4 +277,17 @@ static RUN_TIME: Origin = Origin {
 
 fn is_computed(node: &InferredNode, position: usize) -> bool {
     node.operand(position).is_some_and(|operand| !operand.is_stored())
+}
+
+fn is_kernel_too_long(node: &InferredNode) -> Option<bool> {
+    let (image, kernel) = (node.shape(0)?.get(2..)?, node.shape(1)?.get(2..)?);
+    let setting = |name, axis: usize| node.ints(name).and_then(|all| all.get(axis).copied());
+    let is_too_long = |axis: usize| {
+        let pads = [axis, kernel.len() + axis].map(|end| setting("pads", end).unwrap_or(0));
+        let room = image.get(axis)?.known()?.checked_add(pads[0].checked_add(pads[1])?)?;
+        let steps = kernel[axis].known()?.checked_sub(1)?;
+        Some(steps.checked_mul(setting("dilations", axis).unwrap_or(1))? >= room)
+    };
+    let pads_itself = node.text("auto_pad").is_some_and(|it| it.starts_with("SAME"));
+    Some(!pads_itself && (0..kernel.len()).any(|axis| is_too_long(axis) == Some(true)))
 }

@@ -95,7 +95,7 @@ fn the_possible_one(cx: &Context) -> Outcome {
 fn must_fail(node: &InferredNode) -> bool {
     let needed = match node.standard_op() {
         op if RECURRENT.contains(&op) => Some(3),
-        "Gemm" => Some(2),
+        "Gemm" if node.opset < 29 => Some(2),
         "Transpose" => node.ints("perm").map(<[_]>::len),
         _ => None,
     };

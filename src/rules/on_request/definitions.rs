@@ -67,6 +67,9 @@ fn without_layer(cx: &Context) -> Outcome {
 }
 
 fn in_simpler_operators(cx: &Context) -> Outcome {
+    if cx.standard_op() == "Gemm" {
+        return definitions::matrix::gemm(cx);
+    }
     mine_if(cx.domain.is_empty() && cx.results().all(|it| !it.is_declared))?;
     let (x, rank) = cx.b.input(0).zip(cx.rank(0)).ok_or(NotMine)?;
     if cx.op == "Split" {
@@ -177,13 +180,6 @@ fn arithmetic<'b>(cx: &Context<'b>, x: Expr<'b>, rank: usize) -> Option<Expr<'b>
         }
         "LeakyRelu" => b.select(x.less(x.literal(0.0)), x * number("alpha", 0.01), x),
         "PRelu" => b.select(x.less(x.literal(0.0)), x * operand(1)?, x),
-        "Gemm" => {
-            let turned =
-                |it: Expr<'b>, name| if cx.flag(name) { it.transpose(&[1, 0]) } else { it };
-            let product = turned(x, "transA").matmul(turned(operand(1)?, "transB"));
-            let bias = operand(2).filter(|_| cx.float("beta") != Some(0.0));
-            (product * number("alpha", 1.0)).plus(bias.map(|it| it * number("beta", 1.0)))
-        }
         "GlobalAveragePool" if rank > 2 => x.mean(&spatial),
         "GlobalMaxPool" if rank > 2 => x.reduce("ReduceMax", &spatial, true),
         "LogSoftmax" | "Softmax" => {

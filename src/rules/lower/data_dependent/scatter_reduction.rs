@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
         doc: "\
 ScatterND and ScatterElements with `add`, `mul`, `max` or `min` become ScatterReduce on the flattened
 data. Types other than float32 and float16 take its standard operators, whatever `--plugins` says.
-An update whose index is out of range, which ONNX leaves undefined, is dropped.
+A `mean` is two such sums. An update whose index is out of range, which ONNX leaves undefined, is dropped.
 
 Indices that were expanded over the last axes, as in `scatter_add_(0, index.expand_as(x), x)`, are
 read once for each row.",
@@ -77,8 +77,11 @@ fn reduces(cx: &Context) -> bool {
 fn apply(cx: &Context) -> Outcome {
     let b = cx.b;
     let word = cx.reduction().ok_or(NotMine)?;
+    if word == "mean" {
+        return mean(cx);
+    }
     let reduction = Kind::Choice(Reduction::WORDS).choice(word).ok_or_else(|| {
-        declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, max or min.")
+        declined(format!("`{word}` is no reduction of ONNX's"), "Use add, mul, mean, max or min.")
     })?;
     let (data, _) = data_and_indices(cx, b)?;
     let updates = leading_updates(cx).or(b.input(2)).ok_or(NotMine)?;
@@ -102,6 +105,23 @@ fn apply(cx: &Context) -> Outcome {
         (output, "became a sort and a scan".to_owned())
     };
     Ok(Patch::new([output.reshape(data.shape()).cast_like(data)], what))
+}
+
+/// The data's own element counts too, and an integer mean is rounded down.
+fn mean<'b>(cx: &Context<'b>) -> Outcome {
+    let (b, [data, _, updates]) = (cx.b, cx.leading()?);
+    let added = |data: Expr<'b>, updates: Expr<'b>| {
+        b.redone(data, |node| {
+            node.inputs[2] = Some(updates.id);
+            node.set_attribute("reduction", "add");
+        })
+    };
+    let is_integer = cx.element(0).is_some_and(Element::is_integer);
+    let wide = |it: Expr<'b>| if is_integer { it.long() } else { it.widened() };
+    let ones = |it: Expr<'b>| wide(it).literal(1.0).expand(it.shape());
+    let (sum, count) = (added(wide(data), wide(updates)), added(ones(data), ones(updates)));
+    let sum = if is_integer { sum - sum.modulo(count) } else { sum };
+    Ok(Patch::new([(sum / count).cast_like(data)], "became a sum over a count"))
 }
 
 /// PyTorch slices the updates to the shape of the indices. TensorRT-RTX fails on that Slice where

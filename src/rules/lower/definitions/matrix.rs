@@ -1,20 +1,63 @@
-//! Determinants and inverses.
+//! Determinants, inverses, and a Gemm of more than matrices.
 
 use trtmend_ir::builder::Expr;
+use trtmend_ir::graph::Element;
 
-use crate::engine::{Context, NoPatch, Outcome, malformed, rank_of};
+use crate::engine::{
+    Context, Evidence, Example, Harm, NoPatch, Outcome, Releases, Restriction, declined, malformed,
+    rank_of,
+};
 use crate::rules::formulas::formulas;
 
 formulas! {
     name: "linear-algebra",
     grade: ChangesRounding,
-    why: "TensorRT has no determinant and no inverse.",
+    why: "TensorRT has no determinant and no inverse, and its Gemm takes only matrices.",
     doc: "\
-Gauss-Jordan elimination with row pivoting, in float32 at least. Up to 8 rows it is unrolled. For
-more, or a dynamic number, it is a Loop. The inverse of a singular matrix means nothing.",
+A determinant or an inverse takes Gauss-Jordan elimination with row pivoting, in float32 at least. Up to 8
+rows it is unrolled. For more, or a dynamic number, it is a Loop. The inverse of a singular matrix means nothing.",
+    also: [GEMM_RANK],
     "Det" => determinant, "cofactors up to 3 rows, else the product of the pivots";
+    "Gemm" => gemm, "MatMul and Add";
     "com.microsoft::Inverse" => |cx| cx.gives([inverse_of(cx.required(0)?)?]),
         "the right half of the reduced `[A I]`";
+}
+
+const GEMM_RANK: Restriction = Restriction {
+    name: "gemm-rank",
+    ops: &["Gemm"],
+    applies: |cx| cx.opset >= 29 && cx.rank(0).is_some_and(|rank| rank != 2),
+    harm: Harm::Rejected {
+        cause: "its first input is no matrix",
+        remedy: "Use MatMul and Add instead.",
+    },
+    releases: Releases::All,
+    evidence: Evidence::Run,
+    example: Example {
+        opset: 29,
+        graph: r"
+g (float[2] x, float[2, 2] w) => (float[2] y) {
+    y = Gemm(x, w)
+}",
+    },
+};
+
+pub fn gemm<'b>(cx: &Context<'b>) -> Outcome {
+    let [left, right] = cx.leading()?;
+    let [alpha, beta] = ["alpha", "beta"].map(|name| f64::from(cx.float(name).unwrap_or(1.0)));
+    if cx.element(0).is_some_and(Element::is_integer)
+        && [alpha, beta].iter().any(|it| it.fract() != 0.0)
+    {
+        return Err(declined("`alpha` or `beta` is a fraction", "Cast to float32 first."));
+    }
+    let turned = |it: Expr<'b>, flag| match it.fact().rank().unwrap_or(2) {
+        rank @ 2.. if cx.flag(flag) => it.moved(rank - 1, rank - 2, rank),
+        _ => it,
+    };
+    let scaled = |it: Expr<'b>, factor| if factor == 1.0 { it } else { it * it.literal(factor) };
+    let product = scaled(turned(left, "transA").matmul(turned(right, "transB")), alpha);
+    cx.ignore(["transA"]);
+    cx.gives([product.plus(cx.b.input(2).filter(|_| beta != 0.0).map(|bias| scaled(bias, beta)))])
 }
 
 const MOST_COFACTOR_ROWS: i64 = 3;

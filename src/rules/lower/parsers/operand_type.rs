@@ -1,12 +1,12 @@
-use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Attribute;
 use trtmend_ir::graph::Element::{self, Bfloat16, Bool, Float, Float16};
 use trtmend_ir::target::Feature;
 
 use super::repairs;
 use crate::engine::{
-    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Releases, Restriction, declined,
+    About, Context, Evidence, Example, Grade, Harm, Outcome, Patch, Releases, Restriction,
 };
+use crate::rules::lower::definitions::matrix::gemm;
 
 repairs! {
     About {
@@ -215,18 +215,6 @@ fn widen<'b>(cx: &Context<'b>) -> Outcome {
     let outputs = b.edited(|node| node.inputs = inputs);
     let narrow = |output| b.value(output).cast_like(data);
     Ok(Patch::new(outputs.into_iter().flatten().map(narrow), "now works in a wider type"))
-}
-
-fn gemm<'b>(cx: &Context<'b>) -> Outcome {
-    let [left, right] = cx.leading()?;
-    let factors = ["alpha", "beta"].map(|name| f64::from(cx.float(name).unwrap_or(1.0)));
-    if factors.iter().any(|factor| factor.fract() != 0.0) {
-        return Err(declined("`alpha` or `beta` is a fraction", "Cast to float32 first."));
-    }
-    let turned = |it: Expr<'b>, flag| if cx.flag(flag) { it.transpose(&[1, 0]) } else { it };
-    let scaled = |it: Expr<'b>, factor| if factor == 1.0 { it } else { it * it.literal(factor) };
-    let product = scaled(turned(left, "transA").matmul(turned(right, "transB")), factors[0]);
-    cx.gives([product.plus(cx.b.input(2).map(|bias| scaled(bias, factors[1])))])
 }
 
 fn draw_floats(cx: &Context) -> Outcome {
