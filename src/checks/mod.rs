@@ -30,6 +30,7 @@ pub static CHECKS: &[&Check] = &[
     &opset::MISSING_OPSET,
     &opset::AMBIGUOUS_OPSET,
     &model::UNUSED_INITIALIZER,
+    &model::SHARED_AXIS_NAME,
     &model::MISREAD_FUNCTION,
     &model::UNSUPPORTED_INTERFACE,
     &element_limit::TOO_MANY_ELEMENTS,

@@ -5,7 +5,7 @@ use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
 use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
 use trtmend_operators::NAMESPACE;
 
-use crate::engine::{Check, Finding, Judge, Library, Uses};
+use crate::engine::{Check, Finding, Judge, Library, Uses, misleading_axis_names};
 use crate::options::Options;
 
 pub static UNUSED_INITIALIZER: Check = Check {
@@ -18,9 +18,24 @@ pub static UNUSED_INITIALIZER: Check = Check {
 pub static UNSUPPORTED_INTERFACE: Check = Check {
     name: "unsupported-interface",
     blocks: true,
-    doc: "An input or output that no engine can have. `fix` never changes a model's interface.",
+    doc: "An input or output that no engine can have. `fix` never changes their types or shapes.",
     judge: Judge::Lasting(interface),
 };
+
+pub static SHARED_AXIS_NAME: Check = Check {
+    name: "shared-axis-name",
+    blocks: true,
+    doc: "Axes of the inputs have one name but not one length. TensorRT then refuses the profile, or the input.",
+    judge: Judge::AsRead(shared_axis_names),
+};
+
+fn shared_axis_names(model: &Model, options: &Options) -> Vec<Finding> {
+    let finding = |name| {
+        let cause = format!("TensorRT holds all axes named {name:?} to one length");
+        Finding::new(cause, "Give each axis a name of its own.").rejection()
+    };
+    misleading_axis_names(model, options).into_iter().map(finding).collect()
+}
 
 fn is_foreign(element: Element) -> bool {
     use Element::*;

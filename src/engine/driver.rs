@@ -21,15 +21,20 @@ use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
 use super::survey::{self, Survey};
 use super::sweep::{Offer, Sweep};
-use super::{call_graph, finish};
+use super::{axis_names, call_graph, finish};
 use crate::options::Options;
 
 /// Real models settle within three sweeps.
 const MOST_SWEEPS: usize = 32;
 
 /// The changes that the driver makes itself.
-pub static STEPS: &[&About] =
-    &[&DEAD_CODE, &finish::OPSET_IMPORTS, &finish::FALLBACK_FUNCTION, &LEFT_OUT];
+pub static STEPS: &[&About] = &[
+    &DEAD_CODE,
+    &axis_names::AXIS_NAME,
+    &finish::OPSET_IMPORTS,
+    &finish::FALLBACK_FUNCTION,
+    &LEFT_OUT,
+];
 
 static DEAD_CODE: About = About {
     name: "dead-code",
@@ -69,6 +74,7 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     });
     before.extend(lasting.clone());
     let mut journal = Journal::new(options.log);
+    axis_names::drop_misleading(model, options, &mut journal);
     let original = finish::Original::take_from(model, &options.catalog, &mut journal);
     let functions = take(&mut model.functions);
     let library = Library::new(&functions);

@@ -2,6 +2,7 @@
 //! [`Rulebook`] brings them.
 
 mod attributes;
+mod axis_names;
 mod by_operator;
 mod call_graph;
 mod check;
@@ -27,6 +28,7 @@ mod uses;
 mod verify;
 
 pub use attributes::{is_inert, unknown_attribute};
+pub use axis_names::misleading_axis_names;
 pub use by_operator::ByOperator;
 pub use check::{Check, Judge};
 pub use context::Context;

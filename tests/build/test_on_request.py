@@ -18,7 +18,7 @@ REFERENCE = (ROOT / "docs/reference/rules.md").read_text()
 ON_REQUEST = re.findall(r"^## (.*)\n\n.* Only on request\.", REFERENCE, re.M)
 UNCONDITIONAL = re.findall(r"^## (.*)\n\n.* Grade: (?:exact|changes rounding)\.$", REFERENCE, re.M)
 ROUNDING = 1e-5
-STEPS = ["dead-code", "opset-import", "fallback-function", "patch-left-out"]
+STEPS = ["axis-name", "dead-code", "opset-import", "fallback-function", "patch-left-out"]
 
 
 def assert_keeps_values(trtmend, sketch, rules, tolerance):

@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
+
 use super::{Element, Graph, ValueId};
 use crate::proto;
 use crate::proto::tensor_shape_proto::{Dimension, dimension};
+use crate::proto::type_proto::Value::TensorType;
 
 /// What a graph's message holds besides its nodes and initializers.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +60,38 @@ impl Graph {
         self.inputs.push(value);
     }
 
+    /// Each axis of an input that has a name: the input, the axis and that name.
+    pub fn axis_names(&self) -> Vec<(ValueId, usize, &str)> {
+        let mut names = Vec::new();
+        for (&input, info) in self.inputs.iter().zip(&self.extras.rest.input) {
+            let Some(TensorType(tensor)) = info.r#type.as_ref().and_then(|it| it.value.as_ref())
+            else {
+                continue;
+            };
+            for (axis, dim) in tensor.shape.iter().flat_map(|it| &it.dim).enumerate() {
+                if let Some(dimension::Value::DimParam(name)) = &dim.value {
+                    names.push((input, axis, name.as_str()));
+                }
+            }
+        }
+        names
+    }
+
+    /// Takes these names from the inputs' axes, which stay dynamic.
+    pub fn drop_axis_names(&mut self, names: &BTreeSet<String>) {
+        for info in &mut self.extras.rest.input {
+            let Some(TensorType(tensor)) = info.r#type.as_mut().and_then(|it| it.value.as_mut())
+            else {
+                continue;
+            };
+            for dim in tensor.shape.iter_mut().flat_map(|it| &mut it.dim) {
+                dim.value.take_if(
+                    |it| matches!(it, dimension::Value::DimParam(name) if names.contains(name)),
+                );
+            }
+        }
+    }
+
     pub fn add_output(&mut self, value: ValueId, element: Element, rank: Option<usize>) {
         self.extras.rest.output.resize_with(self.outputs.len(), Default::default);
         self.extras.rest.output.push(typed(element, rank.map(|rank| vec![None; rank])));
@@ -68,7 +103,7 @@ fn typed(element: Element, axes: Option<Vec<Option<dimension::Value>>>) -> proto
     let axis = |value| Dimension { value, ..Default::default() };
     let shape = axes.map(|it| proto::TensorShapeProto { dim: it.into_iter().map(axis).collect() });
     let tensor = proto::type_proto::Tensor { elem_type: Some(element as i32), shape };
-    let value = Some(proto::type_proto::Value::TensorType(tensor));
+    let value = Some(TensorType(tensor));
     let r#type = Some(proto::TypeProto { value, ..Default::default() });
     proto::ValueInfoProto { r#type, ..Default::default() }
 }
