@@ -1,5 +1,9 @@
 """The options of `export`, and the kinds of model that it takes."""
 
+import collections
+import dataclasses
+import weakref
+
 import pytest
 import torch
 from torch import nn
@@ -45,11 +49,93 @@ def test_a_last_dict_holds_keywords(trace):
     assert trace(Model(), (torch.rand(2), {"y": torch.rand(2)})).inputs == ["x", "y"]
 
 
+class Easy(dict):
+    def __init__(self, **items):
+        super().__init__(items)
+        vars(self).update(items)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Camera:
+    focal: torch.Tensor
+    name: str = "front"
+
+
+class Graph:
+    """It keeps its tensors as PyG's Data does, in a private store that points back."""
+
+    def __init__(self, **tensors):
+        self._store = Easy()
+        self._store._mapping, self._store._parent = tensors, weakref.ref(self)
+
+    def __getattr__(self, name):
+        return self._store._parent()._store._mapping[name]
+
+
+Pair = collections.namedtuple("Pair", "left right")
+
+
+def test_any_container_holds_inputs_and_names_outputs(export):
+    class Model(nn.Module):
+        def forward(self, pair, graph, batch):
+            batch["seen"] = True
+            scaled = graph.pos * batch.camera.focal + batch["shift"] * batch.shift
+            return {"scaled": scaled, "eyes": Pair(pair.left - graph.x, pair.right * 2)}
+
+    def make_inputs(*tensors):
+        a, b, c, d, e, f = tensors
+        return Pair(a, b), Graph(pos=c, x=d), Easy(camera=Camera(e), shift=f)
+
+    example = make_inputs(*[torch.rand(3)] * 6)  # One tensor in several places is several inputs.
+    exported, other = export(Model(), example), list(torch.rand(6, 3))
+    names = "pair_left pair_right graph_pos graph_x batch_camera_focal batch_shift"
+    assert exported.inputs == names.split() and "seen" not in example[2]
+    assert [it.name for it in exported.graph.output] == ["scaled", "eyes_left", "eyes_right"]
+    exported.gives(other, Model()(*make_inputs(*other)))
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        {"dynamic_axes": {"data_cloud": (-2,), "total": {0: "n"}}},
+        {"dynamic_shapes": {"data": {"cloud": {0: "n"}, "bias": None}}},
+        {"dynamic_shapes": [{"cloud": [torch.export.Dim.AUTO, None], "bias": None}]},
+    ],
+)
+def test_the_ways_to_name_a_dynamic_axis(export, axes):
+    class Model(nn.Module):
+        def forward(self, data):
+            return {"total": data["cloud"] + data["bias"]}
+
+    data = {"cloud": torch.rand(5, 3), "bias": torch.rand(3)}
+    exported = export(Model(), (data,), max_shapes={"data_cloud": (9, 3)}, **axes)
+    other = {"cloud": torch.rand(7, 3), "bias": torch.rand(3)}
+    exported.gives(other, Model()(other))
+    line = "--optShapes=data_cloud:5x3 --maxShapes=data_cloud:9x3"
+    assert line in exported.report.next_command and line in str(exported.report)
+
+
+def test_the_file_holds_no_source(export):
+    class Secret(nn.Linear):
+        def forward(self, x):
+            return super().forward(x).cumsum(0)  # a trade secret
+
+    path = export.folder / "model.onnx"
+    trtmend.torch.export(Secret(2, 2), torch.rand(2), f=path, dynamo=export.dynamo, verbose=True)
+    assert not [it for it in (b"secret", b".py", b"forward") if it in path.read_bytes()]
+
+
+def test_a_blocker_has_the_users_line(trace):
+    trace.dynamo = True
+    with pytest.warns(UserWarning, match=r"(?s)NonZero.*test_export.py.*x.nonzero\(\)"):
+        trace.attempt(lambda x: x.nonzero(), torch.randn(5).relu(), target="trt7.0", verify=False)
+
+
 def test_dynamic_axes_under_either_exporter(export, rtx):
     model = nn.Conv1d(2, 3, 3)
     options = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch", 2: "length"}}}
     exported = export(model, torch.rand(2, 2, 8), **options)
-    assert "twice the length" in exported.report.verification
+    assert "the largest sizes (batch=4, length=16)" in exported.report.verification
     other = torch.rand(3, 2, 5)
     exported.gives(other, model(other))
     exported.builds(rtx, other)
@@ -74,7 +160,7 @@ def test_pooling_over_a_whole_axis_stays_dynamic(trace):
 def test_dynamic_shapes_choose_dynamo_and_bound_the_verification(trace):
     shapes = {"input": {0: torch.export.Dim("batch", max=5)}}
     exported = trace(nn.Linear(2, 2), torch.rand(3, 2), dynamic_shapes=shapes)
-    assert "batch was not varied" in exported.report.verification
+    assert "the largest sizes (batch=5)" in exported.report.verification
 
 
 def test_the_callers_tensors_are_left_alone(export):
@@ -141,10 +227,13 @@ def test_blockers_are_reported_and_the_file_is_written(trace):
         ({"verify_inputs": [(torch.rand(1), torch.rand(1))]}, "Each of verify_inputs"),
         ({"verify_inputs": torch.rand(2, 3)}, "a list"),
         ({"dynamic_axes": {"x": [0]}}, "dynamic_axes names x"),
-        ({"dynamic_shapes": ({},), "dynamo": False}, "give dynamic_axes"),
+        ({"dynamic_shapes": {"x": {0: "n"}}}, "dynamic_shapes names x"),
+        ({"dynamic_axes": {"input": [1]}}, "input has 1 axes"),
+        ({"output_names": ["a", "b"]}, "only 1 outputs"),
+        ({"f": "other.onnx"}, "one path"),
+        ({"libraries": {"torch": "mmcv"}}, "no imported copy of mmcv"),
         ({"target": "trt99"}, "trt99"),
     ],
 )
 def test_bad_options_are_named(trace, options, cause):
-    trace.dynamo = options.pop("dynamo", None)
     assert cause in trace.error(nn.ReLU(), torch.rand(3), trtmend.Error, **options)

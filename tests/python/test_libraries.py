@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from stand_ins import MODULES
+from stand_ins import MODULES, module
 
 STAND_IN_OR_REAL = ["stand-in", pytest.param("real", marks=pytest.mark.upstream)]
 
@@ -15,8 +15,8 @@ STAND_IN_OR_REAL = ["stand-in", pytest.param("real", marks=pytest.mark.upstream)
 def load(request, monkeypatch):
     if getattr(request, "param", None) == "real":
         return importlib.import_module
-    for name, module in MODULES.items():
-        monkeypatch.setitem(sys.modules, name, module)
+    for name, stand_in in MODULES.items():
+        monkeypatch.setitem(sys.modules, name, stand_in)
     return MODULES.get
 
 
@@ -100,8 +100,8 @@ def test_torch_points_kernels_where_its_cpu_code_is_random(export, load):
 
 
 def test_mmcv_points(export, load):
-    def call(module, name, *args):
-        return getattr(load(f"mmcv.ops.{module}"), name).apply(*args)
+    def call(file, name, *args):
+        return getattr(load(f"mmcv.ops.{file}"), name).apply(*args)
 
     def model(points, queries, features):
         picks = call("furthest_point_sample", "FurthestPointSampling", points, 6)
@@ -213,3 +213,31 @@ def test_everything_is_restored_after_an_error(export, load):
     before = state()
     export.error(model, torch.rand(1, 5, 3), ZeroDivisionError)
     assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "members", "options", "second_pick_is_at_origin"),
+    [
+        ("flow.pointnet2.pointnet2_utils", {}, {}, True),
+        ("votenet.pointnet2.pointnet2_utils", {"_ext": None}, {}, False),
+        ("my_ops", {}, {"libraries": {"my_ops": "pointnet2_ops"}}, False),
+    ],
+)
+def test_a_copy_under_another_name(
+    trace, monkeypatch, name, members, options, second_pick_is_at_origin
+):
+    class FurthestPointSampling(torch.autograd.Function):
+        __module__ = name
+
+        @staticmethod
+        def forward(ctx, xyz, npoint):
+            raise RuntimeError("CPU not supported")
+
+    def model(points):
+        return FurthestPointSampling.apply(points, 3)
+
+    assert f'libraries={{"{name}": ' in trace.error(model, clouds()[0])
+    copy = module(FurthestPointSampling=FurthestPointSampling, **members)
+    monkeypatch.setitem(sys.modules, name, copy)
+    [picks] = trace(model, clouds()[0], **options).run(clouds()[0]).values()
+    assert (picks[0, 1] == 5) == second_pick_is_at_origin

@@ -1,10 +1,12 @@
 """Verification catches wrong files, and says when it cannot tell."""
 
+import re
 import sys
 
 import numpy as np
 import pytest
 import torch
+import torchvision
 
 from trtmend.torch import VerificationError
 from trtmend.torch._compare import difference
@@ -18,16 +20,113 @@ def test_a_baked_value(trace):
     assert "off by" in message and "baked into a constant" in message
 
 
-def test_a_baked_length(trace):
-    message = trace.error(
-        lambda x: x / len(x), (torch.rand(8),), VerificationError, **trace.dynamic({0: "n"})
+def mistranslated(forward, symbolic):
+    """An operator whose translation is right on the example, and not on everything."""
+    members = {"forward": staticmethod(lambda ctx, *args: forward(*args))}
+    return type(
+        "Op", (torch.autograd.Function,), members | {"symbolic": staticmethod(symbolic)}
+    ).apply
+
+
+def chosen_if(condition):
+    """The file always negates."""
+    return mistranslated(lambda x, y: x if condition(y) else -x, lambda g, x, y: g.op("Neg", x))
+
+
+HIDDEN = {
+    "repeated indices": (lambda it: len(it.unique()) < len(it), torch.arange(9) * 3),
+    "masks with none true": (lambda it: not it.any(), torch.arange(9) < 4),
+    "masks with one true": (lambda it: it.sum() == 1, torch.arange(9) < 4),
+    "masks with all true": (lambda it: it.all(), (torch.arange(9) < 4).float()),
+    "ties": (lambda it: (it[1:] == it[:-1]).any(), torch.rand(9)),
+    "low values": (lambda it: (it < 0.3).all(), torch.linspace(0.01, 1, 9)),
+    "high values": (lambda it: (it > 0.7).all(), torch.linspace(0.01, 1, 9)),
+}
+
+
+@pytest.mark.parametrize("label", HIDDEN)
+def test_what_the_example_hides_is_provoked(trace, label):
+    condition, example = HIDDEN[label]
+    message = trace.error(chosen_if(condition), (torch.rand(3), example), VerificationError)
+    assert f"On {label}, " in message
+
+
+@pytest.mark.parametrize(("length", "label"), [(7, "smallest"), (31, "odd"), (45, "largest")])
+def test_the_ends_of_the_profile_are_tried(trace, length, label):
+    operator = mistranslated(lambda x: x if len(x) == length else -x, lambda g, x: g.op("Neg", x))
+    bounds = {"min_shapes": {"args_0": (7,)}, "max_shapes": {"args_0": (45,)}}
+    options = trace.dynamic({0: "n"}) | bounds
+    message = trace.error(operator, (torch.rand(30),), VerificationError, **options)
+    assert f"{label} sizes (n={length})" in message
+
+
+def test_a_size_that_would_exhaust_memory_is_not_tried(trace, monkeypatch):
+    monkeypatch.setattr("trtmend.torch._attempt.MOST_BYTES", 1 << 20)
+    options = trace.dynamic({0: "n"}) | {"max_shapes": {"args_0": (40000,)}}
+    report = trace(lambda x: (x[:, None] * x).sum(1), (torch.rand(64),), **options).report
+    assert 256 <= int(re.search(r"largest sizes \(n=(\d+)", report.verification)[1]) <= 512
+    assert "too much memory" in report.verification
+
+
+def test_with_the_callers_inputs_a_made_up_one_only_warns(trace):
+    model, mask = chosen_if(lambda it: it.all()), torch.arange(4) < 2
+    with pytest.warns(UserWarning, match="right for your inputs, but not for all.*all true"):
+        exported = trace.attempt(
+            model, (torch.rand(3), mask), verify_inputs=[(torch.rand(3), ~mask)]
+        )
+    assert not exported.report.verified
+
+
+def rounded_otherwise(x):
+    """The file's values differ in the last digits, which reorders nearly equal ones."""
+    return mistranslated(lambda x, noise: x + 0 * noise, lambda g, x, noise: g.op("Add", x, noise))(
+        x, torch.arange(x.numel()).view_as(x).float().sin() * 1e-6
     )
-    assert "a length of the example was baked" in message and "x / len(x)" in message
 
 
-def test_a_baked_count(trace):
-    message = trace.error(lambda x: x / len(x[x > 0]), torch.randn(500), VerificationError)
-    assert "baked into a constant" in message
+DECISIONS = {
+    "topk": lambda scores: scores.topk(50).indices,
+    "sort": lambda scores: scores.argsort(),
+    "threshold": lambda scores: torch.where(scores > 0.5)[0],
+    "rounding": lambda scores: (scores * 1000).long(),
+    "nms": lambda scores: torchvision.ops.nms(
+        (torch.arange(200.0) // 4 * 9)[:, None] + torch.tensor([0, 0, 5, 5]), scores, 0.5
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", DECISIONS)
+def test_near_ties_may_fall_either_way(trace, kind):
+    def model(scores, descriptors):
+        return descriptors[DECISIONS[kind](rounded_otherwise(scores)) % 200]
+
+    example = 0.5 + torch.randn(200) * 1e-6, torch.randn(200, 4)
+    assert "ties fell differently" in trace(model, example).report.verification
+
+
+def test_a_wrong_order_is_no_near_tie(trace):
+    def symbolic(g, x):
+        count = g.op("Constant", value_t=torch.tensor([9]))
+        return g.op("TopK", x, count, largest_i=0, outputs=2)[1]
+
+    operator = mistranslated(lambda x: x.topk(9).indices, symbolic)
+    assert trace.error(operator, 0.5 + torch.randn(200) * 1e-6, VerificationError)
+
+
+class Loaded(torch.nn.Module):
+    def forward(self, batch, scale=None):
+        return self.batch.exp() * (1 if scale is None else scale)
+
+
+@pytest.mark.parametrize("more", [(), (torch.rand(3),)])
+def test_data_that_does_not_come_through_forward(export, more):
+    model = Loaded()
+    model.batch = torch.rand(3)
+    assert "class Wrapper" in export.error(model, (model.batch, *more), verify=False)
+
+
+def test_only_the_shape_of_the_input(export):
+    assert "No output depends" in export.error(lambda x: torch.ones_like(x), torch.rand(3))
 
 
 def test_the_callers_inputs_find_a_rare_branch(trace):
@@ -72,12 +171,15 @@ def normalized_only(x):
     [
         (lambda x: x + torch.rand_like(x), torch.rand(3), "differs from run to run"),
         (lambda x: x + 1, torch.tensor(3), "on the example only"),
+        (lambda x: (x + 1, torch.ones(2)), torch.rand(3), "`output_1` depends on no input"),
+        (lambda x: (-x).log(), torch.rand(3), "no finite value"),
+        (lambda x: x[x > 7], torch.rand(3), "is empty"),
         (normalized_only, torch.tensor([0.2, 0.3, 0.5]), "PyTorch does not take perturbed inputs"),
         (lambda x: x + x, torch.rand(3).bfloat16(), "ONNX Runtime cannot run|NumPy lacks"),
     ],
 )
 def test_what_cannot_be_verified_says_so(trace, model, example, cause):
-    with pytest.warns(UserWarning, match=f"Not verified.*({cause})"):
+    with pytest.warns(UserWarning, match=f"(?s)Not verified.*({cause})"):
         report = trace.attempt(model, example).report
     assert not report.verified and report.verification in str(report)
 

@@ -23,6 +23,7 @@ class Inliner:
     def __init__(self) -> None:
         self._calls: list[tuple[Any, list[Any]]] = []
         """Each `PythonOp`, and the values that its `forward` returned."""
+        self.has_met_symbolic = False
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -30,11 +31,11 @@ class Inliner:
         with ExitStack() as undo:
 
             def patch(function: Any, forward: Function | None = None) -> None:
-                wrap = _declared if getattr(function, "symbolic", None) else self._recorded
+                wrap = self._declared if getattr(function, "symbolic", None) else self._recorded
                 wrapped = staticmethod(wrap(forward or function.forward))
                 undo.enter_context(mock.patch.object(function, "forward", wrapped))
 
-            for function, forward in {it: it.forward for it in _subclasses(base)}.items():
+            for function, forward in {it: it.forward for it in subclasses(base)}.items():
                 patch(function, forward)
             undo.enter_context(mock.patch.object(base, "__init_subclass__", classmethod(patch)))
             yield
@@ -67,18 +68,18 @@ class Inliner:
 
         return recorded_forward
 
+    def _declared(self, forward: Function) -> Function:
+        """A Function with a `symbolic` becomes what that says, whatever it calls."""
 
-def _declared(forward: Function) -> Function:
-    """A Function with a `symbolic` becomes what that says, whatever it calls."""
+        @functools.wraps(forward)
+        def declared_forward(*args: Any, **kwargs: Any) -> Any:
+            if _open_call() is None:
+                return forward(*args, **kwargs)
+            self.has_met_symbolic = True
+            with untraced():
+                return _watch.declared(lambda: forward(*args, **kwargs), args[1:])
 
-    @functools.wraps(forward)
-    def declared_forward(*args: Any, **kwargs: Any) -> Any:
-        if _open_call() is None:
-            return forward(*args, **kwargs)
-        with untraced():
-            return _watch.declared(lambda: forward(*args, **kwargs))
-
-    return declared_forward
+        return declared_forward
 
 
 def _open_call() -> Any:
@@ -91,5 +92,5 @@ def _open_call() -> Any:
     return last.s_("name", "claimed")
 
 
-def _subclasses(base: Any) -> list[Any]:
-    return [it for child in base.__subclasses__() for it in (child, *_subclasses(child))]
+def subclasses(base: Any) -> list[Any]:
+    return [it for child in base.__subclasses__() for it in (child, *subclasses(child))]

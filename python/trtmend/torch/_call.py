@@ -7,9 +7,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils import _pytree as pytree
 
 from ._errors import ExportError
+from ._tree import (
+    SYMBOLS,
+    Attribute,
+    Path,
+    distinct,
+    leaves,
+    name_of,
+    tensors_in,
+    with_tensors,
+)
 
 Model = Callable[..., Any]
 
@@ -25,57 +34,79 @@ class Call:
     @staticmethod
     def of(model: Model, args: Any, kwargs: Mapping[str, Any] | None = None) -> "Call":
         parameters = _parameters(model)
-        args = args if isinstance(args, tuple) else (args,)
+        args = args if type(args) is tuple or _is_spread(args, model) else (args,)
         # As in torch.onnx.export, a last dict may hold the keyword arguments.
         last = args[-1] if args and kwargs is None else None
-        if isinstance(last, dict) and last.keys() <= set(parameters[len(args) - 1 :]):
+        if type(last) is dict and last.keys() <= set(parameters[len(args) - 1 :]):
             args, kwargs = args[:-1], last
         given = dict(kwargs or {})
         in_order = {name: given[name] for name in parameters if name in given} | given
-        return Call(parameters, args, in_order)
+        return Call(parameters, tuple(args), in_order)
 
     @property
     def tensors(self) -> list[Tensor]:
         return tensors_in((self.args, self.kwargs))
 
     @property
-    def names(self) -> list[str]:
-        """A name for each tensor: its parameter's, then any keys or positions within that."""
+    def arguments(self) -> dict[str, Any]:
         extra = [f"args_{number}" for number in range(len(self.args))]
-        arguments = dict(zip(self.parameters + extra, self.args, strict=False)) | self.kwargs
-        return [
-            "_".join(str(key).strip("[]'.") for key in path)
-            for path, leaf in pytree.tree_flatten_with_path(arguments)[0]
-            if isinstance(leaf, Tensor)
-        ]
+        return dict(zip(self.parameters + extra, self.args, strict=False)) | self.kwargs
 
-    def with_tensors(self, tensors: Sequence[Tensor]) -> "Call":
-        rest = iter(tensors)
-        args, kwargs = pytree.tree_map_only(Tensor, lambda _: next(rest), (self.args, self.kwargs))
-        return Call(self.parameters, args, kwargs)
+    @property
+    def paths(self) -> list[Path]:
+        """For each tensor, its parameter and then any keys or positions within that."""
+        return [path for path, leaf in leaves(self.arguments) if isinstance(leaf, Tensor)]
 
-    def copy(self) -> "Call":
-        """With tensors of its own, which are distinct and which the model may overwrite."""
-        return self.with_tensors([tensor.detach().clone() for tensor in self.tensors])
+    @property
+    def names(self) -> list[str]:
+        return distinct(map(name_of, self.paths))
 
-    def run(self, model: Model) -> list[Tensor]:
-        return outputs_in(model(*self.args, **self.kwargs))
+    def run(self, model: Model, tensors: Sequence[Tensor]) -> dict[Path, Tensor]:
+        """With these in place of its own tensors."""
+        args, kwargs = with_tensors((self.args, self.kwargs), tensors)
+        return _outputs_in(model(*args, **kwargs))
 
 
-def outputs_in(result: object) -> list[Tensor]:
-    """The graph's outputs: every tensor and number."""
-    leaves = [it for it in pytree.tree_leaves(result) if it is not None]
-    for leaf in leaves:
-        if not isinstance(leaf, Tensor | int | float | torch.SymInt):
+def copies(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """They are distinct, and the model may overwrite them."""
+    return [it.detach().clone() for it in tensors]
+
+
+def output_name(path: Path) -> str:
+    """After the keys of a dict or the fields of a record, where there are any."""
+    return name_of(path if path and not isinstance(path[0], int) else ("output", *path))
+
+
+def _outputs_in(result: object) -> dict[Path, Tensor]:
+    """The graph's outputs: every tensor, and every number that is not an object's own affair."""
+    outputs = {}
+    for path, leaf in leaves(result):
+        is_private = any(isinstance(key, Attribute) and key[0] == "_" for key in path)
+        if isinstance(leaf, Tensor):
+            outputs[path] = leaf
+        elif is_private or leaf is None or isinstance(leaf, str):
+            continue
+        elif isinstance(leaf, (int, float, *SYMBOLS)):
+            outputs[path] = torch.tensor(leaf)
+        else:
             raise ExportError(
-                f"The model returns a {type(leaf).__name__}. "
-                "Return tensors, alone or in tuples, lists and dicts."
+                f"The model returns a {type(leaf).__name__} as `{output_name(path)}`. "
+                "Return tensors, alone or in containers."
             )
-    return [it if isinstance(it, Tensor) else torch.tensor(it) for it in leaves]
+    if not outputs:
+        raise ExportError("The model returns no tensor. Wrap it in a module that does.")
+    return outputs
 
 
-def tensors_in(tree: object) -> list[Tensor]:
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, Tensor)]
+def _is_spread(args: Any, model: Model) -> bool:
+    """A named tuple is one argument, unless `forward` needs several."""
+    if not isinstance(args, tuple):
+        return False
+    try:
+        inspect.signature(getattr(model, "forward", model)).bind(args)
+    except (TypeError, ValueError):
+        return True
+    return not _parameters(model)
 
 
 def _parameters(model: Model) -> list[str]:

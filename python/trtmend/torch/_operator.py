@@ -1,5 +1,6 @@
 """Runs one of trtmend's operators in plain PyTorch or, under an exporter, writes its node."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -8,11 +9,11 @@ from typing import Any
 
 from torch import Tensor
 
-from . import _watch
-from ._call import tensors_in
+from . import _decisions, _watch
 from ._contract import Contract
 from ._node import is_capturing, is_tracing
 from ._tracer import untraced
+from ._tree import tensors_in
 
 DOMAIN = "trtmend"
 
@@ -28,10 +29,12 @@ class Operator:
 
         def compute() -> Any:
             with untraced():
-                return _watch.declared(lambda: self.reference(*inputs, **settings))
+                return _watch.declared(lambda: self.reference(*inputs, **settings), inputs)
 
         if not is_tracing() and not is_capturing():
-            return compute() if _watch.is_active() else self.reference(*inputs, **settings)
+            if _watch.is_active():
+                return compute()
+            return _decisions.as_one(functools.partial(self.reference, **settings), inputs)
         node = self.contract.node(inputs, settings)
         if is_tracing():
             outputs = node.trace(tensors_in(compute()))

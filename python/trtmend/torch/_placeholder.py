@@ -11,16 +11,15 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
-from torch.utils import _pytree as pytree
 
 from . import _watch
-from ._call import tensors_in
 from ._contract import Contract
 from ._errors import ExportError
 from ._node import Attribute, Node, Shape, is_capturing, is_tracing
 from ._operator import DOMAIN, OPERATORS
 from ._redirect import Function, Handler
 from ._tracer import untraced
+from ._tree import leaves, tensors_in, with_tensors
 
 PLUGIN_LOOKUP = ("plugin_namespace", "plugin_version")
 Target = TypeVar("Target", bound=Callable[..., Any])
@@ -84,10 +83,16 @@ def placeholder(
     return declare
 
 
-def placeholder_handlers(outside: Sequence[Contract]) -> dict[Any, Handler]:
+def placeholder_handlers(
+    outside: Sequence[Contract], only: Sequence[str] | None = None
+) -> dict[Any, Handler]:
     """For one export, which knows the `outside` operators."""
     contracts = {it.name: it for it in outside}
-    return {key: _Handler(key, it, contracts.get(it.name)) for key, it in _declarations.items()}
+    return {
+        key: _Handler(key, it, contracts.get(it.name))
+        for key, it in _declarations.items()
+        if only is None or it.name in only
+    }
 
 
 class _Handler:
@@ -103,7 +108,7 @@ class _Handler:
             layouts = [None if it is None else ([*map(_hint, it.shape)], it.dtype) for it in inputs]
             key = repr((isinstance(module, torch.nn.Module) and id(module), layouts, attributes))
             if not is_capturing():
-                self.results[key] = _watch.declared(lambda: original(*args, **kwargs))
+                self.results[key] = _watch.declared(lambda: original(*args, **kwargs), inputs)
         if key not in self.results:
             raise self._error("it is called differently in the export than in eager PyTorch")
         result = self.results[key]
@@ -124,8 +129,7 @@ class _Handler:
             outputs = node.trace(examples) if is_tracing() else node.capture(dtypes)
         else:
             return result
-        rest = iter(outputs)
-        return pytree.tree_map_only(Tensor, lambda _: next(rest), result)
+        return with_tensors(result, outputs)
 
     def _arguments(self, original: Function, args: Any, kwargs: Any) -> dict[str, Any]:
         """By name, or by position where there is none."""
@@ -155,8 +159,8 @@ class _Handler:
         if self.declared.inputs is None:
             # An omitted tensor keeps its place, so that a later one is not taken for it.
             sources = self.declared.attributes.values()
-            leaves = pytree.tree_leaves([it for key, it in arguments.items() if key not in sources])
-            inputs = [it for it in leaves if it is None or isinstance(it, Tensor)]
+            found = leaves([it for key, it in arguments.items() if key not in sources])
+            inputs = [it for _, it in found if it is None or isinstance(it, Tensor)]
         for name in self.declared.inputs or []:
             if not isinstance(value := find(name), Tensor | None):
                 raise self._error(f"its input `{name}` is a {type(value).__name__}, not a tensor")

@@ -1,13 +1,15 @@
-"""The private parts of TorchScript's tracer that we use."""
+"""The private parts of PyTorch's tracing that we use."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor
 
 _C: Any = torch._C
+TRACER = _C._dispatch_key_parse("Tracer")
 
 
 def tracer() -> Any:
@@ -27,8 +29,42 @@ def set_value_of(tensor: Tensor, value: Any) -> None:
 @contextmanager
 def untraced() -> Iterator[None]:
     state = tracer()
-    _C._set_tracing_state(None)
+    _set_tracer(None)
     try:
         yield
     finally:
-        _C._set_tracing_state(state)
+        _set_tracer(state)
+
+
+def _set_tracer(state: Any) -> None:
+    """Within `torch.Tensor([...])` the tracer is shut out, and then refuses to be set."""
+    is_shut_out = _C._dispatch_tls_is_dispatch_key_excluded(TRACER)
+    _C._dispatch_tls_set_dispatch_key_excluded(TRACER, False)
+    _C._set_tracing_state(state)
+    _C._dispatch_tls_set_dispatch_key_excluded(TRACER, is_shut_out)
+
+
+@contextmanager
+def unseen() -> Iterator[None]:
+    """For our own calls, which neither the tracer nor any function mode is to see."""
+    with untraced(), _C.DisableTorchFunction():
+        yield
+
+
+@contextmanager
+def no_graphs_printed() -> Iterator[None]:
+    """The exporter prints its whole graph on a failure."""
+    was_enabled = _C._jit_is_onnx_log_enabled()
+    _C._jit_set_onnx_log_enabled(False)
+    try:
+        with mock.patch.object(_C, "_jit_set_onnx_log_enabled"):  # It would turn it on again.
+            yield
+    finally:
+        _C._jit_set_onnx_log_enabled(was_enabled)
+
+
+def name_of_call(func: Any) -> str:
+    """Of a function, a method or a property, as a function mode is handed it."""
+    if getattr(func, "__name__", "") == "__get__":
+        func = getattr(func.__self__, "fget", func.__self__)
+    return str(getattr(func, "__name__", ""))

@@ -1,191 +1,203 @@
-"""Holds the fixed file, in ONNX Runtime, to eager PyTorch."""
+"""Holds the fixed file to eager PyTorch, on the example and on what the example would hide."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from .._command import AnyPath, Shapes, fix
-from ._call import Call, Model
-from ._compare import Array, Difference, difference, error_of
-from ._errors import VerificationError
-from ._inputs import doubled, perturbed
-from ._libraries import reference_handlers
-from ._redirect import redirected
+from ._call import copies
+from ._compare import Array, difference
+from ._errors import CannotVerifyError, VerificationError
+from ._inputs import TIES, perturbed, provoking, resized
+from ._judge import InconclusiveError, Judge, MismatchError, RejectedError
+from ._profile import Profile
 
-EXAMPLE, PERTURBED, DOUBLED = "the example", "perturbed inputs", "dynamic axes of twice the length"
-TOLERANCE, HALF_TOLERANCE = 1e-3, 2e-2
-UNREGISTERED = "is not a registered function/op"
-UNSUPPORTED = ("NOT_IMPLEMENTED", UNREGISTERED, "Unsupported model IR version")
+EXAMPLE = "the example"
+FRAMES = 5
 
-
-class CannotVerifyError(Exception):
-    pass
+Trial = tuple[str, list[Tensor]]
 
 
 @dataclass
 class Verifier:
-    model: Model
-    example: Call
-    input_names: Sequence[str]
-    tolerance: float | None
-    max_shapes: Shapes
-    max_lengths: dict[str, float]
-    """By the name of a dynamic axis."""
-    operators: Sequence[AnyPath]
+    judge: Judge
+    profile: Profile
+    dependence: Mapping[str, frozenset[str]]
+    """The inputs of each output."""
 
     passed: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    stand_ins: set[str] = field(default_factory=set)
-    worst: float = 0.0
+    untried: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """Each keeps the file from being called verified."""
+    _state: list[Tensor] = field(default_factory=list)
+    _with_values: dict[str, int] = field(default_factory=dict)
+    """For each output, in how many comparisons it had a finite value."""
+    _varied: set[int] = field(default_factory=set)
 
-    def verify(self, path: Path, others: Sequence[Call]) -> str:
+    def __post_init__(self) -> None:
+        self.example = self.judge.program.example.tensors
+        self._state = list(self.judge.program.state.first.values())
+
+    def verify(self, given: Sequence[list[Tensor]]) -> str:
         """Says what was compared. Raises `VerificationError` or `CannotVerifyError`."""
-        session = _session(path, self.operators)
-        # cuDNN would round to TF32.
-        with (
-            redirected(reference_handlers(self.stand_ins.add), self.model),
-            torch.backends.cudnn.flags(enabled=False),
-        ):
-            self._compare(session, EXAMPLE, self.example, self._eager(self.example))
-            trials = self._given(others) if others else self._made_up(session)
-            for label, call, expected in trials:
-                self._compare(session, label, call, expected)
-        if self.passed == [EXAMPLE]:
-            cause = " ".join(self.remarks) or "No inputs differed from it."
-            raise CannotVerifyError(f"it agrees on the example only. {cause} Pass verify_inputs.")
-        if self.stand_ins:
-            names = ", ".join(sorted(self.stand_ins))
-            self.remarks.append(f"On the CPU, trtmend.torch.ops stood in for {names}.")
-        summary = f"ONNX Runtime is within {self.worst:.1g} of PyTorch on {', '.join(self.passed)}."
-        return " ".join([summary, *self.remarks])
-
-    def _given(self, others: Sequence[Call]) -> Iterator[tuple[str, Call, list[Array]]]:
-        for number, call in enumerate(others):
-            if self._is_new(call.tensors):
-                yield f"verify_inputs[{number}]", call, self._eager(call)
-
-    def _made_up(self, session: Any) -> Iterator[tuple[str, Call, list[Array]]]:
-        tensors, axes = self.example.tensors, self._axes_to_double(session)
-        attempts = {
-            PERTURBED: [perturbed(tensors, 0), perturbed(tensors, 0, moves_integers=False)],
-            DOUBLED: [doubled(tensors, axes)] if any(axes) else [],
-        }
-        for label, candidates in attempts.items():
-            for call in map(self.example.with_tensors, filter(self._is_new, candidates)):
-                try:
-                    expected = self._eager(call)
-                except Exception as error:  # Only the model knows which inputs are valid.
-                    self.remarks.append(f"PyTorch does not take {label} ({error!r}).")
-                else:
-                    yield label, call, expected
-                    break
-
-    def _is_new(self, tensors: Sequence[Tensor]) -> bool:
-        return not all(map(torch.equal, tensors, self.example.tensors))
-
-    def _axes_to_double(self, session: Any) -> list[Collection[int]]:
-        declared = {it.name: it.shape for it in session.get_inputs()}
-        axes = [
-            (position, axis, symbol)
-            for position, name in enumerate(self.input_names)
-            for axis, symbol in enumerate(declared.get(name, []))
-            if not isinstance(symbol, int)
-        ]
-        bounded = set()
-        for position, axis, symbol in axes:
-            shape = self.max_shapes.get(self.input_names[position])
-            limit = min(
-                self.max_lengths.get(symbol, torch.inf), shape[axis] if shape else torch.inf
-            )
-            if 2 * self.example.tensors[position].shape[axis] > limit:
-                bounded.add(symbol)
-        if bounded:
-            names = ", ".join(sorted(map(str, bounded)))
-            self.remarks.append(f"The length of {names} was not varied: twice it is out of bounds.")
-        return [
-            [axis for owner, axis, symbol in axes if owner == position and symbol not in bounded]
-            for position in range(len(self.input_names))
-        ]
-
-    def _eager(self, call: Call) -> list[Array]:
-        return _arrays(call.copy().run(self.model))
-
-    def _compare(self, session: Any, label: str, call: Call, expected: list[Array]) -> None:
-        given = dict(zip(self.input_names, _arrays(call.tensors), strict=True))
-        names = [it.name for it in session.get_outputs()]
-        taken = [it.name for it in session.get_inputs()]
-        if len(names) != len(expected) or not given.keys() >= set(taken):
-            raise CannotVerifyError("the file's inputs or outputs are not the model's tensors.")
-        unused = sorted(given.keys() - set(taken))
+        self._try([(EXAMPLE, self.example)], is_made_up=False)
+        for number, inputs in enumerate(given):
+            self._try([(f"verify_inputs[{number}]", inputs)], is_made_up=False)
+        if self._state:
+            self._stream(given)
         try:
-            actual = session.run(None, {name: given[name] for name in taken})
-        except Exception as error:
-            raise VerificationError(
-                f"On {label}, ONNX Runtime fails where PyTorch does not: {error}\n"
-                + _cause(label, Difference(""), unused)
-            ) from error
-
-        is_half = any(it.dtype == "float16" for it in [*given.values(), *expected])
-        tolerance = self.tolerance
-        if tolerance is None:
-            tolerance = HALF_TOLERANCE if is_half else TOLERANCE
-        for position, (name, got, wanted) in enumerate(zip(names, actual, expected, strict=True)):
-            if found := difference(got, wanted, tolerance):
-                if difference(self._eager(call)[position], wanted, tolerance):
-                    raise CannotVerifyError(f"PyTorch's own `{name}` differs from run to run.")
-                cause = _cause(label, found, unused)
+            for alternatives in self._made_up():
+                self._try(alternatives, is_made_up=True)
+        except VerificationError as error:
+            if not given:
                 raise VerificationError(
-                    f"On {label}, output `{name}` {found.description}.\n{cause}"
+                    f"{error}\nIf the model never gets such inputs, pass real ones as "
+                    "verify_inputs: the file is then written, with a warning."
+                ) from error.__cause__
+            self.doubts.append(f"it is right for your inputs, but not for all. {error}")
+        return self._conclusion()
+
+    def _made_up(self) -> Iterator[Iterable[Trial]]:
+        """Of each group of alternatives, the first that PyTorch takes is compared."""
+        example, profile = self.example, self.profile
+        yield [("perturbed inputs", perturbed(example, 0, moves)) for moves in (True, False)]
+        yield from ([it] for it in provoking(example, self.judge.decides))
+        for label, candidates in profile.trials():
+            yield (
+                (f"{label} ({profile.describe(sizes)})", inputs)
+                for sizes in candidates
+                for inputs in resized(example, profile.shapes_at(sizes))
+            )
+
+    def _try(self, alternatives: Iterable[Trial], is_made_up: bool) -> list[Array] | None:
+        rejection = None
+        for label, inputs in alternatives:
+            pairs = enumerate(zip(inputs, self.example, strict=True))
+            varied = {position for position, pair in pairs if not torch.equal(*pair)}
+            if not varied and label != EXAMPLE and not self._state:
+                continue
+            try:
+                outputs = self.judge.compare([*inputs, *self._state], is_made_up, label == TIES)
+            except RejectedError as error:
+                rejection = rejection or f"PyTorch does not take {label} ({error})."
+                continue
+            except InconclusiveError as error:
+                (self.untried if is_made_up else self.doubts).append(f"On {label}, {error}.")
+                return None
+            except MismatchError as error:
+                raise VerificationError(
+                    f"On {label}, {error}\n{self._cause(label, error, inputs)}"
+                ) from error.__cause__
+            self.passed.append(label)
+            self._varied |= varied
+            for name, values in zip(self.judge.runtime.outputs, outputs, strict=True):
+                has_value = bool(np.isfinite(values).any())
+                self._with_values[name] = self._with_values.get(name, 0) + has_value
+                if label == EXAMPLE and values.size and not has_value:
+                    self.doubts.append(f"`{name}` has no finite value, in PyTorch either.")
+            return outputs
+        self.untried += [rejection] if rejection else []
+        return None
+
+    def _stream(self, given: Sequence[list[Tensor]]) -> None:
+        """The file gets its own state back, and must keep up with a model that is left running."""
+        program, count = self.judge.program, len(self._state)
+        frames, results = list[list[Tensor]](), list[list[Array]]()
+        for number in range(FRAMES):
+            choices = (
+                [given[number % len(given)]] if given else [perturbed(self.example, 9 + number)]
+            )
+            for inputs in [*choices, self.example]:
+                if outputs := self._try([(f"frame {number + 1}", inputs)], is_made_up=True):
+                    break
+            else:
+                self.doubts.append(f"frame {number + 1} could not be compared.")
+                return
+            frames.append(inputs)
+            results.append(outputs[:-count])
+            pairs = zip(outputs[-count:], self._state, strict=True)
+            self._state = [torch.from_numpy(it).to(old.device) for it, old in pairs]
+        self.passed[-FRAMES:] = [f"{FRAMES} frames in a row"]
+
+        def run() -> list[Tensor]:
+            return [it for frame in frames for it in copies(program.as_written(copies(frame)))]
+
+        running, names = iter(self.judge.eager(run)), self.judge.runtime.outputs
+        for number, outputs in enumerate(results):
+            for name, got, wanted in zip(names, outputs, running, strict=False):
+                found = difference(got, wanted, self.judge.allowed)
+                if found and name not in self.judge.random:
+                    message = f"in frame {number + 1}, output `{name}` {found.description}."
+                    if not self.judge.has_near_ties:
+                        raise VerificationError(
+                            f"With the state fed back, {message}\nLikely cause: the model keeps "
+                            "more from frame to frame than the tensors in its attributes."
+                        )
+                    self.doubts.append(f"after a near tie, {message}")
+                    return
+
+    def _cause(self, label: str, mismatch: MismatchError, inputs: Sequence[Tensor]) -> str:
+        causes = []
+        if mismatch.is_not_finite:
+            causes.append("a small constant such as `+ 1e-8` was dropped, as optimize=True does")
+        if label == EXAMPLE:
+            causes.append(
+                "a placeholder or `symbolic` does not compute what its function does, a library's "
+                "CPU code differs from its CUDA, or the exporter mistranslated an operator"
+            )
+        elif [it.shape for it in inputs] != [it.shape for it in self.example]:
+            causes.append(
+                "a length of the example was baked into a constant, as by a `squeeze()` or a "
+                "cache. If the model never gets these sizes, say so with min_shapes and max_shapes"
+            )
+        else:
+            causes.append(
+                "a value, a length or a branch of the example was baked into a constant, or the "
+                "exporter's translation of an operator does not hold for such inputs"
+            )
+        return f"Likely cause: {'; or '.join(causes)}.{self._unused()}"
+
+    def _unused(self) -> str:
+        used = frozenset[str]().union(*self.dependence.values())
+        unused = [it for it in self.judge.input_names if it not in used]
+        return f" The file does not use {', '.join(unused)}." if unused else ""
+
+    def _conclusion(self) -> str:
+        judge, doubts = self.judge, self.doubts
+        if self.passed == [EXAMPLE]:
+            doubts.append("it agrees on the example only. Pass verify_inputs.")
+        for name in judge.runtime.outputs:
+            if name in judge.random:
+                doubts.append(f"PyTorch's own `{name}` differs from run to run.")
+            elif not self.dependence[name]:
+                doubts.append(f"`{name}` depends on no input.")
+            elif self._with_values.get(name, 0) < 2 and not doubts:
+                doubts.append(
+                    f"`{name}` is empty or not finite on nearly all inputs. Pass verify_inputs."
                 )
-            self.worst = max(self.worst, float(error_of(got, wanted).max(initial=0)))
-        self.passed.append(label)
-
-
-def _cause(label: str, found: Difference, unused: list[str]) -> str:
-    causes = []
-    if found.is_not_finite:
-        causes.append("a small constant such as `+ 1e-8` was dropped, as optimize=True does")
-    if label == EXAMPLE:
-        causes.append(
-            "a placeholder or `symbolic` does not compute what its function does, a library's CPU "
-            "code differs from its CUDA, or the exporter mistranslated an operator"
+        for line in sorted(judge.draws)[:1] if judge.random else ():
+            doubts.append(
+                f"It draws random numbers at {line}\nUse fixed ones, or make them an input. A "
+                "sampling loop that starts at point 0 also becomes one plugin node."
+            )
+        remarks = list(self.untried)
+        if self.profile.is_cut_short:
+            remarks.append("Larger sizes were not tried, as they would take too much memory.")
+        names = judge.input_names[: len(self.example)]
+        if fixed := [it for at, it in enumerate(names) if at not in self._varied]:
+            remarks.append(f"No other values were tried for {', '.join(fixed)}.")
+        if judge.has_near_ties:
+            remarks.append("Some ties fell differently, and there PyTorch followed the file.")
+        if judge.substitutes.stand_ins:
+            names = sorted(judge.substitutes.stand_ins)
+            remarks.append(f"On the CPU, trtmend.torch.ops stood in for {', '.join(names)}.")
+        summary = (
+            f"ONNX Runtime is within {judge.worst:.1g} of PyTorch on {', '.join(self.passed)}."
         )
-    else:
-        baked = "a length" if label == DOUBLED else "a value, a length or a branch"
-        causes.append(f"{baked} of the example was baked into a constant")
-    if found.is_rare:
-        causes.append("rounding tipped a near tie, as in argmax; then pass other verify_inputs")
-    ignored = f" The file does not use {', '.join(unused)}." if unused else ""
-    return f"Likely cause: {'; or '.join(causes)}.{ignored}"
-
-
-def _arrays(tensors: Sequence[Tensor]) -> list[Array]:
-    try:
-        return [it.numpy(force=True) for it in tensors]
-    except TypeError as error:
-        raise CannotVerifyError(f"NumPy lacks a type of the model ({error}).") from error
-
-
-def _session(path: Path, operators: Sequence[AnyPath]) -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise CannotVerifyError("onnxruntime is not installed.") from error
-    options = onnxruntime.SessionOptions()
-    # The file is to be judged, not the optimizer.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:
-        if not any(it in str(error) for it in UNSUPPORTED):
-            raise VerificationError(f"ONNX Runtime finds the file invalid: {error}") from error
-        spelled_out = path.with_name("standard.onnx")
-        if UNREGISTERED not in str(error) or path == spelled_out:
-            raise CannotVerifyError(f"ONNX Runtime cannot run the file: {error}") from error
-    fix(path, spelled_out, plugins="never", operators=operators)  # It has bare plugin nodes.
-    return _session(spelled_out, operators)
+        if doubts:
+            compared = self.passed and len(judge.random) < len(judge.runtime.outputs)
+            rest = [f"Apart from that, {summary}"] if compared else []
+            raise CannotVerifyError(" ".join([*doubts, *rest, *remarks]) + self._unused())
+        return " ".join([summary, *remarks]) + self._unused()

@@ -82,14 +82,18 @@ def _channel_norm(input1: Tensor, norm_deg: int = 2) -> Tensor:
     return (input1 * input1).sum(1, keepdim=True).sqrt()
 
 
-ENTRIES = [
-    Entry(
-        "spatial_correlation_sampler.spatial_correlation_sampler",
-        "SpatialCorrelationSamplerFunction",
-        _sampler,
-        runs_on_cpu=True,
-    ),
-    Entry("correlation_package.correlation", "CorrelationFunction", _correlation),
-    Entry("resample2d_package.resample2d", "Resample2dFunction", _resample),
-    Entry("channelnorm_package.channelnorm", "ChannelNormFunction", _channel_norm),
-]
+LIBRARIES = {
+    "spatial_correlation_sampler": [
+        Entry(
+            "spatial_correlation_sampler.spatial_correlation_sampler",
+            "SpatialCorrelationSamplerFunction",
+            _sampler,
+            runs_on_cpu=True,
+        )
+    ],
+    "flownet2": [
+        Entry("correlation_package.correlation", "CorrelationFunction", _correlation),
+        Entry("resample2d_package.resample2d", "Resample2dFunction", _resample),
+        Entry("channelnorm_package.channelnorm", "ChannelNormFunction", _channel_norm),
+    ],
+}

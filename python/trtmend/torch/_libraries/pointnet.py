@@ -75,25 +75,40 @@ SHARED: dict[str, Function] = {
     "ThreeInterpolate": ops.three_interpolate,
 }
 
-ENTRIES = [
-    *(
-        Entry(module, name, it)
-        for module in (POINTNET2_OPS, OPENPCDET)
-        for name, it in SHARED.items()
-    ),
-    Entry(POINTNET2_OPS, "FurthestPointSampling", _sample_away_from_origin),
-    Entry(OPENPCDET, "FarthestPointSampling", ops.furthest_point_sample),
-    Entry(OPENPCDET, "FurthestPointSampling", ops.furthest_point_sample),
-    # On the CPU, these two choose their points at random.
-    Entry(KERNELS, "furthest_point_sample", _kernels_sample),
-    Entry(KERNELS, "ball_query", _kernels_ball_query),
-    Entry(KERNELS, "three_nn", _kernels_three_nn, runs_on_cpu=True),
-    Entry(KERNELS, "ThreeInterpolate", ops.three_interpolate, runs_on_cpu=True),
-    Entry(
-        KERNELS,
-        "grouping_operation",
-        lambda features, idx: ops.group_points(features, idx),
-        runs_on_cpu=True,
-    ),
-    Entry("torch_points_kernels.knn", "knn", _kernels_knn, runs_on_cpu=True),
-]
+LIBRARIES = {
+    "pointnet2_ops": [
+        *(Entry(POINTNET2_OPS, name, it) for name, it in SHARED.items()),
+        Entry(POINTNET2_OPS, "FurthestPointSampling", _sample_away_from_origin),
+    ],
+    "openpcdet": [
+        *(Entry(OPENPCDET, name, it) for name, it in SHARED.items()),
+        Entry(OPENPCDET, "FarthestPointSampling", ops.furthest_point_sample),
+        Entry(OPENPCDET, "FurthestPointSampling", ops.furthest_point_sample),
+    ],
+    "torch_points_kernels": [
+        # On the CPU, these two choose their points at random.
+        Entry(KERNELS, "furthest_point_sample", _kernels_sample),
+        Entry(KERNELS, "ball_query", _kernels_ball_query),
+        Entry(KERNELS, "three_nn", _kernels_three_nn, runs_on_cpu=True),
+        Entry(KERNELS, "ThreeInterpolate", ops.three_interpolate, runs_on_cpu=True),
+        Entry(
+            KERNELS,
+            "grouping_operation",
+            lambda features, idx: ops.group_points(features, idx),
+            runs_on_cpu=True,
+        ),
+        Entry("torch_points_kernels.knn", "knn", _kernels_knn, runs_on_cpu=True),
+    ],
+}
+
+
+def entries_of_copy(name: str, module: object) -> list[Entry]:
+    """Two libraries that sample differently are copied under one name. Their extensions differ."""
+    if name.rpartition(".")[2] != "pointnet2_utils":
+        return []
+    if hasattr(module, "_ext"):
+        return LIBRARIES["pointnet2_ops"]
+    extension = getattr(getattr(module, "pointnet2", None), "__name__", "")
+    if extension.endswith("pointnet2_cuda") or f".{name}".endswith(".pointnet2.pointnet2_utils"):
+        return LIBRARIES["openpcdet"]
+    return []

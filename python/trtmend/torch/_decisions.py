@@ -1,0 +1,125 @@
+"""Lets eager PyTorch settle near ties as the file did.
+
+A TopK, a threshold or a rounding turns the last digit of a float into a different result. So where
+the file made such a decision on the same values within the tolerance, PyTorch is handed the file's
+values and decides for itself. Everything after that must then agree as usual.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from ._compare import Array, difference
+from ._source import Line, user_line
+from ._tracer import name_of_call
+from ._tree import map_tensors, tensors_in
+
+ROUNDINGS = {"floor", "ceil", "round", "trunc", "sign", "unique"}
+DRAWS = ("rand", "multinomial", "bernoulli", "normal_", "uniform_")
+NEAREST_TRIED = 8
+SORTED_AT_A_TIME = 1 << 22
+
+_current: ContextVar["Decisions | None"] = ContextVar("decisions", default=None)
+
+
+def as_one(compute: Callable[..., Any], operands: Sequence[Any]) -> Any:
+    """Runs what is one node in the file, and may decide by its operands."""
+    decisions = _current.get()
+    if decisions is None:
+        return compute(*operands)
+    decisions.has_decided = True
+    if decisions.is_paused:
+        return compute(*operands)
+    decisions.is_paused = True
+    try:
+        return compute(*decisions.as_in_file(list(operands)))
+    finally:
+        decisions.is_paused = False
+
+
+class Decisions(TorchFunctionMode):
+    def __init__(self, deciding: Sequence[Array] | None = None, tolerance: float = 0) -> None:
+        """`deciding` has the floats by which the file decided. Without it, this only looks on."""
+        self.has_decided = self.has_half = self.is_paused = False
+        self.draws: set[Line] = set()
+        """Where random numbers were drawn."""
+        self._is_replay, self._tolerance = deciding is not None, tolerance
+        self._by_size: dict[int, list[tuple[float, Array]]] = {}
+        for values in deciding or ():
+            self._by_size.setdefault(values.size, []).append((_summary(values), values))
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            with self:
+                yield
+        finally:
+            _current.reset(token)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, name = kwargs or {}, name_of_call(func)
+        if self.is_paused:
+            return func(*args, **kwargs)
+        if name.startswith(DRAWS):
+            self.draws.add(user_line())
+        if self._is_replay:
+            func = LOWEST_INDEX_FIRST.get(name, func)
+            if name.removesuffix("_") in ROUNDINGS and name.endswith("_"):
+                args[0].copy_(self.as_in_file(args[0]))
+        result = func(*args, **kwargs)
+        made = tensors_in(result)
+        self.has_half |= any(it.dtype == torch.float16 for it in made)
+        decides = name in ROUNDINGS or not all(it.is_floating_point() for it in made)
+        makes_only = name.startswith("new_") or name.endswith(("_like", "_as"))
+        if decides and not makes_only and any(it.is_floating_point() for it in tensors_in(args)):
+            self.has_decided = True
+            if self._is_replay and not any(it is args[0] for it in made):
+                return func(*self.as_in_file(args), **kwargs)
+        return result
+
+    def as_in_file(self, operands: Any) -> Any:
+        return map_tensors(self._nearest, operands) if self._by_size else operands
+
+    def _nearest(self, tensor: Tensor) -> Tensor:
+        candidates = self._by_size.get(tensor.numel(), [])
+        if not candidates or not tensor.is_floating_point() or tensor.dtype == torch.bfloat16:
+            return tensor
+        own = tensor.numpy(force=True)
+        summary = _summary(own)
+        for _, values in sorted(candidates, key=lambda it: abs(it[0] - summary))[:NEAREST_TRIED]:
+            values = values.reshape(own.shape).astype(own.dtype, copy=False)
+            if not difference(values, own, self._tolerance):
+                return torch.from_numpy(values.copy()).to(tensor.device)
+        return tensor
+
+
+def _summary(values: Array) -> float:
+    return float(np.abs(values).sum(dtype=np.float64, where=np.isfinite(values)))
+
+
+def _sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = True) -> Any:
+    return torch.sort(input, dim=dim, descending=descending, stable=True)
+
+
+def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    moved = input.movedim(dim, -1)
+    rows = moved.flatten(0, -2) if moved.ndim > 1 else moved[None]
+    parts = rows.split(1 + SORTED_AT_A_TIME // max(1, rows.shape[1]))
+    best = torch.cat([_sort(it, -1, largest).indices[:, :k].clone() for it in parts])
+    indices = best.view(*moved.shape[:-1], k).movedim(-1, dim).contiguous()
+    return torch.return_types.topk((input.gather(dim, indices), indices))
+
+
+LOWEST_INDEX_FIRST: dict[str, Callable[..., Any]] = {
+    "sort": _sort,
+    "argsort": lambda *args, **kwargs: _sort(*args, **kwargs).indices,
+    "topk": _topk,
+}
+"""PyTorch leaves the order of equal values open, and ONNX does not."""

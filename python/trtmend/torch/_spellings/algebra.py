@@ -1,0 +1,84 @@
+"""Matrices, angles and sampling grids."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _watch
+from .._node import Node, is_tracing
+from .._redirect import Function
+from .._tracer import untraced
+
+
+def _inverse(A: Tensor) -> Tensor:
+    """ONNX has none. `fix` writes ONNX Runtime's out in standard operators."""
+    node = Node("com.microsoft::Inverse", [A], {}, lambda shapes: [shapes[0] or []])
+    if not is_tracing():
+        return node.capture([A.dtype])[0]
+    with untraced():
+        value = _watch.declared(lambda: torch.linalg.inv_ex(A).inverse, A)
+    return node.trace([value])[0]
+
+
+def _solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
+    is_vectors = B.ndim == 1 or (B.ndim == A.ndim - 1 and B.shape == A.shape[:-1])
+    if is_vectors:
+        return (_inverse(A) @ B[..., None]).squeeze(-1)
+    return _inverse(A) @ B if left else B @ _inverse(A)
+
+
+def _atan2(input: Tensor, other: Tensor) -> Tensor:
+    """The exporters' own is wrong on the axes."""
+    dtype = torch.result_type(input, other)
+    y, x = (it.to(dtype if dtype.is_floating_point else torch.float32) for it in (input, other))
+    is_steep = y.abs() > x.abs()
+    small, large = torch.where(is_steep, x, y).abs(), torch.where(is_steep, y, x).abs()
+    ratio = torch.where(small == large, (large > 0).to(x.dtype), small / large)
+    angle = torch.where(is_steep, math.pi / 2 - ratio.atan(), ratio.atan())
+    angle = torch.where(_has_minus(x), math.pi - angle, angle)
+    return torch.where(_has_minus(y), -angle, angle)
+
+
+def _has_minus(values: Tensor) -> Tensor:
+    """As -0.0 has."""
+    return (values < 0) | (values.reciprocal() < 0)
+
+
+def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> Tensor:
+    def centres(length: Any) -> Tensor:
+        steps = torch.arange(length, device=theta.device).to(theta.dtype)
+        last = steps[-1]
+        return (2 * steps - last) / (last.clamp(min=1) if align_corners else last + 1)
+
+    axes = [centres(it) for it in size[2:]]
+    grid = theta[:, :, -1].reshape(-1, *[1] * len(axes), len(axes))
+    for column, steps in enumerate(reversed(axes)):
+        weights = theta[:, :, column].reshape(-1, *[1] * len(axes), len(axes))
+        grid = grid + weights * steps.reshape(-1, *[1] * (column + 1))
+    return grid
+
+
+def _deform_conv2d(*operands: Any) -> Tensor:
+    """torchvision's operator, with its five tensors and nine settings. `fix` knows the node."""
+    tensors, settings = operands[:5], [int(it) for it in operands[5:]]
+    with untraced():
+        value = torch.ops.torchvision.deform_conv2d(*tensors, *settings[:-1], bool(settings[-1]))
+        constants = [torch.tensor(it) for it in settings]
+
+    def shapes(known: Any) -> Any:
+        return [[known[0][0], known[1][0], *known[2][2:]]]
+
+    return Node("torchvision::deform_conv2d", [*tensors, *constants], {}, shapes).trace([value])[0]
+
+
+FOR_BOTH: dict[str, Function] = {
+    "inverse": lambda input: _inverse(input),
+    "linalg_inv": _inverse,
+    "linalg_solve": _solve,
+    "affine_grid": _affine_grid,
+    "atan2": _atan2,
+    "arctan2": _atan2,
+}
+FOR_TRACER: dict[str, Function] = {"deform_conv2d": _deform_conv2d}
