@@ -93,3 +93,13 @@ def test_a_blocker_that_foresees_rejection_is_overruled(trtmend):
     built = trtmend.stand_in(version="8.6.1").build(model, "--disable=missing-function")
     [warning] = built.report["warnings"]
     assert built.ops == ["Gelu"] and "has built it, although" in warning["cause"]
+
+
+def test_a_copy_of_its_inputs_does_not_settle_what_a_node_means(trtmend):
+    model = parse(
+        """g (float[1,1,2] x, int64[1,1,2] at) => (float[1,1,5] y) {
+            y = MaxUnpool <kernel_shape = [2], strides = [2]> (x, at, shape)
+        }""",
+        shape=[1, 1, 5],
+    )
+    assert not trtmend.build(model).report["builds"]

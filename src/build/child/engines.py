@@ -70,7 +70,7 @@ class Engines:
         for tensor in outputs:
             try:
                 shapes[tensor.name] = list(tensor.shape)
-            except ValueError:
+            except (RuntimeError, ValueError):
                 continue  # TensorRT's own shape has no rank if it finds the inputs' impossible.
         return shapes
 

@@ -7,7 +7,8 @@ use trtmend_ir::target::Feature;
 use super::POOLS;
 use super::window::Window;
 use crate::engine::{
-    Context, Evidence, Example, Harm, NoPatch, Outcome, Patch, Releases, Restriction, declined,
+    Context, Evidence, Example, Harm, NoPatch, Origin, Outcome, Patch, Releases, Restriction,
+    declined,
 };
 use crate::rules::formulas::formulas;
 
@@ -222,6 +223,17 @@ pub fn largest_tap(cx: &Context) -> Outcome {
     cx.gives([values.cast_like(input), indices])
 }
 
+/// Such indices count in the tensor that was searched, whose shape `output_shape` then is. A
+/// MaxPool that has been written out finds them with ReduceMin.
+static PLACES_OF_PEAKS: Origin = Origin {
+    is: |_, node, _| {
+        node.is_some_and(|it| {
+            matches!(it.standard_op(), "ArgMax" | "MaxPool" | "ReduceMin" | "TopK")
+        })
+    },
+    carries: |_, _, _| true,
+};
+
 fn unpool(cx: &Context) -> Outcome {
     let ([values, indices], b) = (cx.leading()?, cx.b);
     let windows = windows(cx, values)?;
@@ -231,7 +243,7 @@ fn unpool(cx: &Context) -> Outcome {
     let shape = b.input(2).unwrap_or(inferred);
     let is_inferred =
         shape.fact().integers().is_some_and(|it| Some(it) == inferred.fact().integers());
-    if cx.input(2).is_some() && !is_inferred && cx.producer(indices.id).is_none() {
+    if cx.input(2).is_some() && !is_inferred && !PLACES_OF_PEAKS.reaches(indices.id, cx) {
         return Err(declined(
             "runtimes disagree about whether its indices count in `output_shape`",
             "Leave `output_shape` out, and pad the result.",
