@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from exporting import Lambda
+from trtmend.torch import ops
 
 
 def halved_if_long(x):
@@ -116,6 +117,28 @@ def test_the_count_of_a_selection_stays_dynamic(export):
 
     exported, other = export(model, torch.rand(9, 3)), torch.rand(9, 3) * 100
     exported.gives(other, model(other), 1e-4)
+
+
+def test_a_product_that_float32_would_round_otherwise(trace):
+    options = trace.dynamic({0: "n"})
+    message = trace.error(lambda x: x[: int(x.shape[0] * 0.7)], (torch.rand(10),), **options)
+    assert "int(x.shape[0] * 0.7)" in message
+    exported = trace(lambda x: x[: int(x.shape[0] * 0.75)], (torch.rand(10),), **options)
+    exported.gives(torch.arange(90.0), torch.arange(67.0))
+
+
+def test_a_sample_count_may_follow_a_bounded_axis(export):
+    def model(points):
+        picks = ops.furthest_point_sample(points, points.size(1) // 3)
+        centres = ops.group_points(points.transpose(1, 2), picks).transpose(1, 2)
+        return ops.furthest_point_sample(centres, samples=(centres.shape[1] + 1) // 2)
+
+    example, options = (torch.rand(1, 30, 3),), export.dynamic({1: "n"})
+    assert "points.size(1) // 3" in export.error(model, example, **options)
+    bounds = {"min_shapes": {"args_0": (1, 12, 3)}, "max_shapes": {"args_0": (1, 64, 3)}}
+    exported, other = export(model, example, **options, **bounds), torch.rand(1, 47, 3)
+    exported.gives(other, model(other))
+    assert exported.plugins.count("FurthestPointSample") == 2
 
 
 def selected(x):

@@ -1,5 +1,7 @@
 """Everyday operators, under either exporter, on other inputs than the example."""
 
+import functools
+
 import pytest
 import torch
 import torchvision
@@ -150,6 +152,65 @@ def test_windows_and_tables_on_dynamic_axes(export):
     exported = export(model, (floats(2, 7, 6),), **export.dynamic({1: "h", 2: "w"}), **bounds)
     other = floats(2, 12, 9)
     exported.gives(other, model(other))
+
+
+def test_arithmetic_that_the_example_does_not_show(trace):
+    def model(x, n):
+        return (
+            x // 0.5,
+            n // 3,
+            -7 // (n.abs() + 1),
+            x.hypot(x + 1),
+            x.fmax(x.sqrt()),
+            x.kthvalue(3),
+            F.one_hot(n.abs()),
+        )
+
+    trace.dynamo = False
+    exported = trace(model, (torch.rand(12), bins()))
+    other = floats(12), bins() * 2 - 5
+    exported.gives(other, model(*other))
+
+
+def test_lengths_that_the_example_does_not_show(trace):
+    def model(x, rows):
+        grid = x.new_zeros(x.shape[0], 4)
+        grid[:, torch.tensor([3, 0])] = x
+        return grid, rows.roll((5, -4), (0, 1)) * torch.linspace(-1, 1, rows.shape[1])
+
+    trace.dynamo = False
+    exported = trace(
+        model, (floats(1, 2), floats(9, 8)), **trace.dynamic({0: "b"}, {0: "h", 1: "w"})
+    )
+    for other in (floats(3, 2), floats(2, 3)), (floats(1, 2), floats(5, 1)):
+        exported.gives(other, model(*other))
+
+
+def test_attention_with_every_key_masked(export):
+    layer = nn.MultiheadAttention(4, 2, batch_first=True).eval()
+
+    def model(x, padding):
+        return layer(x, x * 2, x, key_padding_mask=padding, need_weights=False)[0]
+
+    exported = export(Lambda(model, layer=layer), (floats(2, 3, 4), torch.eye(2, 3).bool()))
+    other = floats(2, 3, 4), torch.tensor([[True] * 3, [False] * 3])
+    exported.gives(other, model(*other))
+
+
+def test_a_view_of_a_tensor_that_changes(trace):
+    def model(x, column):
+        x = x * 1
+        first = x[:, 0]
+        x[:, column] = x[:, column].clamp(max=50)
+        return first + 1
+
+    for column in 0, 1:
+        exported, other = (
+            trace(functools.partial(model, column=column), floats(4, 2)),
+            floats(4, 2) + 99,
+        )
+        exported.gives(other, model(other, column))
+        assert exported.report.dynamo == (column == 0)
 
 
 def test_a_deformable_convolution(export):

@@ -91,6 +91,8 @@ def _write(exporter: Exporter, written: Written, profile: Profile) -> list[Line]
         return exporter.write(written.program, profile, written.path, **names)
 
     lines = write()
+    if lines and exporter.sample_counts.may_vary and _limit_samples(exporter, written, profile):
+        lines = write()
     for _ in range(0 if exporter.watch.is_trusting else TRIES_TO_FREE_LENGTHS):
         if set(lines) <= set(exporter.freed_lines):
             break
@@ -100,6 +102,23 @@ def _write(exporter: Exporter, written: Written, profile: Profile) -> list[Line]
         except Exception:  # The model needs a plain number there.
             break
     return lines
+
+
+def _limit_samples(exporter: Exporter, written: Written, profile: Profile) -> bool:
+    """Whether the profile has a largest input, whose sample counts are then the limits."""
+    program, most = written.program, tuple(it.most for it in profile.ranges)
+    if most != profile.largest:
+        return False
+    with suppress(Exception), program.snapshot.restoring():
+        inputs = next(resized(program.example.tensors, profile.shapes_at(profile.largest)))
+        exporter.rehearse(program.as_written, inputs)
+        exporter.sample_counts.adopt_as_limits()
+        counts = ", ".join(map(str, exporter.sample_counts.limits))
+        exporter.watch.assumptions.append(
+            f"No input needs more sampled points than the largest does: {counts}. That many are "
+            "always picked, and the first are kept."
+        )
+    return bool(exporter.sample_counts.limits)
 
 
 def _fixed_length_message(lines: Sequence[Line]) -> str:

@@ -117,9 +117,16 @@ def _topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bo
     return torch.return_types.topk((input.gather(dim, indices), indices))
 
 
+def _kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
+    values, indices = (it.narrow(dim, k - 1, 1) for it in _sort(input, dim))
+    found = (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
+    return torch.return_types.kthvalue(found)
+
+
 LOWEST_INDEX_FIRST: dict[str, Callable[..., Any]] = {
     "sort": _sort,
     "argsort": lambda *args, **kwargs: _sort(*args, **kwargs).indices,
     "topk": _topk,
+    "kthvalue": _kthvalue,
 }
 """PyTorch leaves the order of equal values open, and ONNX does not."""

@@ -14,8 +14,10 @@ from ._free_lengths import freed
 from ._profile import Profile
 from ._program import Program
 from ._redirect import redirected
+from ._sample_counts import SampleCounts
 from ._snapshot import REGISTRIES, Snapshot
 from ._source import Line
+from ._spellings.attention import masked_attention
 from ._substitutes import Substitutes
 from ._watch import Watch
 
@@ -36,6 +38,7 @@ class Exporter(ABC):
         self.model, self.snapshot, self.watch = model, snapshot, watch
         self.substitutes, self.options = substitutes, options
         self.freed_lines: Collection[Line] = ()
+        self.sample_counts = SampleCounts()
         self.node_lines: dict[str, Line] = {}
         """Where the nodes of the file come from, as far as that is known."""
         self.is_irreplaceable = False
@@ -59,7 +62,12 @@ class Exporter(ABC):
     @contextmanager
     def _patched(self) -> Iterator[None]:
         handlers = self.substitutes.for_export()
-        with redirected(handlers, self.model), freed(self.freed_lines, self.watch.codes):
+        with (
+            redirected(handlers, self.model),
+            freed(self.freed_lines, self.watch.codes),
+            self.sample_counts.following(self.model),
+            masked_attention(),
+        ):
             yield
 
     @staticmethod

@@ -6,6 +6,7 @@ gets other functions under these names, which act differently on the faulty line
 
 import builtins
 import functools
+import math
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -76,12 +77,12 @@ def has_lengths(data: Any) -> bool:
         )
 
     numbers = flat(data)
-    return any(map(_is_length, numbers)) and all(
-        _is_length(it) or isinstance(it, int | float) for it in numbers
+    return any(map(is_length, numbers)) and all(
+        is_length(it) or isinstance(it, int | float) for it in numbers
     )
 
 
-def _is_length(value: object) -> bool:
+def is_length(value: object) -> bool:
     if isinstance(value, Tensor):
         return bool(tracer()) and not value.ndim and not _watch.is_from_inputs(value)
     return isinstance(value, torch.SymInt | torch.SymFloat)
@@ -109,16 +110,16 @@ def _len(value: Any) -> Any:
 
 
 def _int(value: Any = 0, *_: Any, **__: Any) -> Any:
-    if not _is_length(value):
+    if not is_length(value):
         return NotImplemented
     if not isinstance(value, Tensor):
-        return torch.sym_int(value)
+        return math.trunc(value) if isinstance(value, torch.SymFloat) else value
     # The tracer computes in float32, which may fall on the other side of a whole number.
     return NotImplemented if value.is_floating_point() else value
 
 
 def _float(value: Any = 0.0) -> Any:
-    if not _is_length(value):
+    if not is_length(value):
         return NotImplemented
     return value.float() if isinstance(value, Tensor) else torch.sym_float(value)
 

@@ -23,6 +23,8 @@ from ._tracer import name_of_call
 
 CONVERSIONS = ("__bool__", "__int__", "__index__", "__float__", "guard_int", "guard_float")
 """Code in C, such as `torch.Tensor([...])`, calls the last two."""
+ROUNDINGS = ("__trunc__", "__floor__", "__ceil__")
+EXACT_FRACTION = 256
 OURS = ("__torch_function__", "noting")
 
 
@@ -47,6 +49,9 @@ class Symbols(TorchFunctionMode):
                 for name in vars(kind).keys() & CONVERSIONS:
                     noting = self._noting(getattr(kind, name), name == "__bool__")
                     undo.enter_context(mock.patch.object(kind, name, noting))
+            for name in vars(torch.SymFloat).keys() & ROUNDINGS:
+                noting = self._noting_rounding(getattr(torch.SymFloat, name))
+                undo.enter_context(mock.patch.object(torch.SymFloat, name, noting))
             with self:
                 yield
 
@@ -79,6 +84,19 @@ class Symbols(TorchFunctionMode):
                 if hasattr(node := getattr(read, "node", read), "expr"):
                     self._reads[user_line(), node.expr] = None
             return convert(value, *args, **kwargs)
+
+        return noting
+
+    def _noting_rounding(self, round_off: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """The file computes `n * 0.7` in float32, which may fall beyond a whole number."""
+
+        def noting(value: Any) -> Any:
+            result, formula = round_off(value), value.node.expr
+            factors = [float(it) * EXACT_FRACTION for it in formula.atoms() if it.is_Float]
+            is_pytorchs = sys._getframe(1).f_code.co_filename.startswith(FRAMEWORK[0])
+            if not is_pytorchs and not all(it.is_integer() for it in factors):
+                self._reads[user_line(), formula] = None
+            return result
 
         return noting
 

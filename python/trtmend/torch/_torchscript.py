@@ -24,6 +24,7 @@ from ._program import Program
 from ._redirect import redirected
 from ._source import Line, is_in_guard
 from ._spellings import Spellings
+from ._stale_views import StaleViews
 from ._tracer import no_graphs_printed
 
 
@@ -96,8 +97,10 @@ class TorchScript(Exporter):
         self._reads = lengths.reads
 
         def model() -> list[Tensor]:
-            with lengths, Spellings(self.options.get("opset_version")):
-                return run(inputs)
+            with lengths, StaleViews() as views, Spellings(self.options.get("opset_version")):
+                outputs = run(inputs)
+            views.check(outputs)
+            return outputs
 
         with _noting_tracer_warnings(lengths):
             return self.watch.run(model, inputs)

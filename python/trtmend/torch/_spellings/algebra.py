@@ -1,5 +1,6 @@
-"""Matrices, angles and sampling grids."""
+"""Arithmetic, matrices, angles and sampling grids."""
 
+import functools
 import math
 from typing import Any
 
@@ -7,9 +8,10 @@ import torch
 from torch import Tensor
 
 from .. import _watch
+from .._free_lengths import is_length
 from .._node import Node, is_tracing
 from .._redirect import Function
-from .._tracer import untraced
+from .._tracer import unseen, untraced
 
 
 def _inverse(A: Tensor) -> Tensor:
@@ -46,6 +48,24 @@ def _has_minus(values: Tensor) -> Tensor:
     return (values < 0) | (values.reciprocal() < 0)
 
 
+def _floor_divide(input: Any, other: Any) -> Any:
+    """The exporter rounds towards 0. That is right for lengths, whose arithmetic stays plain."""
+    if all(is_length(it) or not isinstance(it, Tensor) for it in (input, other)):
+        with unseen():
+            if input >= 0 and other > 0:
+                return NotImplemented
+    return torch.div(torch.as_tensor(input), other, rounding_mode="floor")
+
+
+def _hypot(input: Tensor, other: Tensor) -> Tensor:
+    return (input * input + other * other).sqrt()
+
+
+def _ignoring_nan(extreme: Function, input: Tensor, other: Tensor) -> Tensor:
+    either = torch.where(other != other, input, extreme(input, other))
+    return torch.where(input != input, other, either)
+
+
 def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) -> Tensor:
     def centres(length: Any) -> Tensor:
         steps = torch.arange(length, device=theta.device).to(theta.dtype)
@@ -78,7 +98,15 @@ FOR_BOTH: dict[str, Function] = {
     "linalg_inv": _inverse,
     "linalg_solve": _solve,
     "affine_grid": _affine_grid,
+    "hypot": _hypot,
+    "fmax": functools.partial(_ignoring_nan, torch.maximum),
+    "fmin": functools.partial(_ignoring_nan, torch.minimum),
     "atan2": _atan2,
     "arctan2": _atan2,
 }
-FOR_TRACER: dict[str, Function] = {"deform_conv2d": _deform_conv2d}
+FOR_TRACER: dict[str, Function] = {
+    "deform_conv2d": _deform_conv2d,
+    "floor_divide": _floor_divide,
+    "__floordiv__": _floor_divide,
+    "__rfloordiv__": lambda other, input: _floor_divide(input, other),
+}

@@ -139,13 +139,12 @@ def _assigned(input: Tensor, index: Any, value: Any) -> Any:
         if axes[-1] - axes[0] < len(axes):
             return NotImplemented
         value = torch.tensor(value, dtype=input.dtype, device=input.device)
-    with unseen():
+    with unseen():  # The tracer drops a first axis of length 1, although that may be dynamic.
         is_single = value.shape[:1] == (1,)
     if len(items) == 1 and _is_mask(mask := items[0]):
         rank = input.ndim - mask.ndim
         if value.ndim <= rank:  # The exporter would hand out the value's elements one by one.
             return torch.where(mask.bool()[(..., *[None] * rank)], value.to(input.dtype), input)
-        # The tracer drops a first axis of length 1, which may be the count of the mask.
         if is_single and value.ndim == rank + 1:
             return input.index_put((mask,), value)
     elif axes[-1] - axes[0] >= len(axes) and not any(map(_is_mask, indices)):
@@ -153,6 +152,16 @@ def _assigned(input: Tensor, index: Any, value: Any) -> Any:
         order = [*axes, *(it for it in range(input.ndim) if it not in axes)]
         result = input.permute(order).index_put(tuple(it.long() for it in indices), value)
         return result.permute([order.index(it) for it in range(input.ndim)])
+    elif is_single and not any(map(_is_mask, indices)):
+        ones = [1] * max(it.ndim for it in indices)
+        whole = [
+            torch.arange(input.shape[axis], device=input.device).view(
+                -1, *[1] * (axes[0] - axis - 1), *ones
+            )
+            for axis in range(axes[0])
+        ]
+        if value.ndim <= input.ndim - len(indices) + len(ones):
+            return input.index_put((*whole, *(it.long() for it in indices)), value)
     return NotImplemented
 
 

@@ -29,6 +29,12 @@ def _topk(input: Tensor, k: Any, dim: int = -1, largest: bool = True, sorted: bo
     return NotImplemented if sorted else input.topk(k, dim, largest)
 
 
+def _kthvalue(input: Tensor, k: Any, dim: int = -1, keepdim: bool = False) -> Any:
+    last = (it.narrow(dim, k - 1, 1) for it in input.topk(k, dim, largest=False))
+    values, indices = (it if keepdim else it.select(dim, 0) for it in last)
+    return torch.return_types.kthvalue((values, indices))
+
+
 def _searchsorted(
     sorted_sequence: Tensor,
     input: Any,
@@ -104,6 +110,7 @@ FOR_BOTH: dict[str, Function] = {
     "sort": _sort,
     "argsort": _argsort,
     "topk": _topk,
+    "kthvalue": _kthvalue,
     "searchsorted": _searchsorted,
     "bucketize": _bucketize,
     "unique_consecutive": _unique_consecutive,

@@ -53,6 +53,34 @@ def _arange(*bounds: Any, **options: Any) -> Any:
     return torch.arange(*map(float, bounds), **options)
 
 
+def _roll(input: Tensor, shifts: Any, dims: Any = None) -> Any:
+    """The exporters' own is wrong where an axis is shorter than the shift."""
+    if dims is None:
+        return NotImplemented
+    shifts, dims = (it if isinstance(it, list | tuple) else [it] for it in (shifts, dims))
+    for shift, dim in zip(shifts, dims, strict=True):
+        length, before = input.shape[dim], [slice(None)] * (dim % input.ndim)
+        cut = length - (shift % length if shift >= 0 else length - -shift % length)
+        input = torch.cat([input[(*before, slice(cut, None))], input[(*before, slice(cut))]], dim)
+    return input
+
+
+def _linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, device: Any = None) -> Any:
+    """The exporter's own gives NaN for one step."""
+    if not isinstance(steps, Tensor) or (dtype and not dtype.is_floating_point):
+        return NotImplemented
+    count: Any = steps
+    shares = torch.arange(count, device=device).float() / (count - 1).clamp(min=1)
+    return (start + shares * (end - start)).to(dtype or torch.get_default_dtype())
+
+
+def _one_hot(input: Tensor, num_classes: Any = -1) -> Any:
+    if not isinstance(num_classes, int) or num_classes != -1:
+        return NotImplemented
+    count: Any = input.max() + 1
+    return (input[..., None] == torch.arange(count, device=input.device)).long()
+
+
 def _tensor(
     data: Any, dtype: torch.dtype | None = None, device: Any = None, requires_grad: bool = False
 ) -> Any:
@@ -73,12 +101,15 @@ def _new_tensor(self: Tensor, data: Any, dtype: Any = None, device: Any = None) 
 
 FOR_BOTH: dict[str, Function] = {
     "unfold": _unfold,
+    "roll": _roll,
     "arange": _arange,
     "data": lambda input: input.detach(),
 }
 FOR_TRACER: dict[str, Function] = {
     "mT": lambda input: input.transpose(-2, -1),
     "copy": _copy,
+    "linspace": _linspace,
+    "one_hot": _one_hot,
     "repeat_interleave": _repeat_interleave,
     "squeeze": _squeeze,
     "tensor": _tensor,
