@@ -28,7 +28,7 @@ def one_special_length(x):
 
 
 def by_area(x):
-    pooled = F.max_pool1d(x.t(), 2, ceil_mode=True)
+    pooled = x.t()[:, ::2] * 2
     return pooled * 2 if pooled.shape[1] * pooled.shape[0] >= 10**6 else pooled
 
 

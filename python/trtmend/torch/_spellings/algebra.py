@@ -84,20 +84,25 @@ def _deform_conv2d(*operands: Any) -> Tensor:
     """torchvision's operator, with its five tensors and nine settings. `fix` knows the node."""
     tensors, settings = operands[:5], [int(it) for it in operands[5:]]
     with untraced():
-        value = torch.ops.torchvision.deform_conv2d(*tensors, *settings[:-1], bool(settings[-1]))
         constants = [torch.tensor(it) for it in settings]
 
     def shapes(known: Any) -> Any:
         return [[known[0][0], known[1][0], *known[2][2:]]]
 
-    return Node("torchvision::deform_conv2d", [*tensors, *constants], {}, shapes).trace([value])[0]
+    node = Node("torchvision::deform_conv2d", [*tensors, *constants], {}, shapes)
+    if not is_tracing():
+        return node.capture([tensors[0].dtype])[0]
+    with untraced():
+        value = torch.ops.torchvision.deform_conv2d(*tensors, *settings[:-1], bool(settings[-1]))
+    return node.trace([value])[0]
 
 
 FOR_BOTH: dict[str, Function] = {
-    "inverse": lambda input: _inverse(input),
+    "inverse": _inverse,
     "linalg_inv": _inverse,
     "linalg_solve": _solve,
     "affine_grid": _affine_grid,
+    "deform_conv2d": _deform_conv2d,
     "hypot": _hypot,
     "fmax": functools.partial(_ignoring_nan, torch.maximum),
     "fmin": functools.partial(_ignoring_nan, torch.minimum),
@@ -105,7 +110,6 @@ FOR_BOTH: dict[str, Function] = {
     "arctan2": _atan2,
 }
 FOR_TRACER: dict[str, Function] = {
-    "deform_conv2d": _deform_conv2d,
     "floor_divide": _floor_divide,
     "__floordiv__": _floor_divide,
     "__rfloordiv__": lambda other, input: _floor_divide(input, other),
