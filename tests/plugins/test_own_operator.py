@@ -33,7 +33,7 @@ COMPILE_KERNELS, BUILD = (manual.block(PAGE, it) for it in ("plugins/ptx", "carg
 
 
 def attempt(script, folder):
-    """The project's target folder has most dependencies compiled already."""
+    """The project's target folder has some dependencies compiled already."""
     release = binaries().library.parent
     return manual.run(
         script,
@@ -41,6 +41,8 @@ def attempt(script, folder):
         TRTMEND=ROOT,
         CARGO_TARGET_DIR=release.parent,
         CARGO_PROFILE_DEV_DEBUG=os.environ.get("CARGO_PROFILE_DEV_DEBUG", "line-tables-only"),
+        # Optimizing the dependencies again would take minutes, and has no bearing on the kernel.
+        CARGO_PROFILE_RELEASE_OPT_LEVEL=0,
         PATH=f"{release}{os.pathsep}{os.environ['PATH']}",
     )
 
@@ -100,7 +102,7 @@ def test_the_page_leads_to_the_example(crate):
 
 def test_the_example_passes_the_projects_lints():
     shutil.copy(ROOT / "Cargo.lock", EXAMPLE)
-    succeed("cargo fmt --check; cargo clippy --all-targets -- --deny warnings", EXAMPLE)
+    succeed("cargo fmt --check; cargo clippy --release --all-targets -- --deny warnings", EXAMPLE)
 
 
 def test_cargo_test_runs_the_kernel(crate):
