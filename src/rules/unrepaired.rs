@@ -11,7 +11,7 @@ pub static RESTRICTIONS: &[Restriction] = &[
     ELU_BETWEEN_RECURRENCES,
     GATHER_FROM_NOTHING,
     KERNEL_BEYOND_IMAGE,
-    CONSTANT_INT8_OUTPUT,
+    CONSTANT_BYTE_OUTPUT,
     TRAINING_MODE,
     COMPUTED_SLICE_AXES,
     VARYING_SQUEEZE_AXES,
@@ -68,15 +68,15 @@ g (float[1, 1, 1] x) => (float[1, 1, 0] y)
     },
 };
 
-const CONSTANT_INT8_OUTPUT: Restriction = Restriction {
-    name: "constant-int8-output",
+const CONSTANT_BYTE_OUTPUT: Restriction = Restriction {
+    name: "constant-8-bit-output",
     ops: &["Constant"],
     applies: |cx| {
-        cx.results().any(|it| it.element == Some(Element::Int8))
+        cx.results().any(|it| matches!(it.element, Some(Element::Int8 | Element::Uint8)))
             && cx.defined().any(|it| cx.is_model_output(it))
     },
     harm: Harm::Rejected {
-        cause: "this output is always the same, and TensorRT takes an int8 constant only as a weight",
+        cause: "this output is always the same, and TensorRT takes an 8-bit constant only as a weight",
         remedy: "Leave the output out, or make it int32.",
     },
     releases: Releases::All,

@@ -209,3 +209,13 @@ def test_unrolled_sampling_in_any_unit_and_with_nan(trtmend, start, is_recognize
     points[0, 5::7, 2] = np.nan
     fixed = trtmend.keeps_values(model, {"p": points})
     assert fixed.ops.count("FurthestPointSample") == is_recognized
+
+
+def test_an_int8_fill_builds(trtmend, rtx):
+    model = parse(
+        """g (int8[n] x) => (int8[n] y) {
+            shape = Shape(x) ones = ConstantOfShape <value = int8[1] {1}> (shape) y = Add(x, ones)
+        }"""
+    )
+    feed = {"x": np.int8([-128, 5, 127])}
+    rtx.build(trtmend.keeps_values(model, feed, "--target=rtx1.7").path, feed, {"y": feed["x"]})

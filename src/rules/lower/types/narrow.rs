@@ -105,6 +105,8 @@ fn computes_narrow(cx: &Context) -> bool {
     match op {
         "Constant" => false,
         _ if QUANTIZING.contains(&op) => false,
+        // Its value is a constant too.
+        "ConstantOfShape" if cx.results().any(is_byte) => true,
         "Cast" | "Shape" | "Size" => {
             let (Some(value), Some(input)) = (cx.input(0), cx.operand(0)) else { return false };
             let is_readable = input.element == Some(Element::Uint8)
