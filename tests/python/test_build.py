@@ -79,7 +79,13 @@ def test_ctrl_c_leaves_no_process_and_no_file(model, tmp_path):
         "STAND_IN": json.dumps({"version": "10.7.0.23", "log": str(log), "hangs": ["Relu"]}),
         "TMPDIR": str(scratch),
     }
-    program = [sys.executable, "-c", "import sys, trtmend; trtmend.build(*sys.argv[1:])"]
+    # A shell starts a background job with SIGINT ignored, and Python would inherit that.
+    listens = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    program = [
+        sys.executable,
+        "-c",
+        f"{listens}\nimport sys, trtmend; trtmend.build(*sys.argv[1:])",
+    ]
     arguments = [model, scratch / "model.engine"]
     with subprocess.Popen([*program, *arguments], env=environment, stderr=subprocess.PIPE) as user:
         try:
