@@ -113,7 +113,8 @@ def test_len_and_its_like_stay_dynamic(export):
 def test_the_count_of_a_selection_stays_dynamic(export):
     def model(x):
         near = x[x[:, 0] < 50] * 2
-        return near.sum(0) / len(near) * (1 if near.shape[1] == 3 else 0)
+        is_usual = near.shape[1] == 3 and torch.cat([near, x]).numel() > 0
+        return near.sum(0) / len(near) * (1 if is_usual else 0)
 
     exported, other = export(model, torch.rand(9, 3)), torch.rand(9, 3) * 100
     exported.gives(other, model(other), 1e-4)
@@ -150,7 +151,7 @@ def selected(x):
     [
         selected,
         lambda x: selected(x).t().relu().flatten(),
-        lambda x: torch.cat([x, selected(x)]),
+        lambda x: torch.cat([selected(x), selected(x)]),
         lambda x: x[torch.where(x[:, 0] < 50)[0]],
         lambda x: torch.zeros(selected(x).shape[0]) + x.sum(),
         lambda x: x[: (x[:, 0] < 50).sum()],

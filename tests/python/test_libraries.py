@@ -241,3 +241,14 @@ def test_a_copy_under_another_name(
     monkeypatch.setitem(sys.modules, name, copy)
     [picks] = trace(model, clouds()[0], **options).run(clouds()[0]).values()
     assert (picks[0, 1] == 5) == second_pick_is_at_origin
+
+
+def test_pyg_takes_its_usual_path(export, monkeypatch):
+    def asks():
+        return torch.onnx.is_in_onnx_export()
+
+    def model(messages, targets):
+        return torch.zeros(4).scatter_reduce_(0, targets, messages, "amax", include_self=asks())
+
+    monkeypatch.setitem(sys.modules, "torch_geometric._onnx", module(is_in_onnx_export=asks))
+    agrees(export, model, lambda: (-torch.rand(9), torch.randint(4, (9,))), "")

@@ -248,7 +248,7 @@ def test_a_bare_squeeze_leaves_a_known_rank(trace):
 
 def test_the_other_exporter_is_tried(trace):
     def model(x):
-        return torch.fft.rfft(x).abs()
+        return torch.fft.rfft(x).abs(), x.view(2, 2, 2).inverse()
 
     exported, other = trace(model, floats(8)), floats(8)
     exported.gives(other, model(other), 1e-4)

@@ -31,8 +31,12 @@ class Inliner:
         with ExitStack() as undo:
 
             def patch(function: Any, forward: Function | None = None) -> None:
-                wrap = self._declared if getattr(function, "symbolic", None) else self._recorded
-                wrapped = staticmethod(wrap(forward or function.forward))
+                forward = forward or function.forward
+                if getattr(function, "symbolic", None):
+                    is_users = not function.__module__.startswith(__package__)
+                    wrapped = staticmethod(self._declared(forward, is_users))
+                else:
+                    wrapped = staticmethod(self._recorded(forward))
                 undo.enter_context(mock.patch.object(function, "forward", wrapped))
 
             for function, forward in {it: it.forward for it in subclasses(base)}.items():
@@ -68,14 +72,14 @@ class Inliner:
 
         return recorded_forward
 
-    def _declared(self, forward: Function) -> Function:
+    def _declared(self, forward: Function, is_users: bool) -> Function:
         """A Function with a `symbolic` becomes what that says, whatever it calls."""
 
         @functools.wraps(forward)
         def declared_forward(*args: Any, **kwargs: Any) -> Any:
             if _open_call() is None:
                 return forward(*args, **kwargs)
-            self.has_met_symbolic = True
+            self.has_met_symbolic |= is_users
             with untraced():
                 return _watch.declared(lambda: forward(*args, **kwargs), args[1:])
 

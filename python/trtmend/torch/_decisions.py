@@ -28,6 +28,10 @@ SORTED_AT_A_TIME = 1 << 22
 _current: ContextVar["Decisions | None"] = ContextVar("decisions", default=None)
 
 
+def is_active() -> bool:
+    return _current.get() is not None
+
+
 def as_one(compute: Callable[..., Any], operands: Sequence[Any]) -> Any:
     """Runs what is one node in the file, and may decide by its operands."""
     decisions = _current.get()

@@ -97,7 +97,7 @@ def _measured_in(read: Read) -> list[Measured]:
 def _formula(read: Read) -> str:
     return repr(
         [
-            it.is_selected
+            (it.is_selected, it.least)
             if isinstance(it, Measured)
             else (name_of_call(it.function), [n for n in it.operands if isinstance(n, int | float)])
             for it in parts_of_length(read.length)
@@ -113,7 +113,7 @@ def _can_vary(
     symbols, are_free = {}, True
     for measured, values in seen.items():
         if measured.is_selected:
-            span: Span | None = Span(values[0], 0, math.inf)
+            span: Span | None = Span(values[0], measured.least, math.inf)
         elif not isinstance(values[0], int):
             continue
         elif not (span := _of_an_input(values, traced, profile)):

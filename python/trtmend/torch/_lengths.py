@@ -32,6 +32,7 @@ class Measured:
     value: Any
     is_selected: bool = False
     """Whether it depends on the data."""
+    least: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,8 @@ class Lengths(TorchFunctionMode):
         return None
 
     def _axis(self, tensor: Tensor, axis: int) -> Measured:
-        return Measured(tensor.shape[axis], axis % tensor.ndim in self._selections.of(tensor))
+        length, is_selected = tensor.shape[axis], axis % tensor.ndim in self._selections.of(tensor)
+        return Measured(length, is_selected, least=int(length in self._selections.never_empty))
 
     def _measure(self, tensor: Tensor, axis: Any, result: Any, is_total: bool) -> None:
         axes = [self._axis(tensor, it) for it in (range(tensor.ndim) if axis is None else [axis])]

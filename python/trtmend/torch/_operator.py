@@ -1,6 +1,5 @@
 """Runs one of trtmend's operators in plain PyTorch or, under an exporter, writes its node."""
 
-import functools
 import json
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -12,7 +11,7 @@ from torch import Tensor
 from . import _decisions, _watch
 from ._contract import Contract
 from ._node import is_capturing, is_tracing
-from ._tracer import untraced
+from ._tracer import unseen
 from ._tree import tensors_in
 
 DOMAIN = "trtmend"
@@ -27,14 +26,20 @@ class Operator:
         settings = self.contract.settings(attributes)
         inputs = self.contract.completed(inputs)
 
+        def reference(*given: Tensor | None) -> Any:
+            with unseen():
+                return self.reference(*given, **settings)
+
         def compute() -> Any:
-            with untraced():
-                return _watch.declared(lambda: self.reference(*inputs, **settings), inputs)
+            with unseen():
+                return _watch.declared(lambda: reference(*inputs), inputs)
 
         if not is_tracing() and not is_capturing():
             if _watch.is_active():
                 return compute()
-            return _decisions.as_one(functools.partial(self.reference, **settings), inputs)
+            if _decisions.is_active():
+                return _decisions.as_one(reference, inputs)
+            return self.reference(*inputs, **settings)
         node = self.contract.node(inputs, settings)
         if is_tracing():
             outputs = node.trace(tensors_in(compute()))

@@ -26,6 +26,8 @@ class Selections:
         """The two say whether a tensor comes from the inputs' values, or from such a length."""
         self._is_dependent, self._is_count = is_dependent, is_count
         self._axes = WeakIdKeyDictionary()
+        self.never_empty: set[int] = set()
+        """The example's lengths of selections that were joined with something fixed."""
 
     def of(self, tensor: Tensor) -> Collection[int]:
         axes: Collection[int] = self._axes.get(tensor, ())
@@ -41,6 +43,7 @@ class Selections:
         inherits = bool(counts or (self._axes and any(map(self.of, given))))
         for position, tensor in enumerate(made):
             axes = set(self._arising(name, args, kwargs, position, tensor))
+            self.never_empty -= {tensor.shape[it] for it in axes}
             if inherits and tensor.ndim:
                 axes |= self._inherited(name, given, counts, tensor)
             if axes:
@@ -109,6 +112,9 @@ class Selections:
         if lengths <= set(result.shape):
             return same
         if name in ("cat", "concat", "concatenate"):
-            return {axis for _, axis in marked}
+            axes = {axis for _, axis in marked}
+            if any(it.numel() and not self.of(it) for it in given):
+                self.never_empty |= {result.shape[it] for it in axes} - lengths
+            return axes
         fixed = {1} | {length for it in given for length in it.shape}
         return same | {axis for axis, length in enumerate(result.shape) if length not in fixed}

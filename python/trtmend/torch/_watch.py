@@ -70,7 +70,7 @@ def declared(compute: Callable[[], Result], arguments: object) -> Result:
         return compute()
     if watch.listener:
         watch.listener(sys._getframe(), "declared", None)
-    with watch.paused():
+    with watch.paused(), _unprofiled(watch):
         result = compute()
         watch.mark(tensors_in(result), watch.origins(tensors_in(arguments)) | {watch.runs})
     return result
@@ -260,6 +260,20 @@ class _Calls(TorchFunctionMode):
                 with untraced():
                     self.watch.forget(args[0])
             return self.watch.follow(lambda: func(*args, **kwargs), origins, (args, kwargs))
+
+
+@contextmanager
+def _unprofiled(watch: Watch) -> Iterator[None]:
+    """A sampling loop makes many thousands of calls."""
+    profiler = sys.getprofile()
+    is_ours = getattr(profiler, "__self__", None) is watch
+    if is_ours:
+        sys.setprofile(None)
+    try:
+        yield
+    finally:
+        if is_ours:
+            sys.setprofile(profiler)
 
 
 @contextmanager

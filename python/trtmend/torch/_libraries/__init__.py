@@ -49,7 +49,11 @@ class Libraries:
 
             return handle
 
-        return {target: handler(entry) for target, entry in self._imported()}
+        handlers = {target: handler(entry) for target, entry in self._imported()}
+        # Under an exporter PyG takes a detour, on which the maximum of negative numbers is 0.
+        if asks := getattr(sys.modules.get("torch_geometric._onnx"), "is_in_onnx_export", None):
+            handlers[asks] = lambda _: False
+        return handlers
 
     def for_reference(self, on_stand_in: Callable[[str], None]) -> dict[Any, Handler]:
         """Each call is left to the library, unless it has no CPU code that agrees with its CUDA."""

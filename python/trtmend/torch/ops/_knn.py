@@ -11,7 +11,11 @@ def reference(points: Tensor, queries: Tensor, k: int, squared: bool) -> tuple[T
     parts = []
     for distances in squared_distances(points, queries):
         distances = padded(distances.masked_fill(distances.isnan(), math.inf), k, math.inf)
-        parts.append([it[..., :k].clone() for it in distances.sort(stable=True)])
+        # The bits of a distance are in its order, and the index below them settles ties.
+        keys = distances.detach().view(torch.int32).long() << 32
+        keys += torch.arange(keys.shape[-1], device=keys.device)
+        nearest = keys.topk(k, largest=False).indices
+        parts.append([distances.gather(-1, nearest), nearest])
     distances, indices = (torch.cat(it, 1) for it in zip(*parts, strict=True))
     indices = indices.masked_fill(distances.isinf(), 0)
     if not squared:  # PyTorch's float32 root may be off in the last place.
