@@ -24,7 +24,7 @@ def padded_to_eights(x):
 
 
 def one_special_length(x):
-    return x * 2 if x.shape[0] == 777 else x + 1
+    return x * 2 if x.shape[0] > 700 and x.shape[0] == 777 else x * 3
 
 
 def by_area(x):
@@ -97,6 +97,16 @@ def test_lengths_that_cannot_vary_are_no_fault(export):
     )
     other = torch.rand(1, 2, 11), torch.rand(1, 11)
     exported.gives(other, model(*other))
+
+
+def test_a_test_of_a_length_that_has_no_effect(export):
+    def model(x, causal):
+        is_causal = x.shape[0] > 1 and causal and x.shape[0] > 100
+        return x.cumsum(0) if is_causal else x + 1
+
+    example, options = (torch.rand(5),), export.dynamic({0: "n"})
+    assert export(lambda x: model(x, False), example, **options).report.assumptions[1:] == []
+    assert "is_causal =" in export.error(lambda x: model(x, True), example, **options)
 
 
 def test_len_and_its_like_stay_dynamic(export):

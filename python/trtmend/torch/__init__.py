@@ -8,7 +8,8 @@ except ModuleNotFoundError as error:
 
 from . import ops
 from ._errors import ExportError, VerificationError
-from ._export import ExportReport, export
+from ._export import export
+from ._job import ExportReport
 from ._placeholder import placeholder
 
 __all__ = ["ExportError", "ExportReport", "VerificationError", "export", "ops", "placeholder"]

@@ -82,9 +82,10 @@ def _outputs_in(result: object) -> dict[Path, Tensor]:
     outputs = {}
     for path, leaf in leaves(result):
         is_private = any(isinstance(key, Attribute) and key[0] == "_" for key in path)
+        is_flag = isinstance(leaf, bool) and any(isinstance(key, Attribute) for key in path)
         if isinstance(leaf, Tensor):
             outputs[path] = leaf
-        elif is_private or leaf is None or isinstance(leaf, str):
+        elif is_private or is_flag or isinstance(leaf, str | torch.device | torch.dtype | None):
             continue
         elif isinstance(leaf, (int, float, *SYMBOLS)):
             outputs[path] = torch.tensor(leaf)

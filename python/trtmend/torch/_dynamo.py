@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
@@ -20,6 +21,11 @@ from ._program import Program
 from ._source import Line
 from ._spellings import Spellings
 from ._symbols import Symbols
+from ._torchscript import TorchScript
+from ._watch import Watch
+
+ASKS_FOR_EXPORTER = re.compile("tracing|exporting|compiling")
+"""Such a line may do nothing under the tracer, and something here."""
 
 
 class Dynamo(Exporter):
@@ -42,7 +48,9 @@ class Dynamo(Exporter):
         inputs = exported.model.graph.inputs
         static = [it for it in profile.axes if isinstance(inputs[it.position].shape[it.axis], int)]
         profile.forget_static([it for it in static if it.may_be_static])
-        lines = list(symbols.lines_that_vary(has_failed=False))
+        if lines := list(symbols.lines_that_vary(has_failed=False)):
+            idle = self._idle_branches(program, profile)
+            lines = [it for it in lines if it not in idle or ASKS_FOR_EXPORTER.search(it.code)]
         for it in profile.ranges if not lines else ():
             if it.least < it.most and any(axis in static for axis in it.axes):
                 raise ExporterError(
@@ -58,6 +66,15 @@ class Dynamo(Exporter):
             external_data=self.options["external_data"],
         )
         return lines
+
+    def _idle_branches(self, program: Program, profile: Profile) -> set[Line]:
+        """Only the tracer can be sent down the other side of a branch."""
+        tracing = TorchScript(self.model, self.snapshot, Watch(True), self.substitutes, {})
+        tracing.watch.codes, tracing.freed_lines = self.watch.codes, self.freed_lines
+        try:
+            return tracing.idle_branches(program, profile)
+        except Exception:
+            return set()
 
     def _export(self, program: Program, profile: Profile, symbols: Symbols, names: Any) -> Any:
         failures: list[Exception] = []

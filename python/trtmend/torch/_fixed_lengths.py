@@ -14,7 +14,6 @@ from torch import Tensor
 
 from ._lengths import Computed, Measured, Read, evaluate, parts_of_length
 from ._profile import Profile, Sizes
-from ._source import Line
 from ._tracer import name_of_call
 
 Symbol = TypeVar("Symbol")
@@ -61,10 +60,10 @@ def takes_several_values(
     return False
 
 
-def lines_that_vary(
+def reads_that_vary(
     reads: Sequence[Read], others: Mapping[Sizes, Sequence[Read]], profile: Profile
-) -> Iterator[Line]:
-    """`others` has the reads of traces at other sizes."""
+) -> Iterator[int]:
+    """Gives their numbers. `others` has the reads of traces at other sizes."""
     judged: dict[object, bool] = {}
     aligned = dict(others)
     for number, read in enumerate(reads):
@@ -76,25 +75,25 @@ def lines_that_vary(
         }
         versions = [read, *(it[number] for it in aligned.values())]
         if any(repr(it.value) != repr(read.value) for it in versions):
-            yield read.line
+            yield number
             continue
         measured = [_measured_in(it) for it in versions]
         if any(len(it) != len(measured[0]) for it in measured):
             continue
         columns = list(zip(*measured, strict=True))
         seen = {it[0]: tuple(each.value for each in it) for it in columns}
-        key = (read.line, _formula(read), *seen.values())
+        key = (read.line, formula_of(read), *seen.values())
         if key not in judged:
             judged[key] = _can_vary(read, seen, [profile.example, *aligned], profile)
         if judged[key]:
-            yield read.line
+            yield number
 
 
 def _measured_in(read: Read) -> list[Measured]:
     return [it for it in parts_of_length(read.length) if isinstance(it, Measured)]
 
 
-def _formula(read: Read) -> str:
+def formula_of(read: Read) -> str:
     return repr(
         [
             (it.is_selected, it.least)

@@ -5,7 +5,7 @@ The tracer hands out lengths as tensors and follows arithmetic on them. But an `
 """
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ._selections import Selections
 from ._source import Line, is_in_guard, is_in_text, user_line
-from ._tracer import name_of_call, tracer, unseen
+from ._tracer import name_of_call, tracer, unseen, untraced
 from ._tree import map_tensors, tensors_in
 from ._watch import COPIES_LISTS, COPIES_VALUES, READS_VALUES, Watch
 
@@ -54,9 +54,12 @@ class Read:
 
 
 class Lengths(TorchFunctionMode):
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watch, reversed_reads: Collection[int] = ()) -> None:
+        """The tests with these numbers in `reads` give Python the opposite answer."""
+        self._reversed = reversed_reads
         self.reads: list[Read] = []
         self._watch = watch
+        self._tested: set[Length] = set()
         self._lengths = WeakIdKeyDictionary()
         self._selections = Selections(lambda it: watch.is_dependent([it]), self._is_count)
         self._has_warned = False
@@ -69,8 +72,14 @@ class Lengths(TorchFunctionMode):
         kwargs, self._has_warned = kwargs or {}, False
         result = func(*args, **kwargs)
         if tracer():
+            number = len(self.reads)
             with unseen():
                 self._follow(func, name_of_call(func), args, kwargs, result)
+            if number < len(self.reads) and number in self._reversed:
+                if args[0].dtype == torch.bool:  # It may be asked again.
+                    with untraced():
+                        args[0].logical_not_()
+                return not result
         return result
 
     def _follow(self, func: Any, name: str, args: Any, kwargs: Any, result: Any) -> None:
@@ -80,6 +89,11 @@ class Lengths(TorchFunctionMode):
             return self._measure(args[0], axis, result, is_total=name.startswith("n"))
         if name == "__len__":
             return self._read(self._axis(args[0], 0), result)
+        if name in READS and given[0].dtype == torch.bool and given[0] in self._lengths:
+            if self._lengths[given[0]] in self._tested:
+                return None
+            if not is_in_guard():
+                self._tested.add(self._lengths[given[0]])
         if name == "__bool__" and given[0] in self._lengths:
             return self._read(_computed(operator.ne, [self._lengths[given[0]], 0]), result)
         if pieces := counted_pieces(name, args, kwargs):

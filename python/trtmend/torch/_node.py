@@ -73,6 +73,9 @@ class _Record:
     node: Node
     outputs: Sequence[Tensor]
 
+    def __repr__(self) -> str:
+        return f"{self.node.name}({self.node.attributes})"
+
 
 class _Traced(torch.autograd.Function):
     @staticmethod

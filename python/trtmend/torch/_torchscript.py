@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from . import _functional
 from ._autograd import Inliner
 from ._call import copies
 from ._exporters import Exporter, Flat, Run, is_scripted
-from ._fixed_lengths import lines_that_vary
+from ._fixed_lengths import formula_of, reads_that_vary
 from ._inputs import resized
 from ._lengths import Lengths, Read
 from ._profile import Profile, Sizes
@@ -25,7 +25,9 @@ from ._redirect import redirected
 from ._source import Line, is_in_guard
 from ._spellings import Spellings
 from ._stale_views import StaleViews
-from ._tracer import no_graphs_printed
+from ._tracer import fingerprint, no_graphs_printed
+
+MOST_TESTS_REVERSED = 8
 
 
 class _Traced(BaseException):
@@ -35,6 +37,7 @@ class _Traced(BaseException):
 class TorchScript(Exporter):
     name = "the TorchScript exporter"
     _reads: Sequence[Read] = ()
+    _reversed: Collection[int] = ()
 
     def write(self, program: Program, profile: Profile, path: Path, **names: Any) -> list[Line]:
         try:
@@ -63,23 +66,70 @@ class TorchScript(Exporter):
                 run, copies(program.inputs), str(path), inliner, dynamic_axes=axes, **names
             )
 
+    def idle_branches(self, program: Program, profile: Profile) -> set[Line]:
+        """The lines whose tests of a length can go either way, to no effect."""
+        self._trace(program, program.example.tensors)
+        reads = self._reads
+        varying = self._varying(program, profile)
+        return {reads[it].line for it in varying} - set(self._that_matter(program, reads, varying))
+
     def _fixed_lengths(self, program: Program, profile: Profile) -> list[Line]:
         """Of the trace that has just been made."""
+        reads = self._reads
+        return self._that_matter(program, reads, self._varying(program, profile))
 
-        def reads_of(inputs: Sequence[Tensor]) -> Sequence[Read]:
-            with self.snapshot.restoring():
-                self.rehearse(program, [*inputs, *program.state.first.values()])
-            return self._reads
-
+    def _varying(self, program: Program, profile: Profile) -> list[int]:
         example = program.example.tensors
         reads, others = self._reads, dict[Sizes, Sequence[Read]]()
         for _, candidates in profile.trials() if reads else ():
             shapes = ((it, resized(example, profile.shapes_at(it))) for it in candidates)
             for sizes, inputs in ((sizes, it) for sizes, each in shapes for it in each):
                 with suppress(Exception):  # Only the model knows which sizes are valid.
-                    others[sizes] = reads_of(inputs)
+                    self._trace(program, inputs)
+                    others[sizes] = self._reads
                     break
-        return list(dict.fromkeys(lines_that_vary(reads, others, profile)))
+        return list(reads_that_vary(reads, others, profile))
+
+    def _that_matter(
+        self, program: Program, reads: Sequence[Read], varying: list[int]
+    ) -> list[Line]:
+        """A test does not, if the trace is the same with the other answer: `n > 1 and not mask`."""
+        tests: dict[object, list[int]] = {}
+        for number in varying:
+            if isinstance(reads[number].value, bool):
+                tests.setdefault((reads[number].line, formula_of(reads[number])), []).append(number)
+
+        def outcome(reversed_reads: Collection[int]) -> object:
+            self._reversed, error = reversed_reads, self.watch.error
+            try:
+                made = self._trace(program, program.example.tensors, is_compared=True)
+                return made, [it.line for it in self._reads]
+            except Exception:
+                return object()
+            finally:
+                self._reversed, self.watch.error = (), error
+
+        idle = set[int]()
+        if 0 < len(tests) <= MOST_TESTS_REVERSED:
+            usual = outcome(())
+            harmless = [it for it in tests.values() if outcome(it) == usual]
+            together = {number for it in harmless for number in it}
+            if len(harmless) < 2 or outcome(together) == usual:
+                idle = together
+        return list(dict.fromkeys(reads[it].line for it in varying if it not in idle))
+
+    def _trace(self, program: Program, inputs: Sequence[Tensor], is_compared: bool = False) -> Any:
+        """Gives its fingerprint, if it `is_compared`."""
+        fingerprints = []
+
+        def run(traced: Sequence[Tensor]) -> list[Tensor]:
+            outputs = program(traced)
+            fingerprints.extend([fingerprint(outputs)] if is_compared else [])
+            return outputs
+
+        with self.snapshot.restoring():
+            self.rehearse(run, [*inputs, *program.state.first.values()])
+        return fingerprints
 
     def _rehearse(self, run: Run, inputs: list[Tensor]) -> list[Tensor]:
         outputs: list[Tensor] = []
@@ -93,7 +143,7 @@ class TorchScript(Exporter):
         return outputs
 
     def _watched(self, run: Run, inputs: Sequence[Tensor]) -> list[Tensor]:
-        lengths = Lengths(self.watch)
+        lengths = Lengths(self.watch, self._reversed)
         self._reads = lengths.reads
 
         def model() -> list[Tensor]:

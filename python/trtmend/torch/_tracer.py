@@ -1,6 +1,7 @@
 """The private parts of PyTorch's tracing that we use."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from unittest import mock
@@ -49,6 +50,41 @@ def unseen() -> Iterator[None]:
     """For our own calls, which neither the tracer nor any function mode is to see."""
     with untraced(), _C.DisableTorchFunction():
         yield
+
+
+def fingerprint(outputs: Sequence[Tensor]) -> int:
+    """Is equal for two traces that compute their outputs, and write in place, in the same way."""
+    graph = tracer().graph()
+    hashes = {it.unique(): hash(at) for at, it in enumerate(graph.inputs())}
+    writes = []
+    for node in _nodes(graph):
+        attributes = [_attribute(node, name) for name in node.attributeNames()]
+        if node.kind() == "prim::PythonOp":
+            attributes += [node.pyname(), repr(node.scalar_args())]
+        made = hash((node.kind(), *attributes, *(hashes[it.unique()] for it in node.inputs())))
+        hashes.update((it.unique(), hash((made, at))) for at, it in enumerate(node.outputs()))
+        if node.kind().endswith("_") and not node.kind().endswith("__"):
+            writes.append(made)
+    return hash((*writes, *(hashes[value_of(it).unique()] for it in outputs)))
+
+
+def _nodes(block: Any) -> Iterator[Any]:
+    """While it is traced, each module's nodes are in a block."""
+    for node in block.nodes():
+        for inner in node.blocks():
+            yield from _nodes(inner)
+        yield node
+
+
+def _attribute(node: Any, name: str) -> object:
+    kind = node.kindOf(name)
+    if kind == "g":  # The body of an autograd Function.
+        return None
+    if kind != "t":
+        return repr(getattr(node, kind)(name))
+    with unseen():
+        tensor = node.t(name).detach().cpu().contiguous()
+        return tensor.shape, zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data)
 
 
 @contextmanager
