@@ -2,7 +2,8 @@
 //!
 //! In a folder, `mod.rs` has the contract and the spellings of other libraries, and `fallback.rs` the
 //! operator in standard ONNX. `kernel.rs` is the code for the GPU, `kernel.ptx` is what
-//! `cargo xtask ptx` makes of it, and `launch.rs` says how it runs.
+//! `cargo xtask ptx` makes of it, and `launch.rs` says how it runs. `reference.py` is the operator in
+//! plain PyTorch, for the Python package.
 
 pub mod ball_query;
 pub mod common;

@@ -20,7 +20,8 @@ DOMAIN = "trtmend"
 class Operator:
     def __init__(self, declared: Mapping[str, Any]) -> None:
         self.contract = Contract(declared)
-        self.reference = import_module(f".ops._{declared['function']}", __package__).reference
+        module = f".ops._folders.{declared['function']}.reference"
+        self.reference = import_module(module, __package__).reference
 
     def __call__(self, inputs: Sequence[Tensor | None], attributes: Mapping[str, Any]) -> Any:
         settings = self.contract.settings(attributes)

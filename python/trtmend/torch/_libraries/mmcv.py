@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import ops
 from .._node import is_capturing
-from ..ops._voxelize import cells_of
+from ..ops._folders.voxelize.reference import cells_of
 from .entry import Entry, Sizes, UnsupportedError
 
 STACKED = "stacked clouds (`batch_cnt`)"

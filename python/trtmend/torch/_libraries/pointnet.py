@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .. import ops
 from .._redirect import Function
-from ..ops._shared import squared_length
+from ..ops._folders.common.reference import squared_length
 from .entry import Entry, UnsupportedError
 
 

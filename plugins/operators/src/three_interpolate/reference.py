@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from ._group_points import reference as group_points
+from ..group_points.reference import reference as group_points
 
 
 def reference(features: Tensor, indices: Tensor, weights: Tensor) -> Tensor:

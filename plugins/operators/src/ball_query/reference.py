@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from ._shared import padded, squared_distances
+from ..common.reference import padded, squared_distances
 
 
 def reference(

@@ -3,7 +3,7 @@ import math
 import torch
 from torch import Tensor
 
-from ._shared import padded, squared_distances
+from ..common.reference import padded, squared_distances
 
 
 def reference(points: Tensor, queries: Tensor, k: int, squared: bool) -> tuple[Tensor, Tensor]:

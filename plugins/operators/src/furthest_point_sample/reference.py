@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from ._shared import squared_length
+from ..common.reference import squared_length
 
 FIRST_GAP = 1e10
 NEAR_ORIGIN = 1e-3

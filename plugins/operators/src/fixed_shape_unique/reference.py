@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from ._shared import kept_rows
+from ..common.reference import kept_rows
 
 
 def reference(rows: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:

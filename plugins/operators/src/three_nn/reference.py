@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from ._knn import reference as knn
+from ..knn.reference import reference as knn
 
 
 def reference(queries: Tensor, points: Tensor, squared: bool) -> tuple[Tensor, Tensor]:

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ._shared import kept_rows
+from ..common.reference import kept_rows
 
 
 def reference(

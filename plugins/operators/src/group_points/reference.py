@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from ._shared import padded
+from ..common.reference import padded
 
 
 def reference(features: Tensor, indices: Tensor) -> Tensor:
