@@ -15,6 +15,7 @@ pub mod grid_sampler;
 pub mod group_points;
 pub mod knn;
 pub mod scatter_reduce;
+pub mod segment_reduce;
 pub mod three_interpolate;
 pub mod three_nn;
 pub mod voxelize;
@@ -38,5 +39,6 @@ pub static CATALOG: Catalog = Catalog {
         &fixed_shape_unique::OPERATOR,
         &voxelize::OPERATOR,
         &scatter_reduce::OPERATOR,
+        &segment_reduce::OPERATOR,
     ],
 };
