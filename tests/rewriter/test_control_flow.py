@@ -161,3 +161,19 @@ def test_functions_that_never_end_are_refused(trtmend):
         for it in range(40)
     )
     assert "expand to more than" in trtmend.error(parse(main + "".join(doubling)))
+
+
+@pytest.mark.parametrize("trips", [0, 3])
+def test_a_loop_appends_after_a_cast_that_changes_nothing(trtmend, trips):
+    model = parse(
+        """g (float[1, 2] x, int64 trips) => (float[?, 2] y) <bool start = {1}> {
+            y = Loop(trips, start, x) <body = b (int64 i, bool go, s) => (go, t) {
+                same = Cast <to = 1> (s)
+                number = Cast <to = 1> (i)
+                piece = Add(x, number)
+                t = Concat <axis = 0> (same, piece)
+            }>
+        }"""
+    )
+    fixed = trtmend.keeps_values(model, {"x": normal(1, 2), "trips": np.array(trips)})
+    assert "growing-loop" in fixed.rules

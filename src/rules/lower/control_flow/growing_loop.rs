@@ -110,6 +110,8 @@ fn changes_shape(cx: &Context) -> bool {
 #[derive(Clone, Copy)]
 struct Append {
     piece: ValueId,
+    /// The value with the piece.
+    next: ValueId,
     /// The axis of a tensor; `None` for a sequence.
     axis: Option<usize>,
 }
@@ -117,15 +119,23 @@ struct Append {
 fn append(body: &Graph, position: usize, b: &Builder) -> Option<Append> {
     let (carried, given) = (body.inputs[2 + position], body.outputs[1 + position]);
     let (next, node) = source(given, &["Identity"], |it| body.producer(it));
-    let node = node.filter(|node| {
-        node.input(0) == Some(carried) && node.inputs.iter().flatten().count() == 2
-    })?;
-    [carried, next, given].iter().all(|&value| body.reads(value) == 1).then_some(())?;
+    let node = node.filter(|node| node.inputs.iter().flatten().count() == 2)?;
+    let earlier = node.input(0)?;
+    // As in `torch.cat((earlier.to(torch.float32), piece))`.
+    let is_idle_cast = body.producer(earlier).is_some_and(|it| {
+        let element = b.fact(carried).element;
+        (it.standard_op(), it.input(0)) == ("Cast", Some(carried))
+            && element.is_some()
+            && element == b.fact(earlier).element
+    });
+    (earlier == carried || is_idle_cast).then_some(())?;
+    [carried, earlier, next, given].iter().all(|&value| body.reads(value) == 1).then_some(())?;
     let piece = node.input(1)?;
     match node.standard_op() {
-        "SequenceInsert" => Some(Append { piece, axis: None }),
+        "SequenceInsert" => Some(Append { piece, next, axis: None }),
         "Concat" => Some(Append {
             piece,
+            next,
             axis: Some(axis_from_front(node.int("axis")?, b.fact(piece).rank()?)?),
         }),
         _ => None,
@@ -147,7 +157,7 @@ fn apply(cx: &Context) -> Outcome {
         _ if appends.iter().any(Option::is_some) => {
             let varying = varying_shapes(&it.body, cx);
             // Concat itself holds its pieces to one length on every other axis.
-            let is_steady = |&Append { piece, axis }: &Append| {
+            let is_steady = |&Append { piece, axis, .. }: &Append| {
                 let length = || b.fact(piece).shape?.get(axis?)?.known();
                 !varying.contains(&piece) || length().is_some()
             };
@@ -178,9 +188,8 @@ fn collecting<'b>(
     for (position, append) in appended().rev() {
         let (carried, given) =
             (it.body.inputs.remove(2 + position), it.body.outputs.remove(1 + position));
-        it.body
-            .nodes
-            .retain(|node| node.input(0) != Some(carried) && node.output(0) != Some(given));
+        let gone = [Some(append.next), Some(given)];
+        it.body.nodes.retain(|it| it.input(0) != Some(carried) && !gone.contains(&it.output(0)));
         it.body.outputs.push(append.piece);
         it.initial.remove(position);
     }
