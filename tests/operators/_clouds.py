@@ -26,8 +26,7 @@ BAD_INDICES = {
 
 def squared_distances(cloud, centre):
     with np.errstate(invalid="ignore", over="ignore"):
-        x, y, z = np.square(cloud.astype(np.float32) - centre.astype(np.float32)).T
-        return (x + y) + z
+        return sum(np.square(cloud.astype(np.float32) - centre.astype(np.float32)).T)
 
 
 def scattered(rng, shape):
@@ -54,9 +53,9 @@ def spoiled(rng, shape):
     return np.where(rng.random(shape) < 0.05, odd, scattered(rng, shape))
 
 
-def clouds(batch, *lengths, draw=scattered, types=("f4", "f4")):
+def clouds(batch, *lengths, draw=scattered, types=("f4", "f4"), axes=3):
     sizes = list(zip(lengths, types, strict=False))
-    return lambda rng: [draw(rng, (batch, length, 3)).astype(dtype) for length, dtype in sizes]
+    return lambda rng: [draw(rng, (batch, length, axes)).astype(dtype) for length, dtype in sizes]
 
 
 def features_and_indices(features, groups, types=("f4", "i4"), odd_indices=(), odd_features=()):

@@ -37,7 +37,7 @@ def reference(points, queries, k, squared=0):
 
 
 def case(label, make_inputs, **attributes):
-    return Case(OP, label, attributes, make_inputs, reference, is_example=label == "example")
+    return Case(OP, label, attributes, make_inputs, reference, is_example="example" in label)
 
 
 def approaching(rng, shape):
@@ -57,6 +57,16 @@ CASES = [
     case("not-finite", clouds(2, 30, 30, draw=spoiled), k=28),
     case("rounding", clouds(2, 900, 9, draw=tenths), k=99, squared=1),
     case("approaching", clouds(1, 1100, 3, draw=approaching), k=50),
+    # On a lattice, no order of adding the squares rounds.
+    case("example-of-features", clouds(2, 50, 11, draw=lattice, axes=6), k=5),
+    *(
+        case(f"{it}-axes", clouds(2, 129, 9, draw=lattice, axes=it), k=20, squared=1)
+        for it in (1, 2, 4, 31, 32, 33, 70)
+    ),
+    case("plane-rounding", clouds(1, 300, 9, draw=tenths, axes=2), k=99, squared=1),
+    case("features-chunks", clouds(2, 20, 130, draw=lattice, axes=5, types=("f2", "f4")), k=40),
+    case("features-not-finite", clouds(2, 30, 30, draw=spoiled, axes=4), k=28),
+    *(case(f"features-{it}", clouds(*sizes, axes=5), k=2) for it, sizes in EMPTY_SEARCHES.items()),
     case("tree", clouds(2, LARGER, 11), k=16),
     case("tree-rounding", clouds(1, LARGE, 9, draw=tenths), k=128, squared=1),
     case("tree-not-finite", clouds(1, LARGER, 30, draw=spoiled), k=33),

@@ -84,9 +84,9 @@ def test_kernels_load_once_in_each_context(host, version):
 
 
 def test_only_the_modules_of_prepared_layers_are_loaded(host, version):
-    """The two searches share theirs, with those of the tree and the sort. Voxelize sorts too."""
+    """Knn has one more than ThreeNN, which has a tree and a sort. Voxelize sorts too."""
     examples = {case.op: case for case in EXAMPLES}
-    for op, loads in [("GroupPoints", 1), ("Knn", 4), ("ThreeNN", 4), ("Voxelize", 6)]:
+    for op, loads in [("GroupPoints", 1), ("ThreeNN", 4), ("Knn", 5), ("Voxelize", 7)]:
         host.call(op, version, examples[op].attributes, examples[op].inputs)
         assert host.counters()["module_loads"] == loads, op
 

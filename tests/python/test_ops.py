@@ -37,7 +37,7 @@ def test_each_operator_has_a_function_with_its_attributes():
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_values(case):
     outputs = arrays(function_of(case)(*inputs_of(case)))
-    if case.op == "FixedShapeUnique" and len(arrays(case.inputs)) == 1:
+    if case.op.startswith("FixedShapeUnique") and len(arrays(case.inputs)) == 1:
         outputs[1] = outputs[1].astype(np.int32)  # The cases have the plugin's type.
     case.assert_right(outputs)
 

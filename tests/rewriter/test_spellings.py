@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cases import CASES, Case
-from harness import assert_equal, run
+from harness import assert_equal, parse, run
 
 # The start of a case's name, and the operators of ours that it must end up with.
 BECOMES = {
@@ -83,3 +83,19 @@ def test_other_masks_and_sizes_than_the_traced_ones(trtmend, name, kept):
         if it.dtype == bool:
             feed[key] = rng.permutation(it.size).reshape(it.shape) < kept
     assert_equal(trtmend.fix(case.model).run(feed), run(case.model, feed))
+
+
+@pytest.mark.parametrize("target", ["trt10.7", "rtx1.7"])
+@pytest.mark.parametrize("axis", ["<axis = 0>", ""])
+def test_unique_with_its_inverse_and_counts(trtmend, rtx, axis, target):
+    rows = "?, 2" if axis else "?"
+    source = parse(
+        f"""g (int64[N, 2] x) => (int64[{rows}] y, int64[?] inverse, int64[?] counts) {{
+            y, first, inverse, counts = Unique {axis} (x)
+        }}"""
+    )
+    feed = {"x": np.random.default_rng(0).integers(-2, 2, (30, 2))}
+    fixed = trtmend.keeps_values(source, [feed, {"x": feed["x"][:1]}], "--target", target)
+    assert ours(fixed) == ["FixedShapeUniqueAll"] * (target != "rtx1.7")
+    if target == "rtx1.7":
+        rtx.build(fixed.path, feed, run(source, feed))

@@ -1,25 +1,27 @@
-"""Records what this release writes for each operator: a fixed model, and V2 and V3 state.
+"""Records what is written for each new operator: a fixed model, and V2 and V3 state.
 
 Users keep such files, so every later release must open them: a recording is never replaced.
-Run it at each release, with `PYTHONPATH=tests:tests/rewriter python tests/stored/record.py`.
+Its arguments are the coming release, and then any operators whose format has changed:
+`PYTHONPATH=tests:tests/rewriter python tests/stored/record.py 0.2.0`.
 """
 
 import shutil
+import sys
 import tempfile
-import tomllib
 from pathlib import Path
 
 from harness import Trtmend, one_node
 from operators import EXAMPLES
-from plugin_build import ROOT
 from plugin_host import Driver, Host
 
-release = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+STORED = Path(__file__).parent
+
+release, *changed = sys.argv[1:]
 with tempfile.TemporaryDirectory() as scratch, Host(driver=Driver.NONE) as host:
     trtmend = Trtmend(Path(scratch))
     for case in EXAMPLES:
-        folder = Path(__file__).parent / release / case.op
-        if folder.exists():
+        folder = STORED / release / case.op
+        if folder.exists() or (case.op not in changed and any(STORED.glob(f"*/{case.op}"))):
             continue
         model, _ = one_node(
             f"trtmend::{case.op}", case.attributes, case.inputs, case.expected, True

@@ -10,6 +10,7 @@ pub mod common;
 pub mod correlation;
 pub mod create_voxel_grid;
 pub mod fixed_shape_unique;
+pub mod fixed_shape_unique_all;
 pub mod furthest_point_sample;
 pub mod grid_sampler;
 pub mod group_points;
@@ -37,6 +38,7 @@ pub static CATALOG: Catalog = Catalog {
         &correlation::OPERATOR,
         &create_voxel_grid::OPERATOR,
         &fixed_shape_unique::OPERATOR,
+        &fixed_shape_unique_all::OPERATOR,
         &voxelize::OPERATOR,
         &scatter_reduce::OPERATOR,
         &segment_reduce::OPERATOR,

@@ -18,13 +18,12 @@ def reference(
     radii = points.new_tensor([min_radius, radius], dtype=torch.float32)
     inner, outer = radii if squared else radii * radii
     miss = points.shape[1]
-    parts = []
-    for distances in squared_distances(points.detach(), queries.detach()):
+    hits = queries.new_empty(*queries.shape[:2], samples, dtype=torch.int64)
+    for some, distances in squared_distances(points.detach(), queries.detach()):
         is_hit = distances <= outer if inclusive else distances < outer
         is_hit &= (distances >= inner) | (distances == 0)
         candidates = torch.where(is_hit, torch.arange(miss, device=points.device), miss)
-        parts.append(padded(candidates, samples, miss).topk(samples, largest=False).values)
-    hits = torch.cat(parts, 1)
+        hits[:, some] = padded(candidates, samples, miss).topk(samples, largest=False).values
     if padding == "minus_one":
         return hits.masked_fill(hits == miss, -1).int()
     hits = torch.where(hits == miss, hits[..., :1], hits)

@@ -16,9 +16,9 @@ pub fn squared_length([x, y, z]: Coordinates) -> Expr {
     (x * x + y * y) + z * z
 }
 
-/// (B, N, 3) with `count` more points, infinitely far away. `count` is a vector of one element.
+/// (B, N, D) with `count` more points, infinitely far away. `count` is a vector of one element.
 pub fn padded<'b>(b: &'b Builder, points: Expr<'b>, count: Expr<'b>) -> Expr<'b> {
-    let shape = b.concat(&[points.length(0), count, b.ints(&[3])]);
+    let shape = b.concat(&[points.length(0), count, points.length(2)]);
     b.join(1, &[points.float(), b.floats(&[f32::INFINITY]).expand(shape)])
 }
 

@@ -14,7 +14,7 @@ const MOST_ELEMENTS: i64 = 1 << 24;
 /// be, so a chunk that shrank as the cloud grew would save nothing there.
 const QUERIES_AT_ONCE: i64 = 128;
 
-/// What `search` gives for all `queries`, (B, M, 3).
+/// What `search` gives for all `queries`, (B, M, D).
 ///
 /// `search` takes some of them, in float32, and gives results of (B, those, `columns`). Its largest
 /// temporary has `width` elements for each query. Both lengths are vectors of one element.

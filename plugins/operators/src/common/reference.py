@@ -1,23 +1,28 @@
 """What the references of several operators share."""
 
+import functools
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
-PAIRS_AT_A_TIME = 1 << 22
+DIFFERENCES_AT_A_TIME = 1 << 23
 
 
 def squared_length(vectors: Tensor) -> Tensor:
     """In the order and precision of the kernels, so that the same points are chosen."""
-    x, y, z = vectors.float().unbind(-1)
-    return (x * x + y * y) + z * z
+    return functools.reduce(torch.add, (it * it for it in vectors.float().unbind(-1)))
 
 
-def squared_distances(points: Tensor, queries: Tensor) -> Iterator[Tensor]:
-    """(B, some of M, N) at a time."""
-    for some in queries.split(1 + PAIRS_AT_A_TIME // max(1, points[..., 0].numel()), 1):
-        yield squared_length(points.float()[:, None] - some.float()[:, :, None])
+def squared_distances(points: Tensor, queries: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Some of the M queries at a time, and their (B, some, N) distances.
+
+    A caller writes its results into one tensor. Small ones, each kept between two large
+    temporaries, would keep the allocator from using that memory again.
+    """
+    step = 1 + DIFFERENCES_AT_A_TIME // max(1, points.numel())
+    for some in (slice(start, start + step) for start in range(0, queries.shape[1], step)):
+        yield some, squared_length(points.float()[:, None] - queries.float()[:, some, None])
 
 
 def padded(rows: Tensor, count: int, value: float) -> Tensor:

@@ -89,7 +89,7 @@ impl Parameters {
     /// # Safety
     /// As for the kernels, and `pack` has run.
     #[inline(always)]
-    unsafe fn order(&self) -> Global<u32> {
+    pub unsafe fn order(&self) -> Global<u32> {
         // SAFETY: its first launch wrote the width.
         let passes = unsafe { self.key_bits.load() }.div_ceil(DIGIT_BITS);
         if passes % 2 == 0 { self.sorted[0].rows } else { self.sorted[1].rows }

@@ -1,5 +1,5 @@
 use trtmend_device::Global;
-use trtmend_sdk::contract::Element;
+use trtmend_sdk::contract::{Attributes, Element};
 use trtmend_sdk::launch::{
     Call, Geometry, Plan, Result, Scratch, Stream, Tensor, count, count_up_to, divisor,
 };
@@ -7,8 +7,14 @@ use trtmend_sdk::{Compaction, Rows, Sort};
 
 use super::kernel::{EMIT, MARK, MEASURE, MEASURED_PER_THREAD, MODULE, Number, PACK, Parameters};
 
-pub static PLAN: Plan = Plan::new(&[&MODULE, Sort::MODULE, Compaction::MODULE], launch)
-    .workspace(|_, inputs, scratch| Layout::new(&inputs[0], scratch).map(drop));
+pub static PLAN: Plan = Plan::new(&[&MODULE, Sort::MODULE, Compaction::MODULE], |call, stream| {
+    run(call, stream).map(drop)
+})
+.workspace(workspace);
+
+pub fn workspace(_: &Attributes, inputs: &[Tensor], scratch: &mut Scratch) -> Result<()> {
+    Layout::new(&inputs[0], scratch).map(drop)
+}
 
 /// Every word of a row adds nine launches.
 const MOST_COLUMNS: u32 = 4096;
@@ -34,10 +40,11 @@ impl Layout {
     }
 }
 
-fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([tensor], [unique, valid]) = (call.inputs(), call.outputs());
+/// Writes the first two outputs. Unless there are no rows, it gives what its kernels were given.
+pub fn run(call: &Call, stream: &Stream) -> Result<Option<Parameters>> {
+    let ([tensor], unique, valid) = (call.inputs(), &call.outputs[0], &call.outputs[1]);
     if tensor.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let Layout { rows, elements, ranges, unmasked, sort, marked } =
         Layout::new(tensor, &mut call.scratch())?;
@@ -73,5 +80,6 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     }
     stream.launch(&MARK, Geometry::threads(rows.total), parameters)?;
     marked.run(parameters.marks, stream)?;
-    stream.launch(&EMIT, Geometry::threads(elements), parameters)
+    stream.launch(&EMIT, Geometry::threads(elements), parameters)?;
+    Ok(Some(parameters))
 }

@@ -1,8 +1,8 @@
 //! `torch.unique` over rows, with shapes that do not depend on the data.
 
-mod fallback;
-mod kernel;
-mod launch;
+pub(crate) mod fallback;
+pub(crate) mod kernel;
+pub(crate) mod launch;
 
 use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::{self, AtLeast, Fixed, Named};
@@ -10,15 +10,17 @@ use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
 
 use crate::common::NAMESPACE;
 
-const K: Extent = AtLeast("K", &Fixed(1));
-const N: Extent = Named("N");
+pub(crate) const K: Extent = AtLeast("K", &Fixed(1));
+pub(crate) const N: Extent = Named("N");
+
+pub(crate) const COST: &str = "the standard operators sort N rows in about log2(N)^2 / 2 passes";
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort N rows in about log2(N)^2 / 2 passes")
+    .cost(COST)
     .spellings(&["*::FixedShapeUnique=FixedShapeUnique"]);
 
-const CONTRACT: Contract = Contract {
+pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,
     name: "FixedShapeUnique",
     summary: "The distinct rows in ascending order, as `torch.unique(rows[mask], dim=0)`, padded to a fixed shape.",

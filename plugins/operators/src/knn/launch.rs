@@ -1,15 +1,34 @@
-use trtmend_sdk::launch::{Call, Plan, Result, Stream};
+use trtmend_device::Module;
+use trtmend_sdk::launch::{Call, Plan, Result, Stream, Tensor, count};
 
 use super::Settings;
+use super::kernel::{AnyDimension, MODULE, SCAN};
 use crate::common::nearest;
+use crate::common::search::Searching;
 
-pub static PLAN: Plan =
-    Plan::new(nearest::MODULES, launch).workspace(|attributes, inputs, scratch| {
-        let Settings { k, .. } = attributes.read();
-        nearest::searching(&inputs[0], &inputs[1], k as u32).workspace(scratch)
-    });
+const MODULES: &[&Module] =
+    &[&MODULE, nearest::MODULES[0], nearest::MODULES[1], nearest::MODULES[2]];
+
+pub static PLAN: Plan = Plan::new(MODULES, launch).workspace(|attributes, inputs, scratch| {
+    let (Settings { k, .. }, [points, queries]) = (attributes.read(), [&inputs[0], &inputs[1]]);
+    // The axis may be dynamic, and these sizes its largest.
+    match points.shape[2] {
+        3.. => nearest::searching(points, queries, k as u32).workspace(scratch),
+        _ => Ok(()),
+    }
+});
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
     let ([points, queries], Settings { k, squared }) = (call.inputs(), call.attributes());
-    nearest::launch(&nearest::searching(points, queries, k as u32), squared, call, stream)
+    if points.shape[2] == 3 {
+        let searching = nearest::searching(points, queries, k as u32);
+        return nearest::launch(&searching, squared, call, stream);
+    }
+    let elements = |it: &Tensor| count("coordinates", &it.shape);
+    elements(points).and(elements(queries))?;
+    let searching = Searching { points, queries, slots: k as u32, scan: SCAN, descend: &[] };
+    searching.launch(&mut call.scratch(), stream, |search| AnyDimension {
+        call: nearest::parameters(search, squared, call),
+        dimensions: points.shape[2] as u32,
+    })
 }

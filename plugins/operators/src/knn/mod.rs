@@ -1,14 +1,15 @@
 //! The nearest neighbours of each query.
 
 pub(crate) mod fallback;
+mod kernel;
 mod launch;
 
-use trtmend_sdk::contract::Extent::{self, Attribute};
-use trtmend_sdk::contract::{Contract, Element, Form, Output};
+use trtmend_sdk::contract::Extent::{self, AtLeast, Attribute, Fixed};
+use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
 use trtmend_sdk::{Operator, attributes};
 
 use crate::common::NAMESPACE;
-use crate::common::points::{B, M, POINTS, POINTS_SHAPE, QUERIES, QUERIES_SHAPE};
+use crate::common::points::{B, M, N, QUERIES};
 use crate::common::query_chunks::EVERY_PAIR;
 
 pub const MOST_NEIGHBOURS: i64 = 128;
@@ -30,6 +31,7 @@ pub(crate) const fn outputs(queries: usize) -> [Output; 2] {
     ]
 }
 
+const D: Extent = AtLeast("D", &Fixed(1));
 const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
 
 pub static OPERATOR: Operator =
@@ -42,10 +44,14 @@ const CONTRACT: Contract = Contract {
     definition: "\
 Points are ordered by their squared distance, `(dx*dx + dy*dy) + dz*dz` with each step rounded to
 float32, and then by index. A point whose squared distance is NaN or infinite is no neighbour. Where
-there are fewer than `k` neighbours, the rest have index 0 and an infinite distance.",
+there are fewer than `k` neighbours, the rest have index 0 and an infinite distance.
+
+With fewer than three coordinates, the missing terms are 0. With more, the order in which the squares
+are added is left open, so points within rounding of a tie may change places. Only with three does the
+kernel search a large cloud through a tree.",
     attributes: Settings::DECLARED,
     conditions: &[],
-    inputs: &[POINTS, QUERIES],
+    inputs: &[Input::new("points", "The D coordinates of each point.", Element::FLOATS), QUERIES],
     outputs: &outputs(1),
-    forms: &[Form::new(&[POINTS_SHAPE, QUERIES_SHAPE], &[K_EACH, K_EACH])],
+    forms: &[Form::new(&[&[B, N, D], &[B, M, D]], &[K_EACH, K_EACH])],
 };

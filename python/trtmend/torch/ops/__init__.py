@@ -23,11 +23,13 @@ __all__ = [
     "correlation",
     "create_voxel_grid",
     "fixed_shape_unique",
+    "fixed_shape_unique_all",
     "furthest_point_sample",
     "grid_sampler",
     "group_points",
     "knn",
     "scatter_reduce",
+    "segment_reduce",
     "three_interpolate",
     "three_nn",
     "voxelize",
@@ -92,7 +94,7 @@ def knn(
     r"""The k points nearest to each query, and their distances.
 
     Args:
-        points: The x, y and z of each point.
+        points: The D coordinates of each point.
         queries: The places to search around.
         k: How many neighbours to find for each query.
         squared: Whether the distances are left squared.
@@ -258,6 +260,25 @@ def fixed_shape_unique(
     return cast(tuple[Tensor, Tensor], call("FixedShapeUnique", locals()))
 
 
+def fixed_shape_unique_all(
+    rows: Tensor,
+    mask: Tensor | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    r"""`FixedShapeUnique` with `return_inverse` and `return_counts`, as voxel pooling needs them.
+
+    Args:
+        rows: N rows of K values.
+        mask: Optional. Not 0 for the rows to keep.
+
+    Returns:
+        unique: The distinct rows, then zeros.
+        valid: 1 for each distinct row, then 0. Without a mask: bool in a model, int32 from the plugin.
+        inverse: Where each row is in `unique`, or -1 if the mask drops it.
+        counts: How many rows each distinct one stands for, then 0.
+    """
+    return cast(tuple[Tensor, Tensor, Tensor, Tensor], call("FixedShapeUniqueAll", locals()))
+
+
 def voxelize(
     points: Tensor,
     mask: Tensor | None = None,
@@ -305,3 +326,22 @@ def scatter_reduce(
         output: The combined rows.
     """
     return cast(Tensor, call("ScatterReduce", locals()))
+
+
+def segment_reduce(
+    data: Tensor,
+    pointers: Tensor,
+    *,
+    reduction: Literal['add', 'mean', 'max', 'min'] = 'add',
+) -> Tensor:
+    r"""The sum, mean, maximum or minimum of each run of rows, as torch_scatter's `segment_csr`.
+
+    Args:
+        data: N rows.
+        pointers: Where each segment starts, and where the last ends.
+        reduction: How the rows of a segment are combined.
+
+    Returns:
+        output: A row for each segment.
+    """
+    return cast(Tensor, call("SegmentReduce", locals()))

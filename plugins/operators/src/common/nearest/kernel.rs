@@ -89,7 +89,7 @@ unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>)
 /// # Safety
 /// As for the kernels, and this warp has a query.
 #[inline(always)]
-unsafe fn write<const EACH: usize>(call: &Parameters, ranking: &Ranking<EACH>) {
+pub unsafe fn write<const EACH: usize>(call: &Parameters, ranking: &Ranking<EACH>) {
     let first_slot = call.search.first_slot();
     ranking.for_each(|slot, rank| {
         let (slot, squared) = (first_slot + u64::from(slot), squared_distance_of(rank));

@@ -1,6 +1,6 @@
 //! The search of `Knn` and `ThreeNN`.
 
-mod kernel;
+pub mod kernel;
 
 use trtmend_device::Module;
 use trtmend_sdk::Sort;
@@ -8,6 +8,7 @@ use trtmend_sdk::launch::{Call, Result, Stream, Tensor};
 
 use self::kernel::{DESCEND, Parameters, SCAN};
 use crate::common::search::Searching;
+use crate::common::search::kernel::Search;
 use crate::common::tree;
 
 pub const MODULES: &[&Module] = &[&kernel::MODULE, &tree::kernel::MODULE, Sort::MODULE];
@@ -22,11 +23,10 @@ pub fn launch(
     call: &Call,
     stream: &Stream,
 ) -> Result<()> {
+    searching.launch(&mut call.scratch(), stream, |search| parameters(search, is_squared, call))
+}
+
+pub fn parameters(search: Search, is_squared: bool, call: &Call) -> Parameters {
     let [distances, indices] = call.outputs();
-    searching.launch(&mut call.scratch(), stream, |search| Parameters {
-        search,
-        distances: distances.floats(),
-        indices: indices.elements(),
-        is_squared,
-    })
+    Parameters { search, distances: distances.floats(), indices: indices.elements(), is_squared }
 }
