@@ -20,8 +20,8 @@ type Entry = (&'static str, String);
 
 /// The name, heading and entries of each page of the reference.
 fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 4] {
-    let rules = rules::all().map(|it| rule(&it.about, it.phase == Phase::OnRequest));
-    let steps = engine::STEPS.iter().map(|about| rule(about, false));
+    let rules = rules::all().map(|it| rule(&it.about, Some(it.phase)));
+    let steps = engine::STEPS.iter().map(|about| rule(about, None));
     [
         ("rules", "Rules", rules.chain(steps).collect()),
         ("checks", "Checks", checks::CHECKS.iter().copied().map(check).collect()),
@@ -60,8 +60,12 @@ pub fn explain_with(name: &str, operators: &[PathBuf]) -> Result<String, Error> 
     )))
 }
 
-fn rule(About { name, grade, why, doc }: &About, is_on_request: bool) -> Entry {
-    let when = if is_on_request { " Only on request." } else { "" };
+fn rule(About { name, grade, why, doc }: &About, phase: Option<Phase>) -> Entry {
+    let when = match phase {
+        Some(Phase::OnRequest) => " Only on request.",
+        Some(Phase::RecognizeOnRequest) => " Only with `--apply`.",
+        _ => "",
+    };
     (name, format!("## {name}\n\n{why} Grade: {grade}.{when}\n\n{doc}\n"))
 }
 

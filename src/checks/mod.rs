@@ -7,6 +7,7 @@ mod export;
 mod likely_mapping;
 mod model;
 mod narrowing;
+mod near_miss;
 mod operator;
 mod opset;
 mod restrictions;
@@ -27,6 +28,7 @@ pub static CHECKS: &[&Check] = &[
     &consistency::BROKEN_GRAPH,
     &consistency::MISREAD_NODE,
     &restrictions::DOUBTFUL_USE,
+    &near_miss::NEAR_MISS,
     &opset::MISSING_OPSET,
     &opset::AMBIGUOUS_OPSET,
     &model::UNUSED_INITIALIZER,

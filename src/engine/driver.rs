@@ -16,7 +16,9 @@ use super::finding::Finding;
 use super::journal::Journal;
 use super::library::Library;
 use super::request::{LEFT_OUT, Request};
-use super::rule::Phase::{Complete, Inline, Lower, OnRequest, Recognize, Simplify, Translate};
+use super::rule::Phase::{
+    Complete, Inline, Lower, OnRequest, Recognize, RecognizeOnRequest, Simplify, Translate,
+};
 use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
 use super::survey::{self, Survey};
@@ -54,7 +56,9 @@ pub struct Run {
 pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<Run> {
     let Rulebook { checks, ref requests, .. } = *rulebook;
     let disabled = rulebook.named(&options.disabled, STEPS)?;
-    let requested = rulebook.named(&options.requested, STEPS)?;
+    let (asked_early, requested): (Vec<_>, Vec<_>) = (rulebook.named(&options.requested, STEPS)?)
+        .into_iter()
+        .partition(|rule| rule.phase == RecognizeOnRequest);
     call_graph::check(model)?;
     let open = survey::whole(checks, |judge| match judge {
         Judge::Premise(find) => Some(find(model, options)),
@@ -87,7 +91,10 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     }
     driver.infer();
     before.extend(driver.survey(&original.fallbacks));
-    driver.settle(&rulebook.in_phases(&[Inline, Simplify, Recognize]))?;
+    let mut recognizing = rulebook.in_phases(&[Inline, Simplify, Recognize, RecognizeOnRequest]);
+    let is_asked = |rule: &Rule| asked_early.iter().any(|it| it.about.name == rule.about.name);
+    recognizing.retain(|rule| rule.phase != RecognizeOnRequest || is_asked(rule));
+    driver.settle(&recognizing)?;
     let mut respelling =
         rulebook.in_phases(&[Inline, Simplify, Translate, Lower, Complete, OnRequest]);
     respelling.retain(|rule| match rule.phase {

@@ -36,6 +36,8 @@ pub enum Phase {
     Simplify,
     /// Finds a subgraph as exporters write it, before anything is rewritten for the target.
     Recognize,
+    /// As `Recognize`, but only if `--apply` names it.
+    RecognizeOnRequest,
     /// Reads a custom node. No restriction can name those, so it is offered every node.
     Translate,
     /// Respells a standard node for the target. It runs beside `Translate`.

@@ -2,7 +2,7 @@
 
 mod custom_nodes;
 mod formulas;
-mod idioms;
+pub mod idioms;
 mod lower;
 pub mod on_request;
 mod operator_call;

@@ -1,10 +1,11 @@
-use trtmend_ir::builder::{Builder, Expr};
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::{Element, Tensor};
-use trtmend_ir::infer::{InferredNode, Scalar};
+use trtmend_ir::infer::Scalar;
 use trtmend_ir::matching::Term;
 use trtmend_operators::ball_query::{OPERATOR, Padding, Settings};
 
 use super::distance::Comparison;
+use super::pairs::{Laid, Pairs};
 use super::sorted_prefix::Prefix;
 use super::{call, distance};
 use crate::engine::NoPatch::NotMine;
@@ -22,7 +23,7 @@ it stays as it is. Where the comparison keeps a point whose distance is NaN, as 
 points are merged in after the search.
 
 The distance must be a sum of squared float32 differences. One that is expanded into matrix products
-rounds otherwise, and is left to `sort-for-a-few`.",
+rounds otherwise, and is left to `distance-matrix` or `sort-for-a-few`.",
     },
     phase: Phase::Recognize,
     repairs: &[],
@@ -32,15 +33,21 @@ rounds otherwise, and is left to `sort-for-a-few`.",
 fn apply(cx: &Context) -> Outcome {
     mine_if(cx.standard_op() == "Slice")?;
     let [sorted] = cx.terms().ok_or(NotMine)?;
-    let hits = first_hits(cx, sorted, cx.b).ok_or(NotMine)?;
+    let hits = first_hits(cx, sorted, |it| it.are_differences).ok_or(NotMine)?;
     Ok(Patch::new([hits], "became BallQuery, with the sort before it"))
 }
 
-fn first_hits<'a>(slice: &InferredNode, sorted: Term<'a>, b: &'a Builder) -> Option<Expr<'a>> {
+/// What the Slice gives, if it ends a ball query over distances that the caller `accepts`.
+pub fn first_hits<'a>(
+    cx: &Context<'a>,
+    sorted: Term<'a>,
+    accepts: fn(&Pairs) -> bool,
+) -> Option<Expr<'a>> {
+    let b = cx.b;
     let Prefix { sort, count, .. } =
-        Prefix::of(slice, sorted).filter(|it| (it.axis, it.output) == (2, 0))?;
+        Prefix::of(cx, sorted).filter(|it| (it.axis, it.output) == (2, 0))?;
     let [keys] = sorted.made_by(&["TopK"]).filter(|_| sort.int("largest") == Some(0))?;
-    let [batch, _, point_count] = &*keys.shape()? else { return None };
+    let [_, _, point_count] = &*keys.shape()? else { return None };
     (sorted.length(2)? == *point_count).then_some(())?;
 
     let [flags, then, otherwise] = keys.made_by(&["Where"])?;
@@ -64,18 +71,10 @@ fn first_hits<'a>(slice: &InferredNode, sorted: Term<'a>, b: &'a Builder) -> Opt
         };
     let Scalar::Float(limit) = limit.fill()? else { return None };
 
-    let is_unit =
-        |it: Term, axis: usize| it.shape().is_some_and(|it| it.len() == 4 && it[axis].is(1));
-    let pairs = distance::between(distances)?.into_iter();
-    let [queries, points] =
-        pairs.into_iter().find(|&[queries, points]| is_unit(queries, 2) && is_unit(points, 1))?;
-    let spans_keys = points.length(2)? == *point_count
-        && !distances.fact().without_type().contradicts(&keys.fact());
-    (spans_keys
-        && [queries, points]
-            .iter()
-            .all(|it| it.shape().is_some_and(|it| it[0].is(1) == batch.is(1))))
-    .then_some(())?;
+    let is_unit = |it: Term| Some(it.shape()?.iter().map(|it| it.is(1)).collect::<Vec<_>>());
+    (distances.length(2)? == *point_count && is_unit(distances) == is_unit(keys)).then_some(())?;
+    let Pairs { points, queries, .. } =
+        Pairs::of(&Laid::matrix(distances, 2)?).filter(|it| it.factor == 1.0 && accepts(it))?;
 
     let samples = point_count.known().map_or(count, |all| all.min(count));
     let attributes = [
@@ -85,7 +84,7 @@ fn first_hits<'a>(slice: &InferredNode, sorted: Term<'a>, b: &'a Builder) -> Opt
         (Settings::NAMES.inclusive, i64::from(is_inclusive).into()),
         (Settings::NAMES.padding, Padding::MinusOne.into()),
     ];
-    let inputs = [without_axis(points, 1, b), without_axis(queries, 2, b)];
+    let inputs = [points, queries];
     let found = call(b, &OPERATOR, &inputs, &attributes)?[0].cast_like(keys.expr());
     let all = inputs[0].length(1);
     let mut padded =
@@ -118,12 +117,4 @@ fn first_at_nan<'a>([points, queries]: [Expr<'a>; 2], samples: Expr<'a>) -> Expr
     let digits = queries.equal(coordinates[1]).long() + queries.equal(coordinates[2]).long() * 2;
     let kind = b.select(is_nan(queries, 2), KINDS - 1, (digits * b.ints(&[1, 3, 9])).sum(2));
     firsts.flatten(2).gather(0, kind + points.positions(0, 2) * KINDS)
-}
-
-fn without_axis<'a>(value: Term<'a>, axis: usize, b: &'a Builder) -> Expr<'a> {
-    let shape = value.shape().map(|it| [&it[..axis], &it[axis + 1..]].concat());
-    match value.made_by(&["Unsqueeze", "Reshape"]) {
-        Some([source]) if source.shape().as_deref() == shape.as_deref() => source.expr(),
-        _ => value.expr().gather(axis as i64, b.scalar(0)),
-    }
 }

@@ -19,7 +19,7 @@ pub fn between(value: Term) -> Option<[[Term; 2]; 2]> {
     (is_points(a) && is_points(b)).then_some([[a, b], [b, a]])
 }
 
-fn base_of_square(square: Term) -> Option<Term> {
+pub fn base_of_square(square: Term) -> Option<Term> {
     let [base, other] = square.made_by(&["Mul", "Pow"])?;
     let is_square = match square.producer()?.op.as_str() {
         "Mul" => base.id == other.id,

@@ -161,6 +161,15 @@ fn sampling<'a>(picks: &[Term<'a>], batch: &Dim) -> Option<Sampling<'a>> {
     Some(Sampling { clouds: clouds?, first_gap, spreads_nan })
 }
 
+/// How many steps of a running minimum lead to these values, counted as far as `most`.
+pub fn steps_before<'a>(values: Term<'a>, most: usize) -> usize {
+    let earlier = |&minimum: &Term<'a>| {
+        let mut operands = minimum_of(minimum).map(|([earlier, _], _)| earlier);
+        operands.find(|&it| minimum_of(it).next().is_some())
+    };
+    std::iter::successors(Some(values), earlier).take(most).count()
+}
+
 /// The (batch, points) values of which `pick` is the first maximum in each row.
 fn maximized(pick: Term) -> Option<Term> {
     let node = pick

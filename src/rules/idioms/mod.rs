@@ -6,8 +6,10 @@
 mod assignment;
 mod ball_query;
 mod distance;
-mod furthest_points;
+pub mod distance_matrix;
+pub mod furthest_points;
 mod masked_scatter;
+mod pairs;
 mod repeat_interleave;
 mod selection;
 mod sorted_prefix;
@@ -27,6 +29,7 @@ pub static RULES: &[&Rule] = &[
     &masked_scatter::RULE,
     &furthest_points::RULE,
     &ball_query::RULE,
+    &distance_matrix::RULE,
     &sorted_prefix::RULE,
     &repeat_interleave::RULE,
 ];
