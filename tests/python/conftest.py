@@ -1,5 +1,6 @@
 """The package is imported from the checkout, and finds the command there."""
 
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests/rewriter")]
 from harness import executable  # noqa: E402
 from rtx import Rtx  # noqa: E402
 
+import stacked_stand_ins  # noqa: E402, isort: skip
+import stand_ins  # noqa: E402, isort: skip
 from exporting import Exporter  # noqa: E402, isort: skip
 
 
@@ -43,3 +46,14 @@ def export(request, tmp_path):
 def trace(tmp_path):
     """Under the default exporter only."""
     return Exporter(tmp_path, dynamo=None)
+
+
+@pytest.fixture
+def load(request, monkeypatch):
+    """Gives a library's module: its stand-in, unless the test asks for the real one."""
+    if getattr(request, "param", None) == "real":
+        return importlib.import_module
+    modules = stand_ins.MODULES | stacked_stand_ins.MODULES
+    for name, stand_in in modules.items():
+        monkeypatch.setitem(sys.modules, name, stand_in)
+    return modules.get

@@ -13,6 +13,8 @@ from torch.utils import _pytree as pytree
 import trtmend.torch
 from harness import assert_equal, run, walk
 
+STAND_IN_OR_REAL = ["stand-in", pytest.param("real", marks=pytest.mark.upstream)]
+
 
 class Lambda(torch.nn.Module):
     def __init__(self, function, **layers):
@@ -60,6 +62,10 @@ class Exported:
         got = self.run(inputs)
         assert_equal(got, dict(zip(got, arrays(expected), strict=True)), tolerance)
 
+    def builds_without_plugins(self, rtx, inputs):
+        assert trtmend.fix(self.path, self.path, target="rtx1.7").builds
+        self.builds(rtx, inputs)
+
     def builds(self, rtx, inputs):
         rtx.build(self.path, dict(zip(self.inputs, arrays(inputs), strict=True)), self.run(inputs))
 
@@ -98,3 +104,11 @@ class Exporter:
             return {"dynamic_axes": {f"args_{number}": it for number, it in enumerate(axes)}}
         free = torch.export.Dim.DYNAMIC
         return {"dynamic_shapes": (tuple(dict.fromkeys(it, free) for it in axes),)}
+
+
+def agrees(export, model, make_inputs, plugins):
+    exported = export(model, make_inputs())
+    assert set(exported.plugins) == set(plugins.split()), exported.plugins
+    other = make_inputs()
+    exported.gives(other, model(*other))
+    return exported

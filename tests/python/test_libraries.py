@@ -1,23 +1,12 @@
 """Each library's operators, exported with no declaration and held to that library's results."""
 
-import importlib
 import sys
 
 import pytest
 import torch
 
-from stand_ins import MODULES, module
-
-STAND_IN_OR_REAL = ["stand-in", pytest.param("real", marks=pytest.mark.upstream)]
-
-
-@pytest.fixture
-def load(request, monkeypatch):
-    if getattr(request, "param", None) == "real":
-        return importlib.import_module
-    for name, stand_in in MODULES.items():
-        monkeypatch.setitem(sys.modules, name, stand_in)
-    return MODULES.get
+from exporting import STAND_IN_OR_REAL, agrees
+from stand_ins import module
 
 
 def clouds():
@@ -29,14 +18,6 @@ def clouds():
 
 def images():
     return torch.randn(2, 3, 9, 11), torch.randn(2, 3, 9, 11)
-
-
-def agrees(export, model, make_inputs, plugins):
-    exported = export(model, make_inputs())
-    assert set(exported.plugins) == set(plugins.split())
-    other = make_inputs()
-    exported.gives(other, model(*other))
-    return exported
 
 
 POINTNET = "FurthestPointSample BallQuery GroupPoints ThreeNN ThreeInterpolate"
@@ -191,11 +172,9 @@ def test_flownet2(export, load):
 
 
 def test_arguments_with_no_equivalent_are_named(export, load):
-    ball_query = load("torch_points_kernels.torchpoints").ball_query
-    message = export.error(
-        lambda x: ball_query(0.3, 4, x, x, mode="partial_dense"), torch.rand(5, 3)
-    )
-    assert "torchpoints.ball_query cannot be exported with mode='partial_dense'" in message
+    resample = load("networks.resample2d_package.resample2d").Resample2dFunction.apply
+    message = export.error(lambda a, b: resample(a, b[:, :2], 3), images())
+    assert "Resample2dFunction cannot be exported with a kernel_size other than 1" in message
 
 
 def test_everything_is_restored_after_an_error(export, load):
@@ -220,6 +199,7 @@ def test_everything_is_restored_after_an_error(export, load):
     [
         ("flow.pointnet2.pointnet2_utils", {}, {}, True),
         ("votenet.pointnet2.pointnet2_utils", {"_ext": None}, {}, False),
+        ("openpoints.models.layers.subsample", {"pointnet2_cuda": None}, {}, True),
         ("my_ops", {}, {"libraries": {"my_ops": "pointnet2_ops"}}, False),
     ],
 )
@@ -252,3 +232,18 @@ def test_pyg_takes_its_usual_path(export, monkeypatch):
 
     monkeypatch.setitem(sys.modules, "torch_geometric._onnx", module(is_in_onnx_export=asks))
     agrees(export, model, lambda: (-torch.rand(9), torch.randint(4, (9,))), "")
+
+
+def test_the_error_suggests_the_library(trace, load, monkeypatch):
+    known = load("pcdet.ops.pointnet2.pointnet2_stack.pointnet2_utils")
+
+    class ThreeNN(torch.autograd.Function):
+        __module__ = "my_ops"
+
+        @staticmethod
+        def forward(ctx, points):
+            raise RuntimeError("CPU not supported")
+
+    monkeypatch.setitem(sys.modules, "my_ops", module(**vars(known) | {"ThreeNN": ThreeNN}))
+    message = trace.error(lambda it: ThreeNN.apply(it), clouds()[0])
+    assert 'libraries={"my_ops": "openpcdet_stack"}' in message

@@ -53,7 +53,19 @@ def assigned(x, cells):
 
 REDUCTIONS = [(it, own) for it in ("sum", "prod", "mean", "amax", "amin") for own in (True, False)]
 
+
+def segments(x, at):
+    lengths = torch.bincount(at, minlength=6)[:6]
+    reduce = functools.partial(torch.segment_reduce, x, lengths=lengths)
+    return reduce("sum"), reduce("max"), reduce("min", initial=0.5), reduce("mean", initial=0)
+
+
 USES = {
+    "segment_reduce": (segments, lambda: (floats(12, 2), bins())),
+    "unique with inverse and counts": (
+        lambda at: at.view(6, 2).unique(dim=0, return_inverse=True, return_counts=True),
+        lambda: (bins() // 2,),
+    ),
     "inverses": (
         lambda m, v: (
             m.inverse(),

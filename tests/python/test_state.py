@@ -1,6 +1,7 @@
 """Models that keep something from one frame to the next."""
 
 import copy
+import weakref
 from collections import deque
 
 import numpy as np
@@ -189,3 +190,16 @@ def test_state_that_follows_a_dynamic_axis(trace):
     assert "follows a dynamic axis" in trace.error(
         Stepping(step, total=None), torch.rand(3), **options
     )
+
+
+def test_an_input_that_the_model_keeps_is_no_state(export):
+    class Record:
+        def __init__(self, points):
+            self.points, self.owner = points, weakref.ref(self)
+
+    class Net(torch.nn.Module):
+        def forward(self, data):
+            self.input = data
+            return self.input.owner().points * 2
+
+    assert export(Net(), (Record(torch.rand(3)),)).report.state == {}

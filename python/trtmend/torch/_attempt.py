@@ -13,6 +13,7 @@ from ._errors import ExporterError, ExportError
 from ._exporters import Exporter
 from ._failure import explained, in_custom_function
 from ._inputs import resized
+from ._libraries import advice_on_copy
 from ._profile import MOST_BYTES, Profile
 from ._program import Program
 from ._redirect import redirected
@@ -45,7 +46,9 @@ def attempt(
 ) -> Written:
     try:
         program = with_state(program, _first_rehearsal(exporter, program), exporter, profile)
-    except ExportError:
+    except ExportError as error:
+        if module := exporter.watch.extension_caller:
+            error.args = (f"{error} {advice_on_copy(module)}",)
         raise
     except Exception as error:
         _raise_if_it_fails_eagerly(exporter, program)

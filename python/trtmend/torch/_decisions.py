@@ -5,9 +5,11 @@ the file made such a decision on the same values within the tolerance, PyTorch i
 values and decides for itself. Everything after that must then agree as usual.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,9 +25,19 @@ from ._tree import map_tensors, tensors_in
 ROUNDINGS = {"floor", "ceil", "round", "trunc", "sign", "unique"}
 DRAWS = ("rand", "multinomial", "bernoulli", "normal_", "uniform_")
 NEAREST_TRIED = 8
+ROUNDING = 1e-6
 SORTED_AT_A_TIME = 1 << 22
 
 _current: ContextVar["Decisions | None"] = ContextVar("decisions", default=None)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the file decided by."""
+
+    floats: Sequence[Array]
+    clouds: Sequence[tuple[Array, Array]]
+    """The points and the queries of each search, where the model may have a matrix of distances."""
 
 
 def is_active() -> bool:
@@ -48,14 +60,15 @@ def as_one(compute: Callable[..., Any], operands: Sequence[Any]) -> Any:
 
 
 class Decisions(TorchFunctionMode):
-    def __init__(self, deciding: Sequence[Array] | None = None, tolerance: float = 0) -> None:
-        """`deciding` has the floats by which the file decided. Without it, this only looks on."""
+    def __init__(self, evidence: Evidence | None = None, tolerance: float = 0) -> None:
+        """Without `evidence`, this only looks on."""
         self.has_decided = self.has_half = self.is_paused = False
         self.draws: set[Line] = set()
         """Where random numbers were drawn."""
-        self._is_replay, self._tolerance = deciding is not None, tolerance
+        self._is_replay, self._tolerance = evidence is not None, tolerance
+        self._clouds = evidence.clouds if evidence else ()
         self._by_size: dict[int, list[tuple[float, Array]]] = {}
-        for values in deciding or ():
+        for values in evidence.floats if evidence else ():
             self._by_size.setdefault(values.size, []).append((_summary(values), values))
 
     @contextmanager
@@ -89,19 +102,54 @@ class Decisions(TorchFunctionMode):
         return result
 
     def as_in_file(self, operands: Any) -> Any:
-        return map_tensors(self._nearest, operands) if self._by_size else operands
+        return map_tensors(self._nearest, operands) if self._is_replay else operands
 
     def _nearest(self, tensor: Tensor) -> Tensor:
-        candidates = self._by_size.get(tensor.numel(), [])
-        if not candidates or not tensor.is_floating_point() or tensor.dtype == torch.bfloat16:
+        if not tensor.is_floating_point() or tensor.dtype == torch.bfloat16:
             return tensor
         own = tensor.numpy(force=True)
-        summary = _summary(own)
-        for _, values in sorted(candidates, key=lambda it: abs(it[0] - summary))[:NEAREST_TRIED]:
-            values = values.reshape(own.shape).astype(own.dtype, copy=False)
-            if not difference(values, own, self._tolerance):
-                return torch.from_numpy(values.copy()).to(tensor.device)
+        for values in itertools.chain(self._floats_like(own), self._distances_like(own)):
+            return torch.from_numpy(values.reshape(own.shape).astype(own.dtype)).to(tensor.device)
         return tensor
+
+    def _floats_like(self, own: Array) -> Iterator[Array]:
+        if alike := self._by_size.get(own.size):
+            summary = _summary(own)
+            for _, values in sorted(alike, key=lambda it: abs(it[0] - summary))[:NEAREST_TRIED]:
+                values = values.reshape(own.shape).astype(own.dtype, copy=False)
+                if not difference(values, own, self._tolerance):
+                    yield values
+
+    def _distances_like(self, own: Array) -> Iterator[Array]:
+        """The matrix behind one of the file's searches, if `own` is that but for its rounding."""
+        for points, queries in self._clouds:
+            if not own.size or own.size != points[..., 0].size * queries.shape[1]:
+                continue
+            slack, sign = rounding_of_products(points, queries), -1 if own.sum() < 0 else 1
+            for rows, columns in ((queries, points), (points, queries)):
+                matrix = own.reshape(len(rows), rows.shape[1], -1)
+                for power in (1, 2):
+                    if all(
+                        np.abs((sign * part) ** power - _squares(some, columns)).max() <= slack
+                        for part, some in ((matrix[:, :1], rows[:, :1]), (matrix, rows))
+                    ):
+                        squares = _squares(rows, columns)
+                        yield sign * (squares if power == 1 else np.sqrt(squares))
+
+
+def rounding_of_products(points: Array, queries: Array) -> float:
+    """How far a squared distance may be off if it is computed with a matrix product."""
+    lengths = (np.square(it, dtype=np.float64).sum(-1).max(initial=0) for it in (points, queries))
+    return ROUNDING * float(sum(lengths))
+
+
+def _squares(rows: Array, columns: Array) -> Array:
+    """Added in the order of our kernels."""
+    total = np.zeros((*rows.shape[:2], columns.shape[1]), np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for axis in range(rows.shape[2]):
+            total += np.square(rows[:, :, None, axis] - columns[:, None, :, axis])
+    return total
 
 
 def _summary(values: Array) -> float:

@@ -39,6 +39,7 @@ def export(
     max_shapes: Shapes | None = None,
     mappings: Sequence[str] = (),
     operators: Sequence[AnyPath] = (),
+    disable: Sequence[str] = (),
     libraries: Mapping[str, str] | None = None,
     verify: bool = True,
     verify_inputs: Sequence[Any] = (),
@@ -59,7 +60,7 @@ def export(
         input_names: By default, the names of the parameters of `forward`.
         dynamo: By default TorchScript's exporter goes first, or dynamo with `dynamic_shapes`, and
             the other is tried if that fails.
-        target, plugins, min_shapes, max_shapes, mappings, operators: As for `trtmend.fix`.
+        target, plugins, min_shapes, max_shapes, mappings, operators, disable: As for `trtmend.fix`.
         libraries: For each module of yours that is a copy of a known library, that library's name.
         verify: Whether to compare the file, in ONNX Runtime, with eager PyTorch.
         verify_inputs: Further values of `args` to compare on, each with any keyword arguments as a
@@ -98,6 +99,7 @@ def export(
             "max_shapes": max_shapes,
             "mappings": mappings,
             "operators": operators,
+            "disable": disable,
             "python": (build_options or {}).get("python"),
         },
     )
@@ -114,13 +116,18 @@ def export(
 
     if verify and not report.verified:
         warnings.warn(report.verification, stacklevel=2)
-    if report.blockers:
-        lines = outcome.exporter.node_lines
-        blockers = "\n".join(
+    lines = outcome.exporter.node_lines
+    near_misses = [it for it in report.warnings if it.check == "near-miss"]
+    for findings, what in (
+        (near_misses, "keeps plain PyTorch that is nearly one of our operators"),
+        (report.blockers, f"has blockers for {report.target}"),
+    ):
+        told = [
             f"{it}\n  It comes from {lines[it.node]}" if it.node and it.node in lines else str(it)
-            for it in report.blockers
-        )
-        warnings.warn(f"{destination} has blockers for {report.target}:\n{blockers}", stacklevel=2)
+            for it in findings
+        ]
+        if told:
+            warnings.warn("\n".join([f"{destination} {what}:", *told]), stacklevel=2)
     return report
 
 

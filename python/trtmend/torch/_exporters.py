@@ -66,6 +66,7 @@ class Exporter(ABC):
             redirected(handlers, self.model),
             freed(self.freed_lines, self.watch.codes),
             self.sample_counts.following(self.model),
+            self.substitutes.cloud_counts.following(),
             masked_attention(),
         ):
             yield

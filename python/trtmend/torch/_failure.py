@@ -9,6 +9,7 @@ import torch
 
 from ._autograd import subclasses
 from ._errors import ExporterError, ExportError
+from ._libraries import advice_on_copy
 from ._source import NOWHERE, Line, is_users
 
 IN_TRACE = re.compile(r"^(.+)\((\d+)\): (\S+)$", re.MULTILINE)
@@ -41,9 +42,8 @@ def in_custom_function(error: Exception) -> ExportError | None:
         if function := functions.get(frame.f_code):
             return ExportError(
                 f"{function.__name__} raised {summary(error)} at {_innermost_line([error])}\nIf it "
-                "needs CUDA, export on a GPU and declare it with trtmend.torch.placeholder. If its "
-                "module is a copy of a known library, say so with "
-                f'libraries={{"{function.__module__}": "LIBRARY"}}.'
+                "needs CUDA, export on a GPU and declare it with trtmend.torch.placeholder. "
+                + advice_on_copy(function.__module__)
             )
     return None
 

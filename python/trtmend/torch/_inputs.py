@@ -28,26 +28,37 @@ def perturbed(tensors: Sequence[Tensor], seed: int, moves_integers: bool = True)
 
 
 def resized(tensors: Sequence[Tensor], shapes: Sequence[Sequence[int]]) -> Iterator[list[Tensor]]:
-    """Stretched, which keeps sorted values sorted. Then again, with indices kept in range."""
+    """Stretched, which keeps sorted values sorted. Then again, with indices and counts to match."""
     stretched = list(tensors)
-    shrunk = {}
+    changed = {}
     for position, shape in enumerate(shapes):
         for axis, (old, new) in enumerate(zip(tensors[position].shape, shape, strict=True)):
             if old != new:
                 picks = torch.arange(new) * old // max(1, new)
                 stretched[position] = _picked(stretched[position], axis, picks)
-            if 0 < new < old:
-                shrunk[old] = new
+                changed[old] = new
     yield (result := perturbed(stretched, seed=1, moves_integers=False))
 
     def in_range(tensor: Tensor) -> Tensor:
         if not _is_integer(tensor) or not tensor.numel():
             return tensor
+        shrunk = (it for it, new in changed.items() if 0 < new < it)
         old = min((it for it in shrunk if it > tensor.max()), default=0)
-        return tensor * shrunk[old] // old if old else tensor
+        return tensor * changed[old] // old if old else tensor
 
-    if not all(map(torch.equal, others := [*map(in_range, result)], result)):
-        yield others
+    def adding_up(tensor: Tensor) -> Tensor:
+        """The ends of stacked clouds, or their lengths."""
+        if _is_integer(tensor) and tensor.ndim == 1 and len(tensor):
+            if (old := int(tensor[-1])) and old in changed:
+                return (tensor.long() * changed[old] // old).to(tensor)
+            if (old := int(tensor.sum())) and old in changed:
+                ends = tensor.cumsum(0) * changed[old] // old
+                return ends.diff(prepend=ends.new_zeros(1)).to(tensor)
+        return in_range(tensor)
+
+    for adjust in (in_range, adding_up):
+        if not all(map(torch.equal, others := [*map(adjust, result)], result)):
+            yield others
 
 
 def provoking(tensors: Sequence[Tensor], decides: bool) -> Iterator[tuple[str, list[Tensor]]]:

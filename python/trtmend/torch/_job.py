@@ -1,6 +1,6 @@
 """One export: each exporter in turn until a file passes, and then the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from ._contract import Contract
 from ._dependence import inputs_of_outputs
 from ._dynamo import Dynamo
 from ._engine import build_for_example, save_arrays, tuned_for_example
-from ._errors import CannotVerifyError, ExporterError, ExportError
+from ._errors import CannotVerifyError, ExporterError, ExportError, VerificationError
 from ._exporters import Exporter
 from ._judge import Judge
 from ._profile import Profile, axes_of
@@ -27,6 +27,11 @@ from ._snapshot import Snapshot, public_keys
 from ._substitutes import Substitutes
 from ._verify import Verifier
 from ._watch import Watch
+
+MATRIX_KEPT = (
+    "The model keeps its matrices of distances, since Knn or BallQuery changed its results. "
+    "`trtmend.torch.ops` has those two, if you want them anyway."
+)
 
 WRAPPER = """\
     class Wrapper(torch.nn.Module):
@@ -64,7 +69,9 @@ class Outcome:
     assumptions: list[str]
     verified: bool
     verification: str
-    remark: str = ""
+    apply: Sequence[str] = ()
+    """The rules that `fix` is asked for, once their results have been compared."""
+    remarks: Sequence[str] = ()
 
 
 @dataclass
@@ -103,7 +110,7 @@ class Job:
             for failure in failures:
                 cause = " ".join(str(failure).split("\n")[:2])
                 remark = f"The file is from {kind.name}, as {kinds[0].name} failed: {cause}"
-                return replace(outcome, remark=remark)
+                return replace(outcome, remarks=[*outcome.remarks, remark])
             return outcome
         first, *later = failures
         for failure in later:
@@ -130,16 +137,23 @@ class Job:
         outcome = Outcome(exporter, written, assumptions, False, "Not verified, as verify=False.")
         if self.others is None:
             return outcome
-        # On a file of its own, so that a wrong one never takes the place of the user's.
-        fix(path, trial := path.with_name("fixed.onnx"), **self.fixing)
-        try:
-            runtime = Runtime(trial, path, self.fixing["operators"])
-            judge = Judge(
-                written.program, runtime, written.inputs, self.tolerance, exporter.substitutes
-            )
-            summary = Verifier(judge, profile, dependence).verify(self.others)
-        except CannotVerifyError as error:
-            return replace(outcome, verification=f"Not verified: {error}")
+        for apply in (["distance-matrix"], []):
+            # On a file of its own, so that a wrong one never takes the place of the user's.
+            report = fix(path, trial := path.with_name("fixed.onnx"), apply=apply, **self.fixing)
+            outcome = replace(outcome, apply=apply)
+            try:
+                runtime = Runtime(trial, path, self.fixing["operators"])
+                judge = Judge(
+                    written.program, runtime, written.inputs, self.tolerance, exporter.substitutes
+                )
+                summary = Verifier(judge, profile, dependence).verify(self.others)
+                break
+            except CannotVerifyError as error:
+                return replace(outcome, verification=f"Not verified: {error}")
+            except VerificationError:
+                if not any(it.rule in apply for it in report.changes):
+                    raise
+                outcome = replace(outcome, remarks=[MATRIX_KEPT])
         return replace(outcome, verified=True, verification=f"Verified: {summary}")
 
     def _check_inputs_are_used(
@@ -169,12 +183,14 @@ class Job:
     ) -> ExportReport:
         written = outcome.written
         inputs = dict(zip(written.inputs, written.program.inputs, strict=True))
-        report = tuned_for_example(fix(written.path, path, **self.fixing), inputs, self.fixing)
+        report = fix(written.path, path, apply=outcome.apply, **self.fixing)
+        report = tuned_for_example(report, inputs, self.fixing)
         if engine is not None:
             options = self.fixing | {"onnx": path, **building}
+            options["apply"] = [*outcome.apply, *building.get("apply", ())]
             report = build_for_example(written.path, engine, inputs, **options)
         notes = [f"The export assumed: {it}" for it in outcome.assumptions]
-        notes += [outcome.remark] if outcome.remark else []
+        notes += outcome.remarks
         state_path = str(path.with_suffix(".state.npz")) if written.state else None
         if state_path:
             save_arrays(Path(state_path), {name: inputs[name] for name in written.state})

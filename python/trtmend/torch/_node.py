@@ -66,6 +66,20 @@ def is_capturing() -> bool:
     return torch.onnx.is_in_onnx_export() and torch.compiler.is_exporting()
 
 
+def as_length(count: Tensor) -> Any:
+    """One integer that depends on the data, in the form that the exporter takes as a length."""
+    if is_tracing():
+        return count
+    length = count.item()
+    torch._check(length >= 0)
+    return length
+
+
+def length_for(indices: Tensor) -> Any:
+    """That of an axis which has every one of them."""
+    return as_length(torch.cat([indices.flatten().long() + 1, indices.new_zeros(1).long()]).max())
+
+
 @dataclass(frozen=True, repr=False)
 class _Record:
     """One argument that the tracer does not look into."""

@@ -8,6 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from ._call import Call, Model
+from ._cloud_counts import guarded
 from ._snapshot import Snapshot
 from ._tree import Path, map_tensors
 
@@ -55,4 +56,5 @@ class Program:
                 snapshot.put(path, map_tensors(Tensor.clone, container))
             for path, tensor in zip(self.state.first, tensors[count:], strict=True):
                 snapshot.put(path, tensor.clone())
-            return [*self.as_written(tensors[:count]), *map(snapshot.get, self.state.first)]
+            outputs = guarded(self.as_written(tensors[:count]))
+            return [*outputs, *map(snapshot.get, self.state.first)]

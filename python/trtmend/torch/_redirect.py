@@ -42,12 +42,18 @@ def redirected(handlers: Mapping[Any, Handler], model: object) -> Iterator[None]
             elif isinstance(target, type) and issubclass(target, torch.autograd.Function):
                 patch(target, "symbolic", None)
                 patch(target, "forward", staticmethod(_forward(target, send)))
+            elif isinstance(target, torch._ops.OpOverloadPacket):
+                library, name = target._qualified_op_name.split("::")
+                patch(getattr(torch.ops, library), name, functools.partial(send, target))
             else:
                 aliases[target] = functools.partial(send, target)
 
         for namespace in _namespaces(model, aliases) if aliases else []:
             for name, value in list(namespace.items()):
-                if type(value) is BuiltinFunctionType and value in aliases:
+                if (
+                    type(value) in (BuiltinFunctionType, torch._C.ScriptFunction)
+                    and value in aliases
+                ):
                     undo.callback(namespace.__setitem__, name, value)
                     namespace[name] = aliases[value]
         yield

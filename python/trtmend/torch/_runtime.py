@@ -8,6 +8,7 @@ import onnx
 
 from .._command import AnyPath, fix
 from ._compare import Array
+from ._decisions import Evidence
 from ._errors import CannotVerifyError, VerificationError
 
 UNREGISTERED = "is not a registered function/op"
@@ -15,6 +16,7 @@ UNSUPPORTED = ("NOT_IMPLEMENTED", UNREGISTERED, "Unsupported model IR version")
 DECIDING = {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal", "ArgMax", "ArgMin", "TopK"}
 DECIDING |= {"Floor", "Ceil", "Round", "Sign", "Unique", "NonZero", "NonMaxSuppression", "Cast"}
 NUMBER_FORMATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE)
+SEARCHES = ("Knn", "BallQuery")
 ONLY_MOVES = {"Transpose", "Unsqueeze", "Reshape", "Gather", "Cast"}
 
 
@@ -37,20 +39,24 @@ class Runtime:
     def run(self, feed: Mapping[str, Array]) -> list[Array]:
         return list(self._session.run(None, {name: feed[name] for name in self.inputs}))
 
-    def run_opened(self, feed: Mapping[str, Array]) -> tuple[list[Array], list[Array]]:
+    def run_opened(self, feed: Mapping[str, Array]) -> tuple[list[Array], Evidence]:
         """Also gives the floats that went into a decision. One thread leaves no race."""
         if self._opened is None:
             model = onnx.load(self._path, load_external_data=False)
             before = onnx.load(self._exported, load_external_data=False).graph
             computed = {name for node in model.graph.node for name in node.output}
-            names = (_deciding(before) | _deciding(model.graph)) & computed
-            added = sorted(names - set(self.outputs))
+            deciding = (_deciding(before) | _deciding(model.graph)) & computed
+            added = sorted(deciding - set(self.outputs))
             model.graph.output.extend(onnx.ValueInfoProto(name=it) for it in added)
             onnx.save(model, opened := self._path.with_name("opened.onnx"))
             self._opened = _session(opened, threads=1)
+            self._searched = [it.input[:2] for it in model.graph.node if it.op_type in SEARCHES]
         values = self._opened.run(None, {name: feed[name] for name in self.inputs})
         floats = [it for it in values if getattr(getattr(it, "dtype", None), "kind", "") == "f"]
-        return values[: len(self.outputs)], floats
+        names = [it.name for it in self._opened.get_outputs()]
+        named = {**feed, **dict(zip(names, values, strict=True))}
+        clouds = [(named[a], named[b]) for a, b in self._searched if a in named and b in named]
+        return values[: len(self.outputs)], Evidence(floats, clouds)
 
 
 def _deciding(graph: onnx.GraphProto) -> set[str]:

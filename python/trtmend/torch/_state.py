@@ -6,6 +6,7 @@ on it. A model that is given that state afresh must then compute what the runnin
 
 import dis
 import re
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -231,6 +232,8 @@ class _Search:
 
 
 def _copy(value: Any) -> Any:
+    if isinstance(value, weakref.ref):  # A PyG `Data` that the model keeps has one to itself.
+        return repr(type(value()))
     return value.detach().clone() if isinstance(value, Tensor) else repr(value)
 
 

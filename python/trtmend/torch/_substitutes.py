@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ._cloud_counts import CloudCounts
 from ._contract import Contract
 from ._libraries import Libraries
 from ._placeholder import placeholder_handlers
@@ -16,6 +17,7 @@ class Substitutes:
     def __init__(self, copies: Mapping[str, str], outside: Sequence[Contract]) -> None:
         self.plain = PlainOperators()
         self.assumptions: dict[str, None] = {}
+        self.cloud_counts = CloudCounts(self.assumptions.setdefault)
         self.stand_ins: set[str] = set()
         """The library functions for which ours ran, as they need CUDA."""
         self._libraries = Libraries(copies)

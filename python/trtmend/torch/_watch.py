@@ -84,6 +84,8 @@ class Watch:
         self.is_paused = False
         self.assumptions: list[str] = []
         self.error: ExportError | None = None
+        self.extension_caller: str | None = None
+        """The module that has called an unknown extension."""
         self.runs = 0
         self.largest = 0
         """The bytes of the largest tensor that the last run made."""
@@ -216,6 +218,7 @@ class Watch:
                 if self.listener and not self.is_paused:
                     self.listener(frame, event, function)
         elif event == "c_call" and not self.is_paused and (name := extension_name(function)):
+            self.extension_caller = frame.f_globals.get("__name__")
             self.suspect(f"An opaque call to the extension {name} is made")
 
 

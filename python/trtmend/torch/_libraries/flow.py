@@ -1,4 +1,6 @@
-"""spatial-correlation-sampler and FlowNet2."""
+"""spatial-correlation-sampler, FlowNet2 and PWC-Net."""
+
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -57,6 +59,11 @@ def _correlation(
     )
 
 
+def _pwc_correlation(self: Any, input1: Tensor, input2: Tensor) -> Tensor:
+    settings = self.pad_size, self.kernel_size, self.max_displacement, self.stride1, self.stride2
+    return _correlation(input1, input2, *settings)
+
+
 def _resample(
     input1: Tensor, input2: Tensor, kernel_size: int = 1, bilinear: bool = True
 ) -> Tensor:
@@ -93,6 +100,7 @@ LIBRARIES = {
     ],
     "flownet2": [
         Entry("correlation_package.correlation", "CorrelationFunction", _correlation),
+        Entry("correlation_package.modules.corr", "Correlation", _pwc_correlation),
         Entry("resample2d_package.resample2d", "Resample2dFunction", _resample),
         Entry("channelnorm_package.channelnorm", "ChannelNormFunction", _channel_norm),
     ],

@@ -8,9 +8,8 @@ from torch import Tensor
 from .. import ops
 from .._node import is_capturing
 from ..ops._folders.voxelize.reference import cells_of
-from .entry import Entry, Sizes, UnsupportedError
-
-STACKED = "stacked clouds (`batch_cnt`)"
+from . import openpcdet
+from .entry import Entry, Sizes
 
 
 def _ball_query(
@@ -23,7 +22,10 @@ def _ball_query(
     center_xyz_batch_cnt: Tensor | None = None,
 ) -> Tensor:
     if xyz_batch_cnt is not None and center_xyz_batch_cnt is not None:
-        raise UnsupportedError(STACKED)
+        hits, is_empty = openpcdet.ball_query(
+            max_radius, sample_num, xyz, xyz_batch_cnt, center_xyz, center_xyz_batch_cnt
+        )
+        return torch.cat([hits[:, :1].masked_fill(is_empty[:, None], -1), hits[:, 1:]], 1)
     return ops.ball_query(xyz, center_xyz, sample_num, max_radius, min_radius=min_radius)
 
 
@@ -34,7 +36,7 @@ def _group(
     indices_batch_cnt: Tensor | None = None,
 ) -> Tensor:
     if features_batch_cnt is not None and indices_batch_cnt is not None:
-        raise UnsupportedError(STACKED)
+        return openpcdet.group(features, features_batch_cnt, indices, indices_batch_cnt)
     return ops.group_points(features, indices)
 
 
@@ -94,9 +96,9 @@ def _correlation(
 
 ENTRIES = [
     Entry("mmcv.ops.furthest_point_sample", "FurthestPointSampling", ops.furthest_point_sample),
-    Entry("mmcv.ops.ball_query", "BallQuery", _ball_query),
+    Entry("mmcv.ops.ball_query", "BallQuery", _ball_query, needs_order=True),
     Entry("mmcv.ops.gather_points", "GatherPoints", ops.group_points),
-    Entry("mmcv.ops.group_points", "GroupingOperation", _group),
+    Entry("mmcv.ops.group_points", "GroupingOperation", _group, needs_order=True),
     Entry("mmcv.ops.knn", "KNN", _knn),
     Entry("mmcv.ops.three_nn", "ThreeNN", ops.three_nn),
     Entry("mmcv.ops.three_interpolate", "ThreeInterpolate", ops.three_interpolate),

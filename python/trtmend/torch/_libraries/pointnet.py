@@ -1,4 +1,4 @@
-"""pointnet2_ops, and its descendants in OpenPCDet and torch-points-kernels."""
+"""pointnet2_ops, and its descendants in OpenPCDet, openpoints and torch-points-kernels."""
 
 import torch
 from torch import Tensor
@@ -6,7 +6,9 @@ from torch import Tensor
 from .. import ops
 from .._redirect import Function
 from ..ops._folders.common.reference import squared_length
-from .entry import Entry, UnsupportedError
+from .cluster import pointers_of_both
+from .entry import Entry
+from .stacked import Clouds, nearest, within
 
 
 def squared_distances_to(points: Tensor, queries: Tensor, indices: Tensor) -> Tensor:
@@ -52,8 +54,9 @@ def _kernels_ball_query(
     batch_y: Tensor | None = None,
     sort: bool = False,
 ) -> tuple[Tensor, Tensor]:
-    if mode.lower() != "dense":
-        raise UnsupportedError(f"mode={mode!r}")
+    if mode.lower() == "partial_dense":
+        ptr_x, ptr_y = pointers_of_both(batch_x, batch_y)
+        return _stacked_ball_query(radius, nsample, Clouds(x, ptr_x), Clouds(y, ptr_y), sort)
     if sort:
         distances, hits = ops.knn(x, y, nsample, squared=True)
         is_hit = distances < radius * radius
@@ -62,6 +65,18 @@ def _kernels_ball_query(
         distances, is_hit = squared_distances_to(x, y, hits), hits >= 0
     first = torch.where(is_hit[..., :1], hits[..., :1], 0)
     return torch.where(is_hit, hits, first).long(), torch.where(is_hit, distances, -1.0)
+
+
+def _stacked_ball_query(
+    radius: float, nsample: int, points: Clouds, queries: Clouds, sort: bool
+) -> tuple[Tensor, Tensor]:
+    if sort:
+        distances, hits = nearest(points, queries, nsample)
+        hits = torch.where(distances < radius * radius, hits, -1)
+    else:
+        hits = within(points, queries, nsample, radius, inclusive=True)
+        distances = squared_distances_to(points.rows[None], queries.rows[None], hits[None])[0]
+    return hits, torch.where(hits >= 0, distances, -1.0)
 
 
 POINTNET2_OPS = "pointnet2_ops.pointnet2_utils"
@@ -85,10 +100,23 @@ LIBRARIES = {
         Entry(OPENPCDET, "FarthestPointSampling", ops.furthest_point_sample),
         Entry(OPENPCDET, "FurthestPointSampling", ops.furthest_point_sample),
     ],
+    "openpoints": [
+        Entry(
+            "models.layers.subsample",
+            "FurthestPointSampling",
+            ops.furthest_point_sample,
+            beside="pointnet2_cuda",
+        ),
+        *(
+            Entry(f"models.layers.{file}", name, it, beside="pointnet2_cuda")
+            for file in ("subsample", "group", "upsampling")
+            for name, it in SHARED.items()
+        ),
+    ],
     "torch_points_kernels": [
         # On the CPU, these two choose their points at random.
         Entry(KERNELS, "furthest_point_sample", _kernels_sample),
-        Entry(KERNELS, "ball_query", _kernels_ball_query),
+        Entry(KERNELS, "ball_query", _kernels_ball_query, needs_order=True),
         Entry(KERNELS, "three_nn", _kernels_three_nn, runs_on_cpu=True),
         Entry(KERNELS, "ThreeInterpolate", ops.three_interpolate, runs_on_cpu=True),
         Entry(

@@ -40,7 +40,7 @@ def _knn(
     if isinstance(norm, bool):  # Before 0.6.2, this place was that of `return_sorted`.
         norm = 2
     points = _without_padding(p2, lengths2)
-    if norm == 2 and p1.shape[2] == 3 and K <= LARGEST_K:
+    if norm == 2 and K <= LARGEST_K:
         distances, indices = ops.knn(points, p1, K, squared=True)
     else:
         offsets = p1[:, :, None] - points[:, None]
@@ -72,8 +72,6 @@ def _sample(
     random_start_point: bool = False,
 ) -> tuple[Tensor, Tensor]:
     _require_xyz(points)
-    if random_start_point:
-        raise UnsupportedError("random_start_point=True")
     points = points.float()
     counts = K if isinstance(K, list) else K.tolist() if isinstance(K, Tensor) else K
     samples = max(counts) if isinstance(counts, list) else counts
@@ -105,7 +103,11 @@ ENTRIES = [
     Entry("pytorch3d.ops.knn", "_knn_points", _knn, runs_on_cpu=True),
     Entry("pytorch3d.ops.ball_query", "_ball_query", _ball_query, runs_on_cpu=True),
     Entry(
-        "pytorch3d.ops.sample_farthest_points", "sample_farthest_points", _sample, runs_on_cpu=True
+        "pytorch3d.ops.sample_farthest_points",
+        "sample_farthest_points",
+        _sample,
+        runs_on_cpu=True,
+        settled={"random_start_point": False},
     ),
     # These two are plain PyTorch, but branch on values or assign through masks.
     Entry("pytorch3d.ops.knn", "knn_gather", _knn_gather, runs_on_cpu=True),

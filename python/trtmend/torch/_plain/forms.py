@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 
 from .. import ops
+from .._decisions import rounding_of_products
 
 Arguments = Mapping[str, Any]
 
-ROUNDING = 1e-6
-"""Of a squared distance, as a share of the points' squared lengths. Matrix products lose that."""
 PROBES = ((1.0, 0.0, 96, 7), (40.0, -0.5, 61, 16), (0.01, -0.5, 40, 3))
 """Each has a scale, a shift, a number of points and a number of results."""
 
@@ -69,7 +68,7 @@ class Form(ABC):
         if is_exact or torch.equal(ours, theirs):
             return torch.equal(ours, theirs)
         points, queries = (it.double() for it in self._clouds(arguments))
-        slack = ROUNDING * float(points.square().sum(2).max() + queries.square().sum(2).max())
+        slack = rounding_of_products(points.numpy(force=True), queries.numpy(force=True))
         differing = (ours != theirs).view(len(ours), ours.shape[1], -1).any(2).nonzero().tolist()
         if self.starts_anywhere:  # After one other pick, all the later ones differ.
             differing = [next(rows) for _, rows in itertools.groupby(differing, lambda it: it[0])]

@@ -13,6 +13,8 @@ from .._node import Node, is_tracing
 from .._redirect import Function
 from .._tracer import unseen, untraced
 
+MOST_ROWS_BY_DIFFERENCES = 25
+
 
 def _inverse(A: Tensor) -> Tensor:
     """ONNX has none. `fix` writes ONNX Runtime's out in standard operators."""
@@ -97,7 +99,27 @@ def _deform_conv2d(*operands: Any) -> Tensor:
     return node.trace([value])[0]
 
 
+def _cdist(
+    x1: Tensor,
+    x2: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+) -> Any:
+    """In the two forms that `fix` knows as distances, chosen as PyTorch does."""
+    if p != 2:
+        return NotImplemented
+    with unseen():
+        rows = [getattr(getattr(it.shape[-2], "node", 0), "hint", it.shape[-2]) for it in (x1, x2)]
+    is_small = all(it is not None and it <= MOST_ROWS_BY_DIFFERENCES for it in rows)
+    if compute_mode.startswith("donot") or (is_small and compute_mode.endswith("necessary")):
+        differences = x1.unsqueeze(-2) - x2.unsqueeze(-3)
+        return (differences * differences).sum(-1).sqrt()
+    squares = (x1 * x1).sum(-1).unsqueeze(-1) + (x2 * x2).sum(-1).unsqueeze(-2)
+    return (squares - 2 * (x1 @ x2.transpose(-1, -2))).relu().sqrt()
+
+
 FOR_BOTH: dict[str, Function] = {
+    "cdist": _cdist,
     "inverse": _inverse,
     "linalg_inv": _inverse,
     "linalg_solve": _solve,

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import ops
 from .._errors import ExporterError
-from .._node import Node, is_tracing
+from .._node import Node, is_tracing, length_for
 from .._redirect import Function
 from .._source import user_line
 from .._tracer import unseen, untraced
@@ -175,10 +175,7 @@ def _is_mask(index: Tensor) -> bool:
 
 def _bincount(input: Tensor, weights: Tensor | None = None, minlength: Any = 0) -> Tensor:
     index = input.long()
-    length: Any = torch.cat([index + 1, index.new_zeros(1) + minlength]).max()
-    if torch.compiler.is_exporting():
-        length = length.item()
-        torch._check(length >= 0)
+    length = length_for(torch.cat([index, index.new_full((1,), -1) + minlength]))
     if weights is None:
         weights = torch.ones_like(index)
     elif weights.dtype != torch.float32:
@@ -186,7 +183,37 @@ def _bincount(input: Tensor, weights: Tensor | None = None, minlength: Any = 0) 
     return _scattered(weights.new_zeros(length), 0, index, weights, "sum")
 
 
+def _segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Tensor | None = None,
+    offsets: Tensor | None = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: float | None = None,
+) -> Any:
+    if lengths is not None and lengths.ndim == 1:
+        offsets = torch.cat([lengths.new_zeros(1).long(), lengths.cumsum(0)])
+    ways: Any = WAYS | {"mean": "add", "max": "max", "min": "min"}
+    is_float = data.dtype in (torch.float32, torch.float16)
+    if offsets is None or offsets.ndim != 1 or axis or reduce == "prod" or not is_float:
+        return NotImplemented
+    totals = ops.segment_reduce(data.float(), offsets, reduction=ways[reduce])
+    counts = (offsets[1:] - offsets[:-1]).view(-1, *[1] * (data.ndim - 1))
+    if ways[reduce] == "add":
+        totals = totals + initial if initial else totals
+        if reduce == "mean":
+            totals = totals / (counts if initial is None else counts.clamp(min=1))
+        return totals.to(data.dtype)
+    is_max = ways[reduce] == "max"
+    start = _neutral(f"a{ways[reduce]}", data.dtype) if initial is None else initial
+    is_beaten = totals < start if is_max else totals > start
+    return totals.masked_fill(is_beaten | (counts == 0), start).to(data.dtype)
+
+
 FOR_BOTH: dict[str, Function] = {
+    "segment_reduce": _segment_reduce,
     "scatter_reduce": _scatter_reduce,
     "index_reduce": _index_reduce,
     "scatter": _scatter,
