@@ -284,7 +284,7 @@ def test_large_integers_are_ranked_exactly(trtmend):
 
 @pytest.mark.parametrize("op", ["Knn", "BallQuery"])
 def test_tensorrt_8_5_ranks_the_positions_of_a_search_as_floats(trtmend, op):
-    [case] = [it for it in EXAMPLES if it.op == op]
+    case = next(it for it in EXAMPLES if it.op == op)
     model, feed = one_node(f"trtmend::{op}", case.attributes, case.inputs, case.expected)
     fixed = trtmend.fix(model, "--target=trt8.5", "--plugins=never")
     case.assert_right(fixed.run(feed).values())
@@ -353,6 +353,6 @@ def test_the_report_says_when_nvidias_plugins_are_needed(trtmend, node, target, 
     ("target", "flag"), [("trt10.0", "static"), ("trt10.3", "static"), ("trt10.4", "dynamic")]
 )
 def test_the_printed_command_loads_the_library_as_that_trtexec_can(trtmend, target, flag):
-    [case] = [it for it in EXAMPLES if it.op == "Knn"]
+    case = next(it for it in EXAMPLES if it.op == "Knn")
     model, _ = one_node("trtmend::Knn", case.attributes, case.inputs, case.expected)
     assert f" --{flag}Plugins=" in trtmend.fix(model, "--target", target).report["next_command"]

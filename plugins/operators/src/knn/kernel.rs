@@ -2,7 +2,7 @@
 //! brings the points through shared memory, some coordinates at a time.
 
 use trtmend_device::warp::{self, LANES, lane};
-use trtmend_device::{Shared, barrier, kernel};
+use trtmend_device::{Shared, barrier, keep_rolled, kernel};
 
 use crate::common::nearest::kernel::{Parameters, write};
 use crate::common::search::kernel::ranking::Ranking;
@@ -26,6 +26,9 @@ pub const SCAN: &BySlots<AnyDimension> = &[
 
 const POINTS_PER_LANE: usize = 4;
 
+/// The loads that a thread has in flight.
+const AT_ONCE: usize = 8;
+
 /// A tile has a row of so many points for each of 32 coordinates.
 const TILE: u32 = POINTS_PER_LANE as u32 * LANES;
 
@@ -47,13 +50,16 @@ unsafe fn scan<const EACH: usize>(&AnyDimension { ref call, dimensions }: &AnyDi
             let axis = (first_axis + lane()).min(dimensions - 1);
             let point = |j: usize| warp::number() + j as u32 * QUERIES_PER_BLOCK;
             let place = |j| (cloud * length + (start + point(j)).min(length - 1)) * dimensions;
-            let places: [u32; (TILE / QUERIES_PER_BLOCK) as usize] =
-                core::array::from_fn(|j| place(j) + axis);
             // SAFETY: the rows and the axis are clamped to those that the inputs have. Each thread
             // has its own words of the tile, which were last read before the last barrier.
             let centre = unsafe {
-                for (j, [value]) in search.points.rows(places).into_iter().enumerate() {
-                    tile.store(lane() * ROW + point(j), value.to_bits());
+                for round in 0..(TILE / QUERIES_PER_BLOCK) as usize / AT_ONCE {
+                    keep_rolled();
+                    let first = round * AT_ONCE;
+                    let places: [u32; AT_ONCE] = core::array::from_fn(|j| place(first + j) + axis);
+                    for (j, [value]) in search.points.rows(places).into_iter().enumerate() {
+                        tile.store(lane() * ROW + point(first + j), value.to_bits());
+                    }
                 }
                 search.queries.read(query * dimensions + axis)
             };
