@@ -19,6 +19,7 @@ pip install --quiet --no-deps -r tests/plugins/requirements.txt -r tests/ptx-exe
 tests/plugins/install_runtimes.sh python
 packages=$(python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 export NVCC=$packages/nvidia/cu13/bin/nvcc LIBCLANG_PATH=$packages/clang/native CXXFLAGS=-Werror
+export CUTLASS_INCLUDE=$packages/cutlass_library/source/include
 # Unlike make, Ninja comes with the tools above.
 export CMAKE_GENERATOR=Ninja
 

@@ -7,6 +7,7 @@ mod convert;
 mod float;
 mod format;
 mod integer;
+mod matrix;
 mod memory;
 mod names;
 mod reader;
@@ -190,6 +191,7 @@ fn operation(reader: &mut Reader, return_label: Option<usize>) -> Decoded {
         "bra" | "brx" => control::branch(reader),
         "ret" | "exit" | "trap" => Ok(control::leave(reader, return_label)),
         "bar" | "barrier" => control::barrier(reader),
+        "mma" => matrix::multiply(reader),
         "shfl" | "vote" | "match" => control::collective(reader),
         "activemask" => control::active_mask(reader),
         "setp" | "set" => compare::compare(reader),

@@ -147,8 +147,17 @@ pub enum Collective {
     Synchronize,
     Shuffle(Shuffle),
     Vote { result: Register, mode: Vote, predicate: Predicate },
+    Multiply(Box<Tiles>),
     MatchAny { result: Register, value: Register },
     MatchAll { result: Register, all_equal: Register, value: Register },
+}
+
+/// `result = left * right + addend`: 16 by 8 halves, times 8 by 8, plus 16 by 8 floats.
+pub struct Tiles {
+    pub result: [Register; 4],
+    pub left: [Register; 2],
+    pub right: [Register; 1],
+    pub addend: [Register; 4],
 }
 
 pub struct Shuffle {

@@ -1,8 +1,10 @@
-//! Shuffles, votes, matches and warp syncs.
+//! Shuffles, votes, matches, warp syncs and the products of tensor cores.
+
+use half::f16;
 
 use super::registers::Registers;
 use crate::error::{Cause, LaneResult};
-use crate::kernel::{Collective, Shuffle, ShuffleMode, Vote};
+use crate::kernel::{Collective, Shuffle, ShuffleMode, Tiles, Vote};
 use crate::lanes::{ALL_LANES, LaneMask, Lanes, WARP_SIZE, each_lane, first_lane, lanes_where};
 use crate::memory::RaceDetector;
 
@@ -52,6 +54,7 @@ pub fn exchange(
             };
             registers.broadcast(result, members, outcome);
         }
+        Collective::Multiply(ref tiles) => multiply(tiles, members, registers)?,
         Collective::MatchAny { result, value } => {
             let values = registers.require(value, members, "a value to match")?;
             let peers = std::array::from_fn(|lane| matching(values, lane).into());
@@ -63,6 +66,34 @@ pub fn exchange(
             registers.broadcast(result, members, if agree { members.into() } else { 0 });
             registers.broadcast(all_equal, members, agree.into());
         }
+    }
+    Ok(())
+}
+
+/// Four lanes share a row of `left` and of the result, or a column of `right`, and each has two
+/// neighbouring elements of it. The later registers hold the rows from 8 on.
+fn multiply(tiles: &Tiles, members: LaneMask, registers: &mut Registers) -> LaneResult {
+    if members != ALL_LANES {
+        return Err(Cause::MemberMask { mask: ALL_LANES, arrived: members }.in_lane(0));
+    }
+    let halves = |register| -> LaneResult<[[f32; 8]; 8]> {
+        let words = registers.require(register, members, "a factor")?;
+        let half = |line: usize, at: usize| (words[line * 4 + at / 2] >> (at % 2 * 16)) as u16;
+        let line = |line| std::array::from_fn(|at| f16::from_bits(half(line, at)).to_f32());
+        Ok(std::array::from_fn(line))
+    };
+    let (left, right) = ([halves(tiles.left[0])?, halves(tiles.left[1])?], halves(tiles.right[0])?);
+    let mut results = [[0; WARP_SIZE]; 4];
+    for (part, result) in results.iter_mut().enumerate() {
+        let addends = registers.require(tiles.addend[part], members, "an addend")?;
+        *result = std::array::from_fn(|lane| {
+            let (row, column) = (&left[part / 2][lane / 4], &right[lane % 4 * 2 + part % 2]);
+            let product: f32 = row.iter().zip(column).map(|(a, b)| a * b).sum();
+            (product + f32::from_bits(addends[lane] as u32)).to_bits().into()
+        });
+    }
+    for (&register, result) in tiles.result.iter().zip(&results) {
+        registers.write(register, members, result, ALL_LANES);
     }
     Ok(())
 }

@@ -51,6 +51,24 @@ fn cub_sorts_and_scans_a_block() {
 }
 
 #[test]
+fn tensor_cores_multiply_as_cutlass_expects() {
+    let headers =
+        std::env::var("CUTLASS_INCLUDE").expect("set CUTLASS_INCLUDE, as the README shows");
+    let ptx =
+        crate::support::nvcc("cutlass.cu", &["--ptx", "-arch=sm_75", "-I", &headers, "-o", "-"]);
+    assert!(ptx.contains("mma.sync.aligned.m16n8k8"));
+    let numbers = random(48 * 24, |rng| f32::from(rng.i8(-9..9)));
+    let (left, right) = numbers.split_at(32 * 24);
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let expected: Vec<_> =
+        left.chunks(24).flat_map(|a| right.chunks(24).map(|b| dot(a, b))).collect();
+
+    let halves: Vec<_> = numbers.iter().map(|&it| f16::from_f32(it).to_bits()).collect();
+    let product = Device::new(&ptx).map::<_, f32>("multiply", Launch::linear(1, 32), &halves, 512);
+    assert_eq!(product, expected);
+}
+
+#[test]
 fn shared_and_global_atomics_make_a_histogram() {
     let bytes = random(5 * 1024, |rng| rng.u8(..) & rng.u8(..));
     let mut expected = [0_u32; 256];
