@@ -5,6 +5,7 @@ import numpy as np
 from operators._case import Case
 from operators._rows import FAR_INDICES, below, one_of
 from operators._sizes import GRID, POINTS, floats, ints
+from operators._workload import Workload
 
 OP = "ScatterReduce"
 
@@ -87,3 +88,16 @@ def too_large(length):
     half = length // 2 + 1
     yield {}, [floats(2, half), ints(0), floats(0, half)]
     yield {}, [floats(1, 2), ints(half), floats(half, 2)]
+
+
+def workload(updates, reduction):
+    def make_inputs(rng):
+        rows = updates // 8
+        values = below(9, -9)(rng, (updates, 64)).astype("f4")
+        return [np.zeros((rows, 64), "f4"), rng.integers(0, rows, updates, np.int32), values]
+
+    attributes = {"reduction": list(REDUCTIONS).index(reduction)}
+    return Workload(OP, f"{reduction} of {updates:,}x64", attributes, make_inputs)
+
+
+TIMED, COUNTED = [workload(200_000, "add"), workload(200_000, "max")], [workload(4000, "max")]

@@ -7,6 +7,7 @@ import numpy as np
 from operators._case import Case
 from operators._rows import FAR_INDICES, below, one_of
 from operators._sizes import POINTS, floats, ints
+from operators._workload import Workload
 
 OP = "SegmentReduce"
 
@@ -78,3 +79,15 @@ def too_large(length):
     half = length // 2 + 1
     yield {}, [floats(half, 2), ints(2)]
     yield {}, [floats(1, 2), ints(half + 1)]
+
+
+def workload(rows, reduction):
+    def make_inputs(rng):
+        inner = np.sort(rng.choice(np.arange(1, rows), rows // 8, replace=False))
+        return [below(9, -9)(rng, (rows, 64)).astype("f4"), np.array([0, *inner, rows])]
+
+    attributes = {"reduction": list(REDUCTIONS).index(reduction)}
+    return Workload(OP, f"{reduction} of {rows:,}x64", attributes, make_inputs)
+
+
+TIMED, COUNTED = [workload(200_000, "add"), workload(200_000, "max")], [workload(4000, "max")]

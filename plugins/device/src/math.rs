@@ -37,3 +37,21 @@ pub fn truncate(value: f32) -> i32 {
     }
     whole
 }
+
+/// The sine and the cosine, within 2e-7 for angles up to 10^4. The GPU's own lose digits past pi.
+#[inline(always)]
+pub fn sin_cos(angle: f32) -> (f32, f32) {
+    use core::f32::consts::{FRAC_2_PI, FRAC_PI_2};
+    const REST_OF_A_QUARTER: f32 = (core::f64::consts::FRAC_PI_2 - FRAC_PI_2 as f64) as f32;
+    let quarters = round_ties_even(angle * FRAC_2_PI);
+    let rest = mul_add(-quarters, REST_OF_A_QUARTER, mul_add(-quarters, FRAC_PI_2, angle));
+    // Taylor's series, with `rest` no more than an eighth of a turn.
+    let series = |first: f32| {
+        [6.0, 4.0, 2.0, 0.0].into_iter().fold(1.0, |sum, power: f32| {
+            mul_add(rest * rest * sum, -1.0 / ((first + power) * (first + power + 1.0)), 1.0)
+        })
+    };
+    let (sin, cos, quarters) = (rest * series(2.0), series(1.0), truncate(quarters));
+    let (sin, cos) = if quarters & 1 == 0 { (sin, cos) } else { (cos, -sin) };
+    if quarters & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+}

@@ -95,6 +95,14 @@ impl Floats {
             self.cast::<f32>().at(index).write(value);
         }
     }
+
+    /// # Safety
+    /// If `is_wanted`, as for [`Self::write`].
+    #[inline(always)]
+    pub unsafe fn write_if(self, is_wanted: bool, index: u64, value: f32) {
+        self.cast::<Half>().at(index).write_if(is_wanted & self.is_half, value);
+        self.cast::<f32>().at(index).write_if(is_wanted & !self.is_half, value);
+    }
 }
 
 impl Indices {

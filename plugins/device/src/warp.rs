@@ -98,3 +98,32 @@ pub fn fold_float<const WIDTH: u32>(value: f32, combine: impl Fn(f32, f32) -> f3
     let combine = |a, b| combine(f32::from_bits(a), f32::from_bits(b)).to_bits();
     f32::from_bits(fold::<WIDTH>(value.to_bits(), combine))
 }
+
+/// `sums + left * right` on the tensor cores, for 16 by 8 and 8 by 8 halves, two to a word.
+///
+/// With `g = lane / 4` and `t = lane % 4`, a lane has the elements `2t` and `2t + 1` of: the rows `g`
+/// and `g + 8` of `left`; the column `g` of `right`; and the rows `g` and `g + 8` of `sums`.
+#[inline(always)]
+pub fn multiply_add(left: [u32; 2], right: u32, sums: [f32; 4]) -> [f32; 4] {
+    let (a, b, c, d);
+    // SAFETY: touches only registers. It is not `pure`, so that it stays where all lanes reach it.
+    unsafe {
+        ptx!(
+            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32",
+            "{{{}, {}, {}, {}}}, {{{}, {}}}, {{{}}}, {{{}, {}, {}, {}}};",
+            out(reg32) a,
+            out(reg32) b,
+            out(reg32) c,
+            out(reg32) d,
+            in(reg32) left[0],
+            in(reg32) left[1],
+            in(reg32) right,
+            in(reg32) sums[0],
+            in(reg32) sums[1],
+            in(reg32) sums[2],
+            in(reg32) sums[3],
+            options(nomem, nostack),
+        );
+    }
+    [a, b, c, d]
+}

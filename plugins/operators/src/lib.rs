@@ -15,8 +15,15 @@ pub mod furthest_point_sample;
 pub mod grid_sampler;
 pub mod group_points;
 pub mod knn;
+pub mod points_in_boxes;
+pub mod rotated_iou;
+pub mod rotated_nms;
 pub mod scatter_reduce;
 pub mod segment_reduce;
+pub mod sort;
+pub mod sparse_conv;
+pub mod sparse_sites;
+pub mod sparse_table;
 pub mod three_interpolate;
 pub mod three_nn;
 pub mod voxelize;
@@ -42,5 +49,12 @@ pub static CATALOG: Catalog = Catalog {
         &voxelize::OPERATOR,
         &scatter_reduce::OPERATOR,
         &segment_reduce::OPERATOR,
+        &sort::OPERATOR,
+        &rotated_iou::OPERATOR,
+        &rotated_nms::OPERATOR,
+        &points_in_boxes::OPERATOR,
+        &sparse_sites::OPERATOR,
+        &sparse_table::OPERATOR,
+        &sparse_conv::OPERATOR,
     ],
 };

@@ -54,6 +54,10 @@ impl Assembly {
         if code.contains(Module::DYNAMIC_SHARED) {
             header += &format!(".extern .shared .align 16 .b8 {}[];\n", Module::DYNAMIC_SHARED);
         }
+        if code.contains("mma.sync") {
+            // Asking the compiler for this version takes a feature that it warns of.
+            header = header.replace(".version 6.3", ".version 6.5");
+        }
         (!code.is_empty()).then(|| header + &code)
     }
 }

@@ -1,6 +1,7 @@
 //! What several operators share.
 
 pub(crate) mod blend;
+pub(crate) mod boxes;
 pub(crate) mod cloud;
 pub(crate) mod distances;
 pub(crate) mod features;
@@ -10,6 +11,7 @@ pub(crate) mod points;
 pub(crate) mod query_chunks;
 pub(crate) mod rows;
 pub(crate) mod search;
+pub(crate) mod sparse;
 pub(crate) mod tree;
 
 use trtmend_sdk::contract::{Condition, Extent, LARGEST_INT};

@@ -28,8 +28,15 @@ __all__ = [
     "grid_sampler",
     "group_points",
     "knn",
+    "points_in_boxes",
+    "rotated_iou",
+    "rotated_nms",
     "scatter_reduce",
     "segment_reduce",
+    "sort",
+    "sparse_conv",
+    "sparse_sites",
+    "sparse_table",
     "three_interpolate",
     "three_nn",
     "voxelize",
@@ -345,3 +352,169 @@ def segment_reduce(
         output: A row for each segment.
     """
     return cast(Tensor, call("SegmentReduce", locals()))
+
+
+def sort(
+    keys: Tensor,
+    *,
+    descending: bool = False,
+) -> tuple[Tensor, Tensor]:
+    r"""Sorts each row, as `torch.sort` with `stable=True`.
+
+    Args:
+        keys: B rows, each sorted on its own.
+        descending: Whether the greatest comes first.
+
+    Returns:
+        sorted: The keys in order.
+        indices: Where each was in its row.
+    """
+    return cast(tuple[Tensor, Tensor], call("Sort", locals()))
+
+
+def rotated_iou(
+    first: Tensor,
+    second: Tensor,
+    *,
+    mode: Literal['iou', 'iof', 'area'] = 'iou',
+) -> Tensor:
+    r"""The intersection over union of each pair of rotated boxes.
+
+    Args:
+        first: N boxes.
+        second: M boxes.
+        mode: What the overlap is divided by: the union, the first box's area, or nothing.
+
+    Returns:
+        overlaps: One number for each pair.
+    """
+    return cast(Tensor, call("RotatedIou", locals()))
+
+
+def rotated_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    threshold: float,
+    max_boxes: int,
+    *,
+    circle: bool = False,
+) -> tuple[Tensor, Tensor]:
+    r"""Keeps the best rotated boxes, and drops those that overlap a better one.
+
+    Args:
+        boxes: N boxes.
+        scores: The score of each.
+        threshold: A box is dropped if its IoU with a kept one is greater than this.
+        max_boxes: How many boxes are kept at most.
+        circle: Whether it is dropped instead if the squared distance of the two centres is no greater than `threshold`, as in CenterPoint's circle NMS.
+
+    Returns:
+        indices: The kept boxes, the best first, and then -1.
+        count: How many are kept.
+    """
+    return cast(tuple[Tensor, Tensor], call("RotatedNms", locals()))
+
+
+def points_in_boxes(
+    points: Tensor,
+    boxes: Tensor,
+    *,
+    margin: float = 0.0,
+) -> Tensor:
+    r"""The first 3-D box that holds each point.
+
+    Args:
+        points: The x, y and z of each point.
+        boxes: M boxes.
+        margin: What is added to half of dx and of dy. OpenPCDet's kernel adds 1e-5.
+
+    Returns:
+        indices: Each point's box, or -1.
+    """
+    return cast(Tensor, call("PointsInBoxes", locals()))
+
+
+def sparse_sites(
+    coordinates: Tensor,
+    room: Tensor,
+    grid: Sequence[int],
+    output_grid: Sequence[int],
+    kernel: Sequence[int],
+    *,
+    stride: Sequence[int] = (1, 1, 1),
+    padding: Sequence[int] = (0, 0, 0),
+    dilation: Sequence[int] = (1, 1, 1),
+    transposed: bool = False,
+) -> tuple[Tensor, Tensor]:
+    r"""The output sites of a sparse layer that is not submanifold, padded to a capacity.
+
+    Args:
+        coordinates: The active sites: an item of the batch, and three more numbers.
+        room: Only its length is used.
+        grid: The batch size, and the three lengths of the grid that `coordinates` lie in.
+        output_grid: The same four numbers for the output.
+        kernel: The taps along each axis.
+        stride: Cells from one window to the next.
+        padding: Cells before the grid's first, on each axis.
+        dilation: Cells from one tap to the next.
+        transposed: Whether inputs and outputs change places in the window, as in a transposed or an inverse layer.
+
+    Returns:
+        sites: The active sites, then -1.
+        count: How many sites are active.
+    """
+    return cast(tuple[Tensor, Tensor], call("SparseSites", locals()))
+
+
+def sparse_table(
+    coordinates: Tensor,
+    sites: Tensor,
+    grid: Sequence[int],
+    kernel: Sequence[int],
+    *,
+    stride: Sequence[int] = (1, 1, 1),
+    padding: Sequence[int] = (0, 0, 0),
+    dilation: Sequence[int] = (1, 1, 1),
+    transposed: bool = False,
+) -> Tensor:
+    r"""For each tap and output site of a sparse layer, the input row that it reads.
+
+    Args:
+        coordinates: The active sites: an item of the batch, and three more numbers.
+        sites: The output's sites.
+        grid: The batch size, and the three lengths of the grid that `coordinates` lie in.
+        kernel: The taps along each axis.
+        stride: Cells from one window to the next.
+        padding: Cells before the grid's first, on each axis.
+        dilation: Cells from one tap to the next.
+        transposed: Whether inputs and outputs change places in the window, as in a transposed or an inverse layer.
+
+    Returns:
+        table: A row of `coordinates`, or -1.
+    """
+    return cast(Tensor, call("SparseTable", locals()))
+
+
+def sparse_conv(
+    features: Tensor,
+    table: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    residual: Tensor,
+    *,
+    relu: bool = False,
+) -> Tensor:
+    r"""Gathers rows by a table and multiplies them with a weight for each tap, as spconv's layers do.
+
+    Args:
+        features: A row of C channels for each input site.
+        table: As `SparseTable` gives it.
+        weight: In spconv 2's order, with the taps on one axis.
+        bias: One number for each output channel.
+        residual: Added to the first R rows, before the ReLU.
+        relu: Whether a negative result becomes 0.
+
+    Returns:
+        output: A row of D channels for each output site.
+    """
+    return cast(Tensor, call("SparseConv", locals()))
