@@ -6,6 +6,7 @@ pub fn rulebook() -> Rulebook {
     Rulebook {
         rules: rules::all().collect(),
         checks: checks::CHECKS,
+        import: rules::scn::import,
         lowers: true,
         requests: Vec::new(),
     }

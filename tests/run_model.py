@@ -210,6 +210,15 @@ def stack(values: list[np.ndarray], declared: onnx.ValueInfoProto) -> np.ndarray
     return np.empty(shape, helper.tensor_dtype_to_np_dtype(tensor.elem_type))
 
 
+def on_kernels(path: Path, feed: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The outputs by name, for a test of a file that is to have plugin nodes."""
+    with Runner(path) as runner:
+        graph = runner.model.graph
+        values = runner.run_graph(graph, feed, {})
+    assert runner.plugins_run, f"{path} has no plugin node"
+    return dict(zip((it.name for it in graph.output), values, strict=True))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, metavar="FIXED.onnx")

@@ -31,6 +31,7 @@ pub static CHECKS: &[&Check] = &[
     &near_miss::NEAR_MISS,
     &opset::MISSING_OPSET,
     &opset::AMBIGUOUS_OPSET,
+    &model::NOT_FOR_TENSORRT,
     &model::UNUSED_INITIALIZER,
     &model::SHARED_AXIS_NAME,
     &model::MISREAD_FUNCTION,

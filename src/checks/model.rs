@@ -144,3 +144,14 @@ fn misreading(name: &str, library: &Library, target: Target) -> Option<String> {
             .then(|| format!("TensorRT cannot tell apart the functions named {name}"))
     }
 }
+
+pub static NOT_FOR_TENSORRT: Check = Check {
+    name: "scn-file",
+    blocks: true,
+    doc: "A `.scn.onnx` file of NVIDIA's Lidar_AI_Solution, which is not valid ONNX. `fix` converts it.",
+    judge: Judge::AsRead(|model, _| {
+        let cause = "the file is meant for NVIDIA's libspconv, and not for TensorRT";
+        let found = crate::rules::scn::is_scn(model);
+        found.then(|| Finding::new(cause, "Convert it with `trtmend fix`.")).into_iter().collect()
+    }),
+};

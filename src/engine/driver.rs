@@ -32,11 +32,23 @@ const MOST_SWEEPS: usize = 32;
 /// The changes that the driver makes itself.
 pub static STEPS: &[&About] = &[
     &DEAD_CODE,
+    &SPARSE_NETWORK,
     &axis_names::AXIS_NAME,
     &finish::OPSET_IMPORTS,
     &finish::FALLBACK_FUNCTION,
     &LEFT_OUT,
 ];
+
+static SPARSE_NETWORK: About = About {
+    name: "sparse-network",
+    grade: Grade::ChangesRounding,
+    why: "A `.scn.onnx` file is meant for NVIDIA's closed libspconv, and lacks the voxels' coordinates.",
+    doc: "\
+Its layers become SparseSites, SparseTable and SparseConv, with capacities that cannot overflow, so
+`output_bound` is not used. Layers that are marked as int8 run in the type of their weights. The number of
+voxels becomes dynamic, and the model gains the int32 input `coordinates`: for each voxel, its item of the
+batch and then its place in the order of `input_spatial_shape`. A node or an attribute that is not known is an error.",
+};
 
 static DEAD_CODE: About = About {
     name: "dead-code",
@@ -78,6 +90,9 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     });
     before.extend(lasting.clone());
     let mut journal = Journal::new(options.log);
+    if let Some(what) = (rulebook.import)(model, options)? {
+        journal.note(&SPARSE_NETWORK, what);
+    }
     axis_names::drop_misleading(model, options, &mut journal);
     let original = finish::Original::take_from(model, &options.catalog, &mut journal);
     let functions = take(&mut model.functions);

@@ -1,13 +1,17 @@
 use trtmend_ir::error::{Error, Result};
+use trtmend_ir::graph::Model;
 
 use super::check::Check;
 use super::request::Request;
 use super::rule::{About, Phase, Rule};
+use crate::options::Options;
 
 /// The rules and checks of a run, in the order in which they are tried.
 pub struct Rulebook {
     pub rules: Vec<&'static Rule>,
     pub checks: &'static [&'static Check],
+    /// Turns a file of another format, that only looks like ONNX, into ONNX. It says what it did.
+    pub import: fn(&mut Model, &Options) -> Result<Option<String>>,
     pub requests: Vec<Request>,
     /// Whether rules respell a node for the target without being asked to.
     pub lowers: bool,

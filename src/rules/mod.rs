@@ -11,6 +11,7 @@ mod unrepaired;
 
 use std::sync::LazyLock;
 
+pub use custom_nodes::lidar::scn;
 pub use lower::opset::is_outdated;
 
 use crate::engine::{ByOperator, Restriction, Rule};
@@ -29,6 +30,7 @@ static FAMILIES: &[&[&Rule]] = &[
     lower::parsers::EARLY_RULES,
     lower::data_dependent::RULES,
     custom_nodes::contributed::RULES,
+    custom_nodes::lidar::RULES,
     lower::definitions::RULES,
     lower::layout::RULES,
     lower::parsers::RULES,

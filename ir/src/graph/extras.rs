@@ -60,6 +60,11 @@ impl Graph {
         self.inputs.push(value);
     }
 
+    pub fn remove_inputs(&mut self) {
+        self.inputs.clear();
+        self.extras.rest.input.clear();
+    }
+
     /// Each axis of an input that has a name: the input, the axis and that name.
     pub fn axis_names(&self) -> Vec<(ValueId, usize, &str)> {
         let mut names = Vec::new();

@@ -3,6 +3,7 @@
 pub mod contributed;
 mod convention;
 pub mod images;
+pub mod lidar;
 mod mapped;
 mod plugin_node;
 pub mod points;
@@ -10,10 +11,12 @@ mod reading;
 pub mod voxels;
 
 use trtmend_contract::Value;
+use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Node;
 use trtmend_ir::target::is_standard_operator;
 use trtmend_sdk::Operator;
 
+use super::lower::layout::first_of;
 use super::operator_call::{call, call_with_gaps, misfit};
 use crate::engine::{Context, Outcome, Patch, Rule};
 
@@ -44,6 +47,15 @@ fn names_its_own_plugin(node: &Node) -> bool {
 
 const NVIDIA_PLUGINS: &[&str] =
     &["ModulatedDeformConv2d", "PPScatterPlugin", "PillarScatterPlugin"];
+
+/// The first `count` along `axis`, where a plugin gives that number as a vector of one element.
+fn cut_to<'b>(cx: &Context, value: Expr<'b>, axis: usize, count: Expr<'b>) -> Expr<'b> {
+    // A plugin's output cannot be a shape tensor, as the end of a Slice is.
+    match cx.options.target.imports("", "NonZero") {
+        true => first_of(value, axis, count.long()),
+        false => value.before(axis as i64, count.long()),
+    }
+}
 
 /// Replaces the node with `operator` on its leading inputs.
 fn replace<'a>(

@@ -13,6 +13,7 @@ mod pairs;
 mod repeat_interleave;
 mod selection;
 mod sorted_prefix;
+mod sparse_fusion;
 mod unique;
 
 use trtmend_contract::Value;
@@ -32,6 +33,7 @@ pub static RULES: &[&Rule] = &[
     &distance_matrix::RULE,
     &sorted_prefix::RULE,
     &repeat_interleave::RULE,
+    &sparse_fusion::RULE,
 ];
 
 /// Adds a call of `operator`; `None` if that would break its contract.

@@ -1,4 +1,3 @@
-use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_operators::voxelize::{OPERATOR, Settings};
 
@@ -7,8 +6,7 @@ use crate::engine::{
 };
 use crate::rules::custom_nodes::convention::undecided;
 use crate::rules::custom_nodes::reading::{as_declared, as_xyz};
-use crate::rules::custom_nodes::{call, is_claimed};
-use crate::rules::lower::layout::first_of;
+use crate::rules::custom_nodes::{call, cut_to, is_claimed};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -39,7 +37,7 @@ const COORDINATES: [(&str, &str); 2] = [
     ("Voxelize,coords=xyz", "they are x, y, z, as in BEVFusion and several PointPillars forks"),
 ];
 
-fn apply<'b>(cx: &Context<'b>) -> Outcome {
+fn apply(cx: &Context) -> Outcome {
     mine_if(is_claimed(cx, &OPERATOR, NAMES.contains(&cx.op.as_str())))?;
     let spelled = |ours, theirs| if cx.attribute(theirs).is_some() { theirs } else { ours };
     let ours = Settings::NAMES;
@@ -66,13 +64,7 @@ fn apply<'b>(cx: &Context<'b>) -> Outcome {
         (4, _) => {}
         (3, Some(2)) => {
             cx.need_data_dependent_shapes()?;
-            let count = outputs[3].long();
-            // A plugin's output cannot be a shape tensor, as the end of a Slice is.
-            let has_non_zero = cx.options.target.imports("", "NonZero");
-            let cut = |&it: &Expr<'b>| {
-                if has_non_zero { first_of(it, 0, count) } else { it.before(0, count) }
-            };
-            outputs = outputs[..3].iter().map(cut).collect();
+            outputs = outputs[..3].iter().map(|&it| cut_to(cx, it, 0, outputs[3])).collect();
         }
         _ => return Err(misfit("it has neither four outputs, nor three for one cloud")),
     }

@@ -5,11 +5,14 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::infer::RESHAPES;
 use trtmend_ir::target::{Feature, LARGEST_TOP_K};
 use trtmend_operators::common::order::{order_of_rows, without_nan};
+use trtmend_operators::sort::{OPERATOR, Settings};
+use trtmend_sdk::Route;
 
 use crate::engine::{
-    Context, Evidence, Example, Harm, Outcome, Releases, Restriction, axis_of, malformed,
+    Context, Evidence, Example, Harm, Outcome, Patch, Releases, Restriction, axis_of, malformed,
 };
 use crate::rules::formulas::formulas;
+use crate::rules::operator_call::call;
 
 formulas! {
     name: "selection",
@@ -17,11 +20,11 @@ formulas! {
     why: "The target lacks this way to select or sort by value.",
     doc: "\
 A length that depends on the data comes from one Slice at the end, which needs trt8.5 or later.
-Sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their order.",
+In standard operators, sorting is a Loop of about log2(N)^2 / 2 passes, and equal values keep their order.",
     also: [LONG_TOP_K, COMPUTED_K, INTEGER_TOP_K],
     "Compress" => compress, "NonZero and Gather";
     "NonZero" => non_zero, "CumSum, ScatterND and Slice";
-    "TopK" => top_k, "a sort";
+    "TopK" => |cx| top_k(cx), "the Sort plugin or, without plugins, a sort";
     "Unique" => unique, "a sort, and the places where it changes";
 }
 
@@ -141,13 +144,26 @@ fn non_zero(cx: &Context) -> Outcome {
     cx.gives([indices.before(1, count)])
 }
 
-fn top_k(cx: &Context) -> Outcome {
+fn top_k<'b>(cx: &Context<'b>) -> Outcome {
     let ((input, rank), b) = (cx.ranked()?, cx.b);
     let axis = axis_of(cx.int("axis").unwrap_or(-1), rank)?;
     let k =
         cx.int("k").map(|k| b.ints(&[k])).or(b.input(1)).ok_or_else(|| malformed("it has no K"))?;
     let rows = input.moved(axis, rank - 1, rank);
     let (values, length) = (rows.widened().ravel(), rows.length(rank - 1));
+    let has_kernel = matches!(
+        cx.element(0),
+        Some(Element::Float | Element::Float16 | Element::Int32 | Element::Int64)
+    );
+    if has_kernel && cx.options.route() != Route::StandardOperators {
+        let descending =
+            (Settings::NAMES.descending, i64::from(cx.int("largest") != Some(0)).into());
+        let (sorted, what) = call(&OPERATOR, &[rows.flatten(rank as i64 - 1)], [descending], cx)?;
+        let first = |it: Expr<'b>| {
+            it.reshape(rows.shape()).before(rank as i64 - 1, k).moved(rank - 1, axis, rank)
+        };
+        return Ok(Patch::new([first(sorted[0]), first(sorted[1].long())], what));
+    }
     let mut keys = without_nan(b, values.unsqueeze(&[1]));
     if cx.int("largest") != Some(0) {
         // The least integer has no negative.
