@@ -1,10 +1,12 @@
 """Counts a workload on the PTX executor. Counts are not times."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 import baselines
+from networks import Network
 from operators import MODULES
 from operators._workload import Workload
 from plugin_host import Driver, Host
@@ -41,3 +43,15 @@ def count(workload: Workload) -> Counted:
     workload.check(counted.outputs, [device.download(it) for it in outputs])
     device.free_all()
     return counted._replace(baseline=counts)
+
+
+def count_network(network: Network) -> Counted:
+    """The sums over its plugins."""
+    totals = Counter[str]()
+
+    def run(workload: Workload) -> list[np.ndarray]:
+        outputs, counts, _ = count_plugin(workload)
+        totals.update(counts)
+        return outputs
+
+    return Counted(network(run), totals, {})

@@ -1,4 +1,4 @@
-"""Runs the plugins and their baselines on the same inputs, checks their values and prints a table:
+"""Runs the plugins and their rivals on the same inputs, checks their values and prints a table:
 times if there is a GPU, else the PTX executor's counts. docs/performance.md has the method.
 """
 
@@ -9,6 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import counting
+import networks
 import toolkit
 from operators import COUNTED, TIMED
 from operators._workload import Workload
@@ -35,24 +36,32 @@ def print_heading(*cells: str) -> None:
     print("|---" + "|--:" * (len(cells) - 1) + "|")
 
 
-def print_times(chosen: list[Workload]) -> None:
+def print_times(chosen: list[Workload], whole: list[networks.Network]) -> None:
     import timing  # It needs PyTorch, which counting does not.
 
     print(f"Median microseconds on {timing.gpu_name()}, and how many times the plugin's that is.")
-    print_heading("Workload", "Plugin", "Baseline", "PyTorch", "Share of copy bandwidth")
-    for workload in chosen:
-        own, baseline, pytorch, copy = timing.time(workload)
-        others = [f"{it:,.1f} ({it / own:,.1f}x)" if it else "" for it in (baseline, pytorch)]
-        print_row(workload, f"{own:,.1f}", *others, f"{copy / own:.0%}" if copy else "")
+    print_heading("Workload", "Plugin", "Baseline", "Rivals", "Share of copy bandwidth")
+    for work in [*chosen, *whole]:
+        times = timing.time(work) if isinstance(work, Workload) else timing.time_network(work)
+        own, baseline, rivals, copy = times
+        cells = (f"{name} {beside(it, own) or 'is missing'}" for name, it in rivals.items())
+        share = f"{copy / own:.0%}" if copy else ""
+        print_row(work, f"{own:,.1f}", beside(baseline, own), "; ".join(cells), share)
 
 
-def print_counts(chosen: list[Workload]) -> None:
+def beside(other: float | None, own: float) -> str:
+    return f"{other:,.1f} ({other / own:,.1f}x)" if other else ""
+
+
+def print_counts(chosen: list[Workload], whole: list[networks.Network]) -> None:
     print("Counts on the PTX executor, not times, in thousands: the plugin's / the baseline's.")
     print_heading("Workload", *COUNTS)
-    for workload in chosen:
-        _, *contenders = counting.count(workload)
+    for work in [*chosen, *whole]:
+        _, *contenders = (
+            counting.count(work) if isinstance(work, Workload) else counting.count_network(work)
+        )
         cells = ([thousands(it[name]) for it in contenders if it] for name in COUNTS.values())
-        print_row(workload, *map(" / ".join, cells))
+        print_row(work, *map(" / ".join, cells))
 
 
 def thousands(count: int) -> str:
@@ -68,10 +77,10 @@ def print_resources() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("operators", nargs="*", help="all, unless some are named")
+    parser.add_argument("operators", nargs="*", help="their names, or Networks; by default all")
     parser.add_argument("--counts", action="store_true", help="count even if there is a GPU")
     arguments = parser.parse_args()
-    if unknown := set(arguments.operators) - {it.op for it in TIMED}:
+    if unknown := set(arguments.operators) - {"Networks", *(it.op for it in TIMED)}:
         parser.error(f"there is no workload for {', '.join(sorted(unknown))}")
     if not PREBUILT:
         cargo_build("trtmend-plugins")
@@ -79,10 +88,11 @@ def main() -> None:
     def choose(candidates: list[Workload]) -> list[Workload]:
         return [it for it in candidates if it.op in (arguments.operators or [it.op])]
 
+    has_networks = "Networks" in (arguments.operators or ["Networks"])
     if has_gpu() and not arguments.counts:
-        print_times(choose(TIMED))
+        print_times(choose(TIMED), networks.TIMED * has_networks)
     else:
-        print_counts(choose(COUNTED))
+        print_counts(choose(COUNTED), networks.COUNTED * has_networks)
         print_resources()
 
 

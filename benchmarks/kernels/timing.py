@@ -1,17 +1,20 @@
 """Times a workload on a GPU.
 
 Every contender is captured in a CUDA graph, several calls in a row, so that no time is the host's.
-The exception is `torch.unique`, which waits for the GPU.
+The exceptions are the rivals that wait for the GPU.
 """
 
 import statistics
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 import baselines
+import rivals
+from networks import Network, SparseBackbone
 from operators._workload import Workload
 from plugin_host import Driver, Host
 
@@ -26,31 +29,10 @@ class Times(NamedTuple):
 
     plugin: float
     baseline: float | None
-    pytorch: float | None
+    rivals: dict[str, float | None]
+    """By their modules. One that is not installed has None."""
     copy: float | None
     """Of a copy that reads and writes as many bytes in all as the inputs and outputs have."""
-
-
-def gather(features: Any, indices: Any) -> Callable[[], Any]:
-    wide = indices.long().flatten(1)[:, None].expand(-1, features.shape[1], -1)
-    return lambda: features.gather(2, wide).unflatten(2, indices.shape[1:])
-
-
-def grid_sample(image: Any, grid: Any) -> Callable[[], Any]:
-    return lambda: torch.nn.functional.grid_sample(image, grid, align_corners=False)
-
-
-PYTORCH: dict[str, Callable[..., Callable[[], Any]]] = {
-    "GroupPoints": gather,
-    "GridSampler": grid_sample,
-    "FixedShapeUnique": lambda rows: lambda: torch.unique(rows, dim=0),
-}
-
-
-def padded(distinct: np.ndarray, workload: Workload) -> list[np.ndarray]:
-    """Unique rows as FixedShapeUnique gives them."""
-    rows = len(workload.inputs[0])
-    return [np.pad(distinct, [(0, rows - len(distinct)), (0, 0)]), np.arange(rows) < len(distinct)]
 
 
 def gpu_name() -> str:
@@ -92,7 +74,7 @@ def time(workload: Workload) -> Times:
     """Runs every contender, all of whose values must agree."""
     calls = 1 if workload.is_slow else CALLS_IN_A_GRAPH
     outputs, plugin = time_plugin(workload, CALLS_IN_A_GRAPH)
-    baseline = pytorch = copy = None
+    baseline = copy = None
     if prepare := baselines.BY_OPERATOR.get(workload.op):
         device = baselines.load(Driver.REAL)
         inputs = map(device.upload, workload.inputs)
@@ -101,13 +83,32 @@ def time(workload: Workload) -> Times:
         workload.check(outputs, [device.download(it) for it in buffers])
         baseline = time_in_graph(enqueue, calls)
         device.free_all()
-    if workload.op in PYTORCH:
-        call = PYTORCH[workload.op](*(torch.from_numpy(it).cuda() for it in workload.inputs))
-        result, waits = call().cpu().numpy(), workload.op == "FixedShapeUnique"
-        workload.check(outputs, padded(result, workload) if waits else [result])
-        pytorch = time_eagerly(call) if waits else time_in_graph(call, calls)
+    times = dict[str, float | None]()
+    for rival in (it for it in rivals.RIVALS if it.op == workload.op):
+        times[rival.module] = None
+        with suppress(ImportError):
+            call = rival.checked_call(workload, outputs, "cuda")
+            times[rival.module] = time_eagerly(call) if rival.waits else time_in_graph(call, calls)
     if workload.op in COPYING_OPERATORS:
         words = sum(it.nbytes for it in (*workload.inputs, *outputs)) // 8
         source, target = (torch.randn(words, device="cuda") for _ in range(2))
         copy = time_in_graph(lambda: target.copy_(source), calls)
-    return Times(plugin, baseline, pytorch, copy)
+    return Times(plugin, baseline, times, copy)
+
+
+def time_network(network: Network) -> Times:
+    """The sum of its plugins' times, beside a rival's time for all the same work."""
+    parts = []
+
+    def run(workload: Workload) -> list[np.ndarray]:
+        outputs, microseconds = time_plugin(workload, CALLS_IN_A_GRAPH)
+        parts.append(microseconds)
+        return outputs
+
+    outputs, times = network(run), dict[str, float | None]()
+    if isinstance(network, SparseBackbone):
+        times["spconv_triton"] = None
+        with suppress(ImportError):
+            call = rivals.sparse_backbone(network, outputs, "spconv_triton", "cuda")
+            times["spconv_triton"] = time_eagerly(call)
+    return Times(sum(parts), None, times, None)

@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 
 from counting import count, count_plugin
-from operators import COUNTED, ball_query, fixed_shape_unique, knn, three_nn, voxelize
+from operators import (
+    COUNTED,
+    ball_query,
+    fixed_shape_unique,
+    knn,
+    sort,
+    sparse_sites,
+    sparse_table,
+    three_nn,
+    voxelize,
+)
+from operators._sizes import ints
+from plugin_host import Host
 
 SECTOR_BYTES = 32
 
@@ -63,13 +75,49 @@ def test_correlation_reuses_what_it_loads(workload):
     assert plugin["launches"] == 1
 
 
-@pytest.mark.parametrize("operator", [fixed_shape_unique, voxelize], ids=lambda it: it.OP)
+@pytest.mark.parametrize("operator", [fixed_shape_unique, voxelize, sort], ids=lambda it: it.OP)
 def test_work_grows_with_the_rows_alone(operator):
     small, large = (count_plugin(operator.workload(rows)).plugin for rows in (20_000, 200_000))
     assert large["warp_instructions"] <= 12 * small["warp_instructions"]
     assert sectors(large) <= 12 * sectors(small)
 
 
-@each("FixedShapeUnique", "Voxelize")
+@pytest.mark.parametrize("operator", [sparse_sites, sparse_table], ids=lambda it: it.OP)
+def test_a_sparse_layer_pays_for_its_sites_and_not_for_its_grid(operator):
+    small, large = (count_plugin(operator.workload(rows)).plugin for rows in (2000, 20_000))
+    assert large["warp_instructions"] <= 12 * small["warp_instructions"]
+    assert sectors(small) <= 2000 * 27 * 4
+    with Host() as host:
+        host.load()
+        # 100,000 voxels have room for eight times as many sites after a layer with stride 2.
+        inputs = [ints(800_000, 4), ints(800_000) if operator is sparse_sites else ints(800_000, 4)]
+        assert host.build(operator.OP, "2", operator.workload(1).attributes, inputs).workspace < 2e8
+
+
+@each("SparseConv")
+def test_a_sparse_product_runs_on_tensor_cores_and_stores_its_rows_once(workload):
+    [output], plugin, _ = count(workload)
+    _, table, weight, *_ = workload.inputs
+    multiply_adds = table.shape[1] * weight.size
+    assert plugin["warp_instructions"] <= multiply_adds / 32 / 4
+    assert plugin["global_store_sectors"] <= 2 * output.nbytes / SECTOR_BYTES
+
+
+@each("RotatedNms")
+def test_suppression_clips_only_pairs_that_are_near(workload):
+    _, plugin, _ = count(workload)
+    pairs = workload.inputs[1].size ** 2 / 2
+    assert plugin["warp_instructions"] <= pairs / 32 * 50
+
+
+@each(
+    "FixedShapeUnique",
+    "Voxelize",
+    "ScatterReduce",
+    "SegmentReduce",
+    "Sort",
+    "SparseSites",
+    "SparseTable",
+)
 def test_the_other_workloads_give_their_rivals_values(workload):
     assert np.any(count(workload).outputs[0])
