@@ -14,6 +14,7 @@ sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests/rewriter")]
 from harness import executable  # noqa: E402
 from rtx import Rtx  # noqa: E402
 
+import box_stand_ins  # noqa: E402, isort: skip
 import stacked_stand_ins  # noqa: E402, isort: skip
 import stand_ins  # noqa: E402, isort: skip
 from exporting import Exporter  # noqa: E402, isort: skip
@@ -53,7 +54,7 @@ def load(request, monkeypatch):
     """Gives a library's module: its stand-in, unless the test asks for the real one."""
     if getattr(request, "param", None) == "real":
         return importlib.import_module
-    modules = stand_ins.MODULES | stacked_stand_ins.MODULES
+    modules = stand_ins.MODULES | stacked_stand_ins.MODULES | box_stand_ins.MODULES
     for name, stand_in in modules.items():
         monkeypatch.setitem(sys.modules, name, stand_in)
     return modules.get

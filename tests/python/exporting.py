@@ -12,6 +12,7 @@ from torch.utils import _pytree as pytree
 
 import trtmend.torch
 from harness import assert_equal, run, walk
+from run_model import on_kernels
 
 STAND_IN_OR_REAL = ["stand-in", pytest.param("real", marks=pytest.mark.upstream)]
 
@@ -60,6 +61,10 @@ class Exported:
 
     def gives(self, inputs, expected, tolerance=1e-5):
         got = self.run(inputs)
+        assert_equal(got, dict(zip(got, arrays(expected), strict=True)), tolerance)
+
+    def gives_on_kernels(self, inputs, expected, tolerance=1e-5):
+        got = on_kernels(self.path, dict(zip(self.inputs, arrays(inputs), strict=True)))
         assert_equal(got, dict(zip(got, arrays(expected), strict=True)), tolerance)
 
     def builds_without_plugins(self, rtx, inputs):

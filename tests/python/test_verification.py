@@ -207,3 +207,11 @@ def test_a_huge_value_excuses_no_other():
     assert difference(expected + 0.1, expected, 1e-3)
     assert difference(np.nan_to_num(expected), expected, 1e-3)
     assert difference(np.array([10**9 + 1]), np.array([10**9]), 1e-3)
+
+
+def test_the_column_that_numbers_the_clouds_gets_no_noise(trace):
+    def model(points):
+        return points[:, 1:].sin() + torch.ones(1, 4)[points[:, 0].ceil().long()]
+
+    exported = trace(model, torch.cat([torch.zeros(30, 1), torch.randn(30, 4) * 9], 1))
+    assert "does not take" not in exported.report.verification

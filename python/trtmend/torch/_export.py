@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -41,6 +41,7 @@ def export(
     operators: Sequence[AnyPath] = (),
     disable: Sequence[str] = (),
     libraries: Mapping[str, str] | None = None,
+    capacities: Sequence[int] | Literal["measured"] = (),
     verify: bool = True,
     verify_inputs: Sequence[Any] = (),
     tolerance: float | None = None,
@@ -62,6 +63,9 @@ def export(
             the other is tried if that fails.
         target, plugins, min_shapes, max_shapes, mappings, operators, disable: As for `trtmend.fix`.
         libraries: For each module of yours that is a copy of a known library, that library's name.
+        capacities: For each sparse layer that makes new sites, how many it has room for; or
+            "measured", on the example and `verify_inputs`. The model then gains the output
+            `overflow`. By default there is room for all that can occur.
         verify: Whether to compare the file, in ONNX Runtime, with eager PyTorch.
         verify_inputs: Further values of `args` to compare on, each with any keyword arguments as a
             last dict.
@@ -80,6 +84,8 @@ def export(
     destination = path if f is None else f
     if not isinstance(destination, str | os.PathLike) or None not in (path, f):
         raise Error("export needs one path to write to, as `path` or as `f`.")
+    if capacities != "measured" and not all(isinstance(it, int) and it > 0 for it in capacities):
+        raise Error('capacities must be a list of positive integers, or "measured".')
     example = Call.of(model, args, kwargs)
     if len(input_names := list(input_names or [])) > len(example.names):
         raise Error(f"There are more input_names than the tensors {', '.join(example.names)}.")
@@ -87,7 +93,9 @@ def export(
         model,
         example,
         names=[*input_names, *example.names[len(input_names) :]],
-        others=_other_inputs(model, example, verify_inputs) if verify else None,
+        verifies=verify,
+        samples=_other_inputs(model, example, verify_inputs),
+        capacities=capacities,
         tolerance=tolerance,
         trust_trace=trust_trace,
         libraries=libraries or {},

@@ -56,9 +56,22 @@ def resized(tensors: Sequence[Tensor], shapes: Sequence[Sequence[int]]) -> Itera
                 return ends.diff(prepend=ends.new_zeros(1)).to(tensor)
         return in_range(tensor)
 
-    for adjust in (in_range, adding_up):
-        if not all(map(torch.equal, others := [*map(adjust, result)], result)):
+    for others in ([*map(in_range, result)], [*map(adding_up, result)], [*map(_apart, result)]):
+        if not all(map(torch.equal, others, result)):
             yield others
+
+
+def _apart(tensor: Tensor) -> Tensor:
+    """Rows of cells that were repeated become others, within the range of each column."""
+    if tensor.ndim != 2 or not _is_index(tensor) or not tensor.isfinite().all():
+        return tensor
+    generator, rows = torch.Generator().manual_seed(4), tensor.cpu().unique(dim=0)
+    least, spans = rows.amin(0), rows.amax(0) - rows.amin(0) + 1
+    drawn = least + (torch.rand(4 * len(tensor), len(spans), generator=generator) * spans).floor()
+    pool, counts = torch.cat([rows, rows, drawn.to(rows)]).unique(dim=0, return_counts=True)
+    fresh = pool[counts == 1]
+    rows = torch.cat([rows, fresh[torch.randperm(len(fresh), generator=generator)]])
+    return rows[: len(tensor)].to(tensor) if len(rows) >= len(tensor) else tensor
 
 
 def provoking(tensors: Sequence[Tensor], decides: bool) -> Iterator[tuple[str, list[Tensor]]]:
@@ -118,7 +131,16 @@ def _one_true(mask: Tensor) -> Tensor:
 def _squeezed(tensor: Tensor, end: Callable[[Tensor], Tensor]) -> Tensor:
     """Into the part of its range at one end, so that a threshold lets none or all pass."""
     bound = end(tensor[tensor.isfinite()])
-    return torch.where(tensor.isfinite(), bound + (tensor - bound) * END_OF_RANGE, tensor)
+    return torch.where(_movable(tensor), bound + (tensor - bound) * END_OF_RANGE, tensor)
+
+
+def _movable(tensor: Tensor) -> Tensor:
+    """In a list of points, a first column of whole numbers says which cloud each is in."""
+    is_movable = tensor.isfinite()
+    if tensor.ndim == 2 and len(tensor) > tensor.shape[1] > 3:
+        is_whole = (tensor == tensor.round()).all(0)
+        is_movable[:, 0] &= ~is_whole[0] | is_whole.all()
+    return is_movable
 
 
 def _is_integer(tensor: Tensor) -> bool:
@@ -155,4 +177,4 @@ def _noisy(tensor: Tensor, generator: torch.Generator) -> Tensor:
         # Clamping would make ties at the bounds.
         moved = torch.where((moved >= least) & (moved <= greatest), moved, 2 * values - moved)
         moved = torch.where((moved >= least) & (moved <= greatest), moved, values)
-    return torch.where(values.isfinite(), moved, values).to(tensor)
+    return torch.where(_movable(values), moved, values).to(tensor)

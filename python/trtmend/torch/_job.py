@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from .._command import AnyPath, contracts_in, fix
 from .._report import Engine, Report
 from ._attempt import Written, attempt
 from ._call import Call, Model, copies
+from ._capacities import Capacities
 from ._contract import Contract
 from ._dependence import inputs_of_outputs
 from ._dynamo import Dynamo
@@ -22,6 +23,7 @@ from ._exporters import Exporter
 from ._judge import Judge
 from ._profile import Profile, axes_of
 from ._program import Program
+from ._redirect import redirected
 from ._runtime import Runtime
 from ._snapshot import Snapshot, public_keys
 from ._substitutes import Substitutes
@@ -79,11 +81,13 @@ class Job:
     model: Model
     example: Call
     names: list[str]
-    others: list[list[Tensor]] | None
-    """The user's further inputs, or None if nothing is to be verified."""
+    verifies: bool
     tolerance: float | None
     trust_trace: bool
     libraries: Mapping[str, str]
+    capacities: Sequence[int] | Literal["measured"]
+    samples: list[list[Tensor]]
+    """The user's further inputs."""
     exporting: dict[str, Any]
     fixing: dict[str, Any]
 
@@ -125,17 +129,30 @@ class Job:
         if layers is not None and any(map(is_lazy, layers.parameters())):
             self.example.run(self.model, copies(self.example.tensors))
 
+    def _capacities(self, exporter: Exporter) -> Capacities:
+        if not isinstance(self.capacities, str):
+            return Capacities(self.capacities)
+        program, counts = Program(self.model, self.example, exporter.snapshot, Capacities()), []
+        for frame in (self.example.tensors, *self.samples):
+            with (
+                exporter.snapshot.restoring(),
+                redirected(exporter.substitutes.for_export(), self.model),
+            ):
+                program.as_written(copies(frame))
+            counts.append(program.capacities.counts)
+        return Capacities.around(counts)
+
     def _try(self, exporter: Exporter, path: Path) -> Outcome:
         axes = axes_of(self.model, self.example, self.names, self.exporting)
         bounds = self.fixing["min_shapes"], self.fixing["max_shapes"]
         profile = Profile(self.example.tensors, self.names, axes, *bounds)
-        program = Program(self.model, self.example, exporter.snapshot)
+        program = Program(self.model, self.example, exporter.snapshot, self._capacities(exporter))
         written = attempt(exporter, program, profile, self.names, path)
         dependence = inputs_of_outputs(path)
         self._check_inputs_are_used(written, dependence)
         assumptions = [*exporter.substitutes.assumptions, *exporter.watch.assumptions]
         outcome = Outcome(exporter, written, assumptions, False, "Not verified, as verify=False.")
-        if self.others is None:
+        if not self.verifies:
             return outcome
         for apply in (["distance-matrix"], []):
             # On a file of its own, so that a wrong one never takes the place of the user's.
@@ -146,7 +163,7 @@ class Job:
                 judge = Judge(
                     written.program, runtime, written.inputs, self.tolerance, exporter.substitutes
                 )
-                summary = Verifier(judge, profile, dependence).verify(self.others)
+                summary = Verifier(judge, profile, dependence).verify(self.samples)
                 break
             except CannotVerifyError as error:
                 return replace(outcome, verification=f"Not verified: {error}")
@@ -191,6 +208,12 @@ class Job:
             report = build_for_example(written.path, engine, inputs, **options)
         notes = [f"The export assumed: {it}" for it in outcome.assumptions]
         notes += outcome.remarks
+        if limits := written.program.capacities.limits:
+            flag = written.outputs[-1 - len(written.state)]
+            notes.append(
+                f"The sparse layers have room for {', '.join(map(str, limits))} sites. If the "
+                f"output {flag} is true, a frame had more, and the other outputs are wrong."
+            )
         state_path = str(path.with_suffix(".state.npz")) if written.state else None
         if state_path:
             save_arrays(Path(state_path), {name: inputs[name] for name in written.state})

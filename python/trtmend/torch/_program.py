@@ -8,6 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from ._call import Call, Model
+from ._capacities import Capacities
 from ._cloud_counts import guarded
 from ._snapshot import Snapshot
 from ._tree import Path, map_tensors
@@ -28,6 +29,7 @@ class Program:
     model: Model
     example: Call
     snapshot: Snapshot
+    capacities: Capacities
     state: State = field(default_factory=State)
     written: Sequence[Path] | None = None
     """The tensors that the model writes into, or None if it changes nothing at all."""
@@ -40,7 +42,10 @@ class Program:
 
     def as_written(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """One call of the model, which keeps its state to itself."""
-        outputs = self.example.run(self.model, tensors)
+        with self.capacities.following():
+            outputs = self.example.run(self.model, tensors)
+        if self.capacities.limits:
+            outputs["overflow",] = self.capacities.overflow()
         self.output_paths = list(outputs)
         return list(outputs.values())
 

@@ -10,7 +10,8 @@ import gc
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from contextvars import ContextVar
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 from unittest import mock
 
@@ -50,10 +51,7 @@ def redirected(handlers: Mapping[Any, Handler], model: object) -> Iterator[None]
 
         for namespace in _namespaces(model, aliases) if aliases else []:
             for name, value in list(namespace.items()):
-                if (
-                    type(value) in (BuiltinFunctionType, torch._C.ScriptFunction)
-                    and value in aliases
-                ):
+                if any(value is it for it in aliases):
                     undo.callback(namespace.__setitem__, name, value)
                     namespace[name] = aliases[value]
         yield
@@ -67,11 +65,25 @@ class _Dispatch:
     def __call__(self, handler: Handler, original: Function, /, *args: Any, **kwargs: Any) -> Any:
         if self.is_handling or threading.current_thread() is not self.thread:
             return original(*args, **kwargs)
-        self.is_handling = True
+        self.is_handling, token = True, _handling.set(self)
         try:
             return handler(original, *args, **kwargs)
         finally:
             self.is_handling = False
+            _handling.reset(token)
+
+
+_handling: ContextVar[_Dispatch] = ContextVar("handling")
+
+
+def as_the_model(call: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """For a handler that calls the model's own layers, whose calls are to be redirected."""
+    dispatch = _handling.get()
+    dispatch.is_handling = False
+    try:
+        return call(*args, **kwargs)
+    finally:
+        dispatch.is_handling = True
 
 
 def _namespaces(model: object, functions: Iterable[Function]) -> list[dict[str, Any]]:

@@ -142,6 +142,11 @@ class Verifier:
         causes = []
         if mismatch.is_not_finite:
             causes.append("a small constant such as `+ 1e-8` was dropped, as optimize=True does")
+        if label == EXAMPLE and self.judge.program.capacities.counts:
+            causes.append(
+                "the model reads the rows of a sparse layer with a stride, which in the file are "
+                "sorted and end in spare rows. Read them through `dense()` or an inverse layer"
+            )
         if label == EXAMPLE:
             causes.append(
                 "a placeholder or `symbolic` does not compute what its function does, a library's "

@@ -3,6 +3,8 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -14,7 +16,7 @@ from .._redirect import Function, Handler
 from .._source import user_line
 from .._tracer import unseen
 from .._tree import tensors_in
-from . import cluster, flow, mmcv, openpcdet, pointnet, pointops, pytorch3d, scatter
+from . import boxes, cluster, flow, mmcv, openpcdet, pointnet, pointops, pytorch3d, scatter, spconv
 from .entry import Entry, UnsupportedError
 
 LIBRARIES = {
@@ -26,6 +28,8 @@ LIBRARIES = {
     **scatter.LIBRARIES,
     **cluster.LIBRARIES,
     **flow.LIBRARIES,
+    **boxes.LIBRARIES,
+    "spconv": spconv.ENTRIES,
 }
 ENTRIES = [entry for entries in LIBRARIES.values() for entry in entries]
 
@@ -71,6 +75,8 @@ class Libraries:
 
         def handler(entry: Entry) -> Handler:
             def handle(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+                if entry.reference:
+                    return entry.reference(original, *args, **kwargs)
                 if not (entry.runs_on_cpu or any(it.is_cuda for it in tensors_in((args, kwargs)))):
                     on_stand_in(str(entry))
                     return _ours(entry, original, args, kwargs)
@@ -97,12 +103,12 @@ class Libraries:
                 entries = LIBRARIES[self._copies[name]]
             elif f".{name}".endswith(endings):
                 entries = [it for it in ENTRIES if f".{name}".endswith(f".{it.module}")]
-                entries = [it for it in entries if hasattr(module, it.beside or it.name)]
+                entries = [it for it in entries if not it.beside or hasattr(module, it.beside)]
             else:
                 entries = pointnet.entries_of_copy(name, module)
-            yield from (
-                (getattr(module, it.name), it) for it in entries if hasattr(module, it.name)
-            )
+            for entry in entries:
+                with suppress(AttributeError):
+                    yield attrgetter(entry.name)(module), entry
 
 
 def advice_on_copy(module: str) -> str:

@@ -19,6 +19,8 @@ class Entry:
     """Whether the library would misread rows or pointers out of order, which ours rejects."""
     settled: Mapping[str, Any] = field(default_factory=dict)
     """The arguments that ours takes to be these, as they would make the result random."""
+    reference: Callable[..., Any] | None = None
+    """Takes the library's own and its arguments, where verification cannot simply call that."""
     beside: str = ""
     """What else the module must have, where other libraries have the same names."""
 

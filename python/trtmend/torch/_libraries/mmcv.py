@@ -1,6 +1,7 @@
 """mmcv's point, voxel and correlation operators."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -72,6 +73,28 @@ def _voxelize(
     return tuple(it[:count] for it in each_voxel)
 
 
+def _dynamic_scatter(
+    feats: Tensor, coors: Tensor, reduce_type: str = "max"
+) -> tuple[Tensor, Tensor]:
+    """A row with a negative coordinate is dropped."""
+    cells, is_used, groups, counts = ops.fixed_shape_unique_all(
+        coors, (coors < 0).float().sum(1) == 0
+    )
+    start = torch.full_like(feats, -torch.inf if reduce_type == "max" else 0)
+    reduction: Any = "max" if reduce_type == "max" else "add"
+    rows = ops.scatter_reduce(
+        start, torch.where(groups < 0, feats.shape[0], groups), feats, reduction=reduction
+    )
+    rows = rows / counts.clamp(min=1)[:, None] if reduce_type == "mean" else rows
+    used = is_used.nonzero()[:, 0]
+    return rows[used], cells[used]
+
+
+def _scatter_points(self: Any, points: Tensor, coors: Tensor) -> tuple[Tensor, Tensor]:
+    """mmcv loops over the batch, which gives the order of sorting by its number first."""
+    return _dynamic_scatter(points, coors, "mean" if self.average_points else "max")
+
+
 def _correlation(
     input1: Tensor,
     input2: Tensor,
@@ -103,5 +126,7 @@ ENTRIES = [
     Entry("mmcv.ops.three_nn", "ThreeNN", ops.three_nn),
     Entry("mmcv.ops.three_interpolate", "ThreeInterpolate", ops.three_interpolate),
     Entry("mmcv.ops.voxelize", "_Voxelization", _voxelize, runs_on_cpu=True),
+    Entry("mmcv.ops.scatter_points", "_DynamicScatter", _dynamic_scatter),
+    Entry("mmcv.ops.scatter_points", "DynamicScatter", _scatter_points),
     Entry("mmcv.ops.correlation", "CorrelationFunction", _correlation),
 ]
