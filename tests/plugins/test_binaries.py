@@ -20,7 +20,7 @@ def most_registers(kernel):
     """64 let 1024 threads share a multiprocessor. Some kernels have one to themselves, for 512
     threads that launch with up to 128; the rest is a margin for other drivers' compilers."""
     if kernel.startswith(("sparse_mma", "sparse_conv")):  # A tile's sums take up to 64 themselves.
-        return 168
+        return 144
     return 96 if kernel.startswith(("furthest_point", "three_interpolate_staged")) else 64
 
 

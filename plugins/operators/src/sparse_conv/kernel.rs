@@ -33,6 +33,8 @@ pub const NARROW: Tiled =
     (256, 16, kernel!(sparse_conv_16(Parameters) = plain::multiply::<16, 16>));
 pub const WIDE: Tiled = (64, 64, kernel!(sparse_conv_64(Parameters) = plain::multiply::<64, 4>));
 
+pub const TENSOR_CORE_THREADS: u32 = tensor_cores::ROWS;
+
 /// For input channels that are a multiple of 16, and of 32.
 pub const BY_16: [Tiled; 2] = [
     (

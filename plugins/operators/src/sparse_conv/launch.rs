@@ -2,7 +2,7 @@ use trtmend_device::THREADS;
 use trtmend_sdk::launch::{Call, Geometry, Plan, Result, Stream, Tensor, count, count_up_to};
 
 use super::Settings;
-use super::kernel::{BY_16, BY_32, MODULE, NARROW, Parameters, WIDE};
+use super::kernel::{BY_16, BY_32, MODULE, NARROW, Parameters, TENSOR_CORE_THREADS, WIDE};
 
 pub static PLAN: Plan = Plan::new(&[&MODULE], launch);
 
@@ -34,13 +34,13 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
         has_relu: relu,
     };
     let suits = |it: &Tensor| it.is_half() && it.start().address().is_multiple_of(16);
-    let [narrow, wide] = match parameters.input_channels % 32 {
-        0 if suits(features) && suits(weight) => &BY_32,
-        16 if suits(features) && suits(weight) => &BY_16,
-        _ => &[NARROW, WIDE],
+    let ([narrow, wide], threads) = match parameters.input_channels % 32 {
+        0 if suits(features) && suits(weight) => (&BY_32, TENSOR_CORE_THREADS),
+        16 if suits(features) && suits(weight) => (&BY_16, TENSOR_CORE_THREADS),
+        _ => (&[NARROW, WIDE], THREADS),
     };
     let (rows, channels, kernel) =
         if parameters.channels <= narrow.1.max(wide.1 / 2) { narrow } else { wide };
-    let blocks = Geometry::blocks(parameters.rows.div_ceil(*rows), THREADS);
+    let blocks = Geometry::blocks(parameters.rows.div_ceil(*rows), threads);
     stream.launch(kernel, blocks.times(parameters.channels.div_ceil(*channels)), parameters)
 }

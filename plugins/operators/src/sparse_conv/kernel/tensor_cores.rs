@@ -4,12 +4,12 @@
 use core::array;
 
 use trtmend_device::warp::{self, LANES, lane, multiply_add};
-use trtmend_device::{Global, Half, THREADS, block_x, block_y};
+use trtmend_device::{Global, Half, block_x, block_y, keep_rolled};
 
 use super::{NONE, Parameters};
 
-/// Of a block.
-pub const ROWS: u32 = THREADS;
+/// Of a block, which has as many threads. The widest kernel's registers allow three such blocks.
+pub const ROWS: u32 = 128;
 
 /// # Safety
 /// There are `2 * WORDS` halves from here on, aligned to their whole size. `WORDS` is 2 or 4.
@@ -55,6 +55,7 @@ pub unsafe fn multiply<const WORDS: usize, const TILES: usize>(p: &Parameters) {
             let sources: [u32; 4] = array::from_fn(|i| warp::from_lane(own, 8 * i as u32 + line));
             let mut start = 0;
             while start < p.input_channels {
+                keep_rolled();
                 let input = start + part * 2 * WORDS as u32;
                 let left = sources.map(|source| {
                     let row = if source == NONE { 0 } else { source };
@@ -73,8 +74,9 @@ pub unsafe fn multiply<const WORDS: usize, const TILES: usize>(p: &Parameters) {
                 start += 8 * WORDS as u32;
             }
         }
-        for i in 0..4 {
-            for pair in 0..TILES / 2 {
+        // In this order, few channels' addresses are alive at once.
+        for pair in 0..TILES / 2 {
+            for i in 0..4 {
                 let tile = |j: usize| 2 * pair + j / 2;
                 let channels = array::from_fn(|j| {
                     first_channel + 8 * tile(j) as u32 + 2 * part + j as u32 % 2
