@@ -338,3 +338,22 @@ __global__ void fillVoxels(float4 const* __restrict__ points, int3 const* __rest
 }
 
 } // extern "C"
+
+// A thread for each interval and channel, as in bev_pool_v2, which has only float32.
+extern "C" __global__ void bevPool(float const* depth, float const* features,
+                                   int const* depthIndices, int const* featureIndices,
+                                   int const* cells, int const* starts, int const* lengths,
+                                   int intervals, int channels, float* output) {
+    int const thread = blockIdx.x * blockDim.x + threadIdx.x;
+    int const interval = thread / channels;
+    int const channel = thread % channels;
+    if (interval >= intervals) {
+        return;
+    }
+    int const start = starts[interval];
+    float sum = 0;
+    for (int point = start; point < start + lengths[interval]; ++point) {
+        sum += depth[depthIndices[point]] * features[featureIndices[point] * channels + channel];
+    }
+    output[cells[start] * channels + channel] = sum;
+}

@@ -156,6 +156,30 @@ def voxelize(
     return [voxels, coords, sizes, total], enqueue
 
 
+def bev_pool(
+    device: Device, depth: Buffer, features: Buffer, *lists: Buffer, cell_count: int
+) -> Prepared:
+    depth, features = (device.upload(device.download(it).astype("f4")) for it in (depth, features))
+    intervals, channels = lists[-1].size, features.shape[1]
+    output = device.allocate([cell_count, channels])
+
+    def enqueue() -> None:
+        device.fill(output)
+        spread(
+            device,
+            "bevPool",
+            intervals * channels,
+            depth,
+            features,
+            *lists,
+            intervals,
+            channels,
+            output,
+        )
+
+    return [output], enqueue
+
+
 BY_OPERATOR: dict[str, Callable[..., Prepared]] = {
     "FurthestPointSample": sample,
     "BallQuery": ball_query,
@@ -167,4 +191,5 @@ BY_OPERATOR: dict[str, Callable[..., Prepared]] = {
     "GridSampler": grid_sample,
     "Correlation": correlation,
     "Voxelize": voxelize,
+    "BevPool": bev_pool,
 }

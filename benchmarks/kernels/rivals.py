@@ -138,7 +138,48 @@ def as_many_hits(workload: Workload, ours: Arrays, theirs: Arrays) -> None:
     np.testing.assert_array_less((hits != edges).mean(), 1e-3)
 
 
+def attention_by_sampling(
+    _: Any, value: Any, shapes: Any, starts: Any, locations: Any, weights: Any
+) -> Call:
+    """The form that models have where their extension is missing."""
+    levels = list(zip(starts.tolist(), shapes.tolist(), strict=True))
+    # PyTorch wants one type for an image and its grid, and has no float16 for that on the CPU.
+    value = value if value.is_cuda else value.float()
+
+    def call() -> Any:
+        planes = value.permute(0, 2, 3, 1).flatten(0, 1)
+        grids = (locations * 2 - 1).to(value).transpose(1, 2).flatten(0, 1).unbind(2)
+        images = (planes[..., at : at + h * w].unflatten(2, (h, w)) for at, (h, w) in levels)
+        samples = [torch.grid_sampler(*it, 0, 0, False) for it in zip(images, grids, strict=True)]
+        sums = (
+            torch.cat(samples, 3) * weights.transpose(1, 2).flatten(0, 1).flatten(2)[:, None]
+        ).sum(3)
+        return sums.unflatten(0, (len(value), -1)).permute(0, 3, 1, 2).contiguous()
+
+    return call
+
+
+def library_attention(
+    module: Any, value: Any, shapes: Any, starts: Any, locations: Any, weights: Any
+) -> Call:
+    inputs = value, shapes.long(), starts.long(), locations.to(value), weights.flatten(3)
+    return lambda: module.msda(*inputs).unflatten(-1, value.shape[2:])
+
+
+def same_but_for_locations(_: Workload, ours: Arrays, theirs: Arrays) -> None:
+    """Rivals round locations to float16, which moves them by up to a twentieth of a pixel."""
+    assert np.abs(ours[0] - theirs[0]).mean(dtype="f4") < 0.05 * np.abs(theirs[0]).mean(dtype="f4")
+
+
 RIVALS = [
+    Rival("DeformableAttention", "torch", attention_by_sampling, same_but_for_locations),
+    Rival(
+        "DeformableAttention",
+        "deformops.registry",
+        library_attention,
+        same_but_for_locations,
+        waits=True,
+    ),
     Rival("FurthestPointSample", "torch_cluster", cluster_fps, same_cover, waits=True),
     Rival("FurthestPointSample", "torch_fps", triton_fps, same_cover, waits=True),
     Rival("FurthestPointSample", "torch_quickfps", quick_fps, same_cover, waits=True),

@@ -25,6 +25,7 @@
 )]
 
 mod atomic;
+mod channels;
 mod float;
 mod global;
 mod instruction;
@@ -38,6 +39,7 @@ pub mod math;
 pub mod rows;
 pub mod warp;
 
+pub use channels::Channels;
 pub use float::{Float, Half};
 pub use global::{Global, Stride, Word};
 #[doc(hidden)]

@@ -38,6 +38,22 @@ pub fn truncate(value: f32) -> i32 {
     whole
 }
 
+/// `e` to this power, within 1e-5 of its size.
+#[inline(always)]
+pub fn exp(power: f32) -> f32 {
+    let value;
+    // SAFETY: arithmetic between registers, defined for every operand.
+    unsafe {
+        ptx!(
+            "ex2.approx.f32 {}, {};",
+            out(reg32) value,
+            in(reg32) power * core::f32::consts::LOG2_E,
+            options(pure, nomem, nostack),
+        );
+    }
+    value
+}
+
 /// The sine and the cosine, within 2e-7 for angles up to 10^4. The GPU's own lose digits past pi.
 #[inline(always)]
 pub fn sin_cos(angle: f32) -> (f32, f32) {

@@ -6,11 +6,15 @@
 //! plain PyTorch, for the Python package.
 
 pub mod ball_query;
+pub mod bev_pool;
 pub mod common;
 pub mod correlation;
 pub mod create_voxel_grid;
+pub mod deformable_attention;
+pub mod deformable_taps;
 pub mod fixed_shape_unique;
 pub mod fixed_shape_unique_all;
+pub mod forward_warp;
 pub mod furthest_point_sample;
 pub mod grid_sampler;
 pub mod group_points;
@@ -56,5 +60,9 @@ pub static CATALOG: Catalog = Catalog {
         &sparse_sites::OPERATOR,
         &sparse_table::OPERATOR,
         &sparse_conv::OPERATOR,
+        &deformable_attention::OPERATOR,
+        &deformable_taps::OPERATOR,
+        &bev_pool::OPERATOR,
+        &forward_warp::OPERATOR,
     ],
 };

@@ -1,5 +1,6 @@
 //! What several operators share.
 
+pub(crate) mod bilinear;
 pub(crate) mod blend;
 pub(crate) mod boxes;
 pub(crate) mod cloud;
@@ -9,7 +10,8 @@ pub(crate) mod nearest;
 pub mod order;
 pub(crate) mod points;
 pub(crate) mod query_chunks;
-pub(crate) mod rows;
+pub mod rows;
+pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod sparse;
 pub(crate) mod tree;

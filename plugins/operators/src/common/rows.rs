@@ -31,3 +31,29 @@ pub fn compact<'b>(
     let placed = filler.expand(size + 1).place(places, values.expand(is_kept.shape()));
     placed.before(0, size).shaped(&[rows, slots])
 }
+
+/// For each run of rows that `starts` and `lengths` give, those rows combined; 0 for an empty run.
+///
+/// A run is cut into parts by the binary digits of its length, which is no more than `longest`. In
+/// trip `j`, row `i` of a table holds the total of the `2^j` rows from `i` on.
+pub fn combined_runs<'b>(
+    b: &'b Builder,
+    matrix: Expr<'b>,
+    [starts, lengths]: [Expr<'b>; 2],
+    longest: Expr<'b>,
+    combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>,
+) -> Expr<'b> {
+    let (rows, table) = (matrix.length(0), with_zero_row(b, matrix));
+    let positions = (rows + 1).range();
+    let zeros = b.floats(&[0.0]).expand(b.concat(&[starts.length(0), table.length(1)]));
+    let initial = [table, zeros, starts, lengths, b.scalar(1)];
+    let trips = (longest + 1).digits_below(2);
+    let ([_, totals, ..], []) = b.repeat(trips, initial, |_, [table, totals, at, digits, run]| {
+        let (found, digit) = (table.gather(0, at), digits - digits / 2 * 2);
+        let merged = b.select(at.equal(starts).unsqueeze(&[1]), found, combine(totals, found));
+        let totals = b.select(digit.equal(1).unsqueeze(&[1]), merged, totals);
+        let doubled = combine(table, table.gather(0, (positions + run).min(rows)));
+        ([doubled, totals, at + digit * run, digits / 2, run * 2], [])
+    });
+    totals
+}

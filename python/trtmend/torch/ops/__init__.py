@@ -20,10 +20,14 @@ register(Path(__file__).with_name("contracts.jsonl"))
 
 __all__ = [
     "ball_query",
+    "bev_pool",
     "correlation",
     "create_voxel_grid",
+    "deformable_attention",
+    "deformable_taps",
     "fixed_shape_unique",
     "fixed_shape_unique_all",
+    "forward_warp",
     "furthest_point_sample",
     "grid_sampler",
     "group_points",
@@ -518,3 +522,103 @@ def sparse_conv(
         output: A row of D channels for each output site.
     """
     return cast(Tensor, call("SparseConv", locals()))
+
+
+def deformable_attention(
+    value: Tensor,
+    shapes: Tensor,
+    starts: Tensor,
+    locations: Tensor,
+    weights: Tensor,
+) -> Tensor:
+    r"""Sums weighted bilinear samples of several feature maps, as multi-scale deformable attention does.
+
+    Args:
+        value: The S pixels of all levels, with D channels for each of H heads.
+        shapes: The height and the width of each level.
+        starts: The first row of each level.
+        locations: The x and y of each sample, from 0 to 1 inside.
+        weights: The weight of each sample.
+
+    Returns:
+        output: D channels for each query and head.
+    """
+    return cast(Tensor, call("DeformableAttention", locals()))
+
+
+def deformable_taps(
+    input: Tensor,
+    offset: Tensor,
+    mask: Tensor,
+    kernel: Sequence[int],
+    *,
+    stride: Sequence[int] = (1, 1),
+    padding: Sequence[int] = (0, 0),
+    dilation: Sequence[int] = (1, 1),
+) -> Tensor:
+    r"""The samples that a deformable convolution multiplies with its weights.
+
+    Args:
+        input: The images.
+        offset: How far each tap is moved down and to the right, in pixels.
+        mask: The factor of each tap.
+        kernel: The taps along the height and the width.
+        stride: Pixels from one window to the next.
+        padding: Pixels above and to the left of the image.
+        dilation: Pixels from one tap to the next.
+
+    Returns:
+        output: A sample for each channel, tap and output pixel.
+    """
+    return cast(Tensor, call("DeformableTaps", locals()))
+
+
+def bev_pool(
+    depth: Tensor,
+    features: Tensor,
+    depth_indices: Tensor,
+    feature_indices: Tensor,
+    cells: Tensor,
+    starts: Tensor,
+    lengths: Tensor,
+    cell_count: int,
+) -> Tensor:
+    r"""Sums features, weighted by depth, over the points in each cell, as BEVDet's `bev_pool_v2` does.
+
+    Args:
+        depth: A weight for each pixel and depth.
+        features: C channels for each pixel.
+        depth_indices: The weight of each point.
+        feature_indices: The pixel of each point.
+        cells: The cell of each point.
+        starts: The first point of each interval.
+        lengths: How many points each interval has.
+        cell_count: How many cells the output has.
+
+    Returns:
+        output: C channels for each cell.
+    """
+    return cast(Tensor, call("BevPool", locals()))
+
+
+def forward_warp(
+    input: Tensor,
+    flow: Tensor,
+    metric: Tensor,
+    *,
+    mode: Literal['sum', 'average', 'linear', 'softmax'] = 'sum',
+    guard: Literal['add', 'zero', 'clip'] = 'add',
+) -> Tensor:
+    r"""Adds each pixel to the four around the place that its flow leads to, as softsplat does.
+
+    Args:
+        input: The images.
+        flow: How far each pixel moves to the right and down.
+        metric: The importance of each pixel. `sum` and `average` do not use its values.
+        mode: What a pixel weighs: 1 in `sum` and `average`, its metric in `linear`, and the exponential of that in `softmax`.
+        guard: What keeps a total weight from being 0: 1e-7 is added, 0 becomes 1, or it is raised to 1e-7.
+
+    Returns:
+        output: The warped images.
+    """
+    return cast(Tensor, call("ForwardWarp", locals()))
