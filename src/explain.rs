@@ -1,5 +1,6 @@
 //! Reference text, made from the declarations of rules, checks and operators.
 
+mod nodes;
 mod restrictions;
 
 use std::fmt::Write;
@@ -31,7 +32,7 @@ fn pages(catalog: &Catalog) -> [(&'static str, &'static str, Vec<Entry>); 4] {
 }
 
 /// Markdown about a rule, a check, a restriction or an operator; or about all `rules`, `checks`,
-/// `restrictions`, `operators` or `targets`.
+/// `restrictions`, `operators`, `nodes` or `targets`.
 pub fn explain(name: &str) -> Result<String, Error> {
     explain_with(name, &[])
 }
@@ -41,6 +42,9 @@ pub fn explain_with(name: &str, operators: &[PathBuf]) -> Result<String, Error> 
     let catalog = Catalog::with_files(operators)?;
     if name.eq_ignore_ascii_case("targets") {
         return Ok(target::describe_table());
+    }
+    if name.eq_ignore_ascii_case("nodes") {
+        return Ok(nodes::describe(&catalog));
     }
     let mut known = String::new();
     for (page, heading, entries) in pages(&catalog) {
@@ -56,7 +60,7 @@ pub fn explain_with(name: &str, operators: &[PathBuf]) -> Result<String, Error> 
         let _ = write!(known, "\n  {page}: {}", names.join(", "));
     }
     Err(Error::InvalidOption(format!(
-        "nothing is named {name:?}. These are known:{known}\n  targets"
+        "nothing is named {name:?}. These are known:{known}\n  nodes\n  targets"
     )))
 }
 

@@ -94,7 +94,7 @@ enum Command {
     /// Describe a rule, a check, a restriction or an operator
     #[command(after_help = EXPLAIN_EXAMPLES)]
     Explain {
-        /// A name from a report; or `rules`, `checks`, `restrictions`, `operators` or `targets`
+        /// A name from a report; or `rules`, `checks`, `restrictions`, `operators`, `nodes` or `targets`
         name: String,
         /// Also know the operators in this JSON file; may be repeated
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]

@@ -11,6 +11,7 @@ mod unrepaired;
 
 use std::sync::LazyLock;
 
+pub use custom_nodes::by_name;
 pub use custom_nodes::lidar::scn;
 pub use lower::opset::is_outdated;
 
@@ -23,6 +24,7 @@ static FAMILIES: &[&[&Rule]] = &[
     custom_nodes::points::RULES,
     custom_nodes::images::RULES,
     custom_nodes::voxels::RULES,
+    custom_nodes::cameras::RULES,
     custom_nodes::RULES,
     lower::spatial::RULES,
     lower::control_flow::RULES,

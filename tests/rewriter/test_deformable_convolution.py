@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from harness import normal, one_node, run
+from run_model import on_kernels
 
 INPUT, WEIGHT, BIAS = normal(2, 12, 7, 9), normal(4, 6, 3, 2, seed=1), normal(4, seed=2)
 OFFSET, MASK = 2 * normal(2, 36, 4, 11, seed=3), normal(2, 18, 4, 11, seed=4)
@@ -58,6 +59,7 @@ NODES = {
         None,
         MASK,
     ),
+    "bevformer": ("ModulatedDeformableConv2dTRT2", MMCV, [INPUT, OFFSET, MASK, WEIGHT], None, MASK),
     "nvidia": (
         "trt::ModulatedDeformConv2d",
         WINDOW | {"group": 2, "deformable_group": 3},
@@ -98,6 +100,14 @@ def test_every_spelling_on_every_route(trtmend, name, target, op):
     assert op in fixed.ops
     assert all("" not in it.input and not it.domain for it in fixed.model.graph.node)
     np.testing.assert_allclose(fixed.run(feed)["y0"], answer(bias, mask), 2e-5, 2e-5, strict=True)
+
+
+@pytest.mark.parametrize("name", ["standard", "mmcv"])
+def test_our_kernel_samples_where_plugins_are_required(trtmend, name):
+    *node, bias, mask = NODES[name]
+    model, feed = model_of(*node, dynamic=True)
+    got = on_kernels(trtmend.fix(model, "--plugins=require").path, feed)["y0"]
+    np.testing.assert_allclose(got, answer(bias, mask), 2e-5, 2e-5, strict=True)
 
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])

@@ -18,7 +18,9 @@ from plugin_build import ROOT
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda it: str(it.relative_to(ROOT)))
 
 
-@pytest.mark.parametrize("page", ["rules", "checks", "restrictions", "operators", "targets"])
+@pytest.mark.parametrize(
+    "page", ["rules", "checks", "restrictions", "operators", "nodes", "targets"]
+)
 def test_a_generated_page_is_current(trtmend, page):
     path, text = ROOT / f"docs/reference/{page}.md", trtmend("explain", page).stdout
     if os.environ.get("UPDATE_DOCS"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
+from foreign import fixes_to
 from harness import assert_equal, one_node
 from operators import _boxes, rotated_iou
 from run_model import on_kernels
@@ -36,15 +37,6 @@ def test_nearly_coincident_edges_agree_with_shapely(trtmend):
     assert_equal(on_kernels(fixed.path, feed), {"y0": expected}, 1e-5)
 
 
-def fixes_to(trtmend, rtx, op, attributes, inputs, outputs):
-    model, feed = one_node(f"mmdeploy::{op}", attributes, inputs, outputs)
-    expected = {f"y{at}": it for at, it in enumerate(outputs)}
-    assert_equal(on_kernels(trtmend.fix(model, "--target=trt10.3").path, feed), expected)
-    plain = trtmend.fix(model, "--target=rtx1.7")
-    assert_equal(plain.run(feed), expected)
-    rtx.build(plain.path, feed, expected)
-
-
 @pytest.mark.parametrize(
     ("count", "kinds", "least", "background"),
     [(30, 1, 0.2, -1), (30, 3, 0.2, 1), (4, 1, 0.5, -1), (9, 1, 1.0, -1), (0, 1, 0.2, -1)],
@@ -73,7 +65,12 @@ def test_batched(trtmend, rtx, count, kinds, least, background):
         "return_index": 1,
     }
     fixes_to(
-        trtmend, rtx, "TRTBatchedBEVNMS", attributes, [boxes, scores], [found, labels, indices]
+        trtmend,
+        rtx,
+        "mmdeploy::TRTBatchedBEVNMS",
+        attributes,
+        [boxes, scores],
+        [found, labels, indices],
     )
 
 
@@ -84,5 +81,10 @@ def test_listed(trtmend, rtx, least):
     rows = [(*at, it) for at in np.ndindex(2, 3) for it in kept(boxes[at[0]], scores[at], least)]
     attributes = {"iou_threshold": 0.1, "score_threshold": least}
     fixes_to(
-        trtmend, rtx, "NMSRotated", attributes, [boxes, scores], [np.int64(rows).reshape(-1, 3)]
+        trtmend,
+        rtx,
+        "mmdeploy::NMSRotated",
+        attributes,
+        [boxes, scores],
+        [np.int64(rows).reshape(-1, 3)],
     )

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from foreign import fixes_to
 from harness import assert_equal, declare, normal, one_node, parse, run
 from operators._sparse import sites
 from run_model import on_kernels
@@ -85,12 +86,7 @@ def test_autowares_sort_segments_and_unique(trtmend, rtx):
         ("SegmentCSR", {"reduce": "max"}, [rows, pointers], [maxima]),
         ("CustomUnique", {}, [keys[:50]], [distinct, inverse, counts, np.array(len(counts))]),
     ]:
-        model, feed = one_node(f"autoware::{op}", attributes, inputs, outputs)
-        expected = {f"y{at}": it for at, it in enumerate(outputs)}
-        assert_equal(on_kernels(trtmend.fix(model, "--target=trt10.3").path, feed), expected)
-        plain = trtmend.fix(model, "--target=rtx1.7")
-        assert_equal(plain.run(feed), expected)
-        rtx.build(plain.path, feed, expected)
+        assert fixes_to(trtmend, rtx, f"autoware::{op}", attributes, inputs, outputs)
 
 
 SCN_GRID = [1, 5, 9, 7]

@@ -87,6 +87,7 @@ features! {
     IntegerBase: recent(10, 12), "Takes Pow with an integer base";
     EinsumDiagonal: recent(10, 12), "Takes Einsum with a diagonal, or with broadcasting";
     SizeFromAnyLayer: recent(10, 16), "Takes a size that follows from OneHot or a scatter";
+    FewerPlugins: since(11, 0), "Lacks NVIDIA's plugins `BatchedNMS_TRT` and `BatchedNMSDynamic_TRT`";
     OpenSqueeze: RTX_ONLY, "Takes Squeeze without axes on a dynamic shape";
     ImpliedLineKernelShape: RTX_ONLY, "Finds the shape of a 1-D Conv's computed kernel";
     OmittedSliceAxes: RTX_ONLY, "Takes Slice with steps, but no axes";

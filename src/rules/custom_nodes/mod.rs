@@ -1,10 +1,12 @@
 //! Custom nodes that are one of our operators under another name.
 
+pub mod cameras;
 pub mod contributed;
 mod convention;
 pub mod images;
 pub mod lidar;
 mod mapped;
+mod named;
 mod plugin_node;
 pub mod points;
 mod reading;
@@ -21,6 +23,11 @@ use super::operator_call::{call, call_with_gaps, misfit};
 use crate::engine::{Context, Outcome, Patch, Rule};
 
 pub static RULES: &[&Rule] = &[&mapped::RULE, &plugin_node::RULE];
+
+/// The rules that know nodes by these names in any domain.
+pub fn by_name() -> impl Iterator<Item = (&'static Rule, &'static [&'static str])> {
+    [cameras::BY_NAME, images::BY_NAME, voxels::BY_NAME].into_iter().flatten().copied()
+}
 
 /// Whether the node is to be read as `operator`: by a plain `--map`, or else by its name.
 fn is_claimed(cx: &Context, operator: &Operator, by_name: bool) -> bool {
@@ -45,8 +52,12 @@ fn names_its_own_plugin(node: &Node) -> bool {
         && !is_standard_operator(node.standard_op())
 }
 
-const NVIDIA_PLUGINS: &[&str] =
-    &["ModulatedDeformConv2d", "PPScatterPlugin", "PillarScatterPlugin"];
+const NVIDIA_PLUGINS: &[&str] = &[
+    "ModulatedDeformConv2d",
+    "PPScatterPlugin",
+    "PillarScatterPlugin",
+    "MultiscaleDeformableAttnPlugin_TRT",
+];
 
 /// The first `count` along `axis`, where a plugin gives that number as a vector of one element.
 fn cut_to<'b>(cx: &Context, value: Expr<'b>, axis: usize, count: Expr<'b>) -> Expr<'b> {

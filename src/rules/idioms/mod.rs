@@ -8,9 +8,11 @@ mod ball_query;
 mod distance;
 pub mod distance_matrix;
 pub mod furthest_points;
+mod lifted_features;
 mod masked_scatter;
 mod pairs;
 mod repeat_interleave;
+mod sampled_attention;
 mod selection;
 mod sorted_prefix;
 mod sparse_fusion;
@@ -34,6 +36,8 @@ pub static RULES: &[&Rule] = &[
     &sorted_prefix::RULE,
     &repeat_interleave::RULE,
     &sparse_fusion::RULE,
+    &sampled_attention::RULE,
+    &lifted_features::RULE,
 ];
 
 /// Adds a call of `operator`; `None` if that would break its contract.

@@ -5,6 +5,7 @@ use trtmend_ir::graph::{Attribute, Node};
 use trtmend_ir::infer::FAR;
 
 use crate::engine::{Context, Outcome, malformed, rank_of};
+use crate::rules::custom_nodes::cameras::two_stage::from_one_level;
 use crate::rules::formulas::formulas;
 
 formulas! {
@@ -13,9 +14,10 @@ formulas! {
     why: "This node needs mmcv's or mmdeploy's plugin library.",
     doc: "Their sampling, correlation, deformable convolution and suppression have rules of their own.",
     "mmcv::MMCVCornerPool" => corner_pool, "a running maximum";
-    "mmcv::MMCVRoiAlign" | "mmdeploy::MMCVRoiAlign" => roi_align, "RoiAlign, if it averages";
+    "mmcv::MMCVRoiAlign" | "mmdeploy::MMCVRoiAlign" => |cx| roi_align(cx), "RoiAlign, or Gathers for a maximum";
     "mmdeploy::GatherTopk" => gather_top_k, "GatherND";
     "mmdeploy::Mark" => mark, "nothing";
+    "mmdeploy::ScatterND" | "mmcv::ScatterND" => scatter, "the standard ScatterND";
     "mmdeploy::TRTBicubicInterpolate" => bicubic, "Resize";
     "mmdeploy::TRTInstanceNormalization" | "mmcv::MMCVInstanceNormalization" => instance_norm,
         "InstanceNormalization";
@@ -39,10 +41,14 @@ fn corner_pool(cx: &Context) -> Outcome {
     cx.gives([flip(flip(input).running(axis as usize, 4, |a, b| a.max(b)))])
 }
 
-fn roi_align(cx: &Context) -> Outcome {
+fn roi_align<'b>(cx: &Context<'b>) -> Outcome {
     let ([features, rois], b) = (cx.leading()?, cx.b);
     // ONNX takes the largest of a sample's four weighted corners, and mmcv the largest sample.
-    cx.lacks(cx.text("mode").is_some_and(|mode| mode != "avg"), "maximum pooling")?;
+    match cx.text("mode").unwrap_or("avg") {
+        "avg" => {}
+        "max" => return from_one_level(cx, false),
+        _ => return Err(malformed("`mode` is neither avg nor max")),
+    }
     b.require_opset(16);
     let coordinates = if cx.flag("aligned") { "half_pixel" } else { "output_half_pixel" };
     let shared = ["output_height", "output_width", "sampling_ratio", "spatial_scale"];
@@ -59,6 +65,12 @@ fn gather_top_k(cx: &Context) -> Outcome {
     cx.b.require_opset(12);
     let inputs = [data, indices.long().unsqueeze(&[-1])];
     cx.gives([cx.b.op("GatherND", &inputs, [Attribute::new("batch_dims", batch_axes)])])
+}
+
+fn scatter(cx: &Context) -> Outcome {
+    cx.becomes(|[data, indices, updates]| {
+        data.builder.op("ScatterND", &[data, indices.long(), updates], [])
+    })
 }
 
 fn bicubic(cx: &Context) -> Outcome {

@@ -30,7 +30,7 @@ centred as in the sampler's CUDA code, from which its CPU code differs if `dilat
     apply,
 };
 
-const NAMES: &[&str] =
+pub const NAMES: &[&str] =
     &["Correlation", "correlation", "MMCVCorrelation", "SpatialCorrelationSampler"];
 
 const OURS: Settings<&str> = Settings::NAMES;

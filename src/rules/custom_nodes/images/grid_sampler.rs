@@ -70,6 +70,8 @@ g (float[1, 1, 4] x, float[1, 3, 1] grid) => (float[1, 1, 3] y) {
     },
 };
 
+pub const NAMES: &[&str] = &["grid_sampler", "grid_sampler_2d", "grid_sampler_3d"];
+
 const MEANING: &str = "`grid_sampler` is to give PyTorch's results, from which the plugins that \
                        some of these nodes were exported for differ.";
 
@@ -79,7 +81,7 @@ fn apply(cx: &Context) -> Outcome {
         domain => domain == "com.microsoft" && cx.op == "GridSample",
     };
     let op = if cx.op == "ATen" { cx.text("operator").unwrap_or_default() } else { &cx.op };
-    let is_torch_form = matches!(op, "grid_sampler" | "grid_sampler_2d" | "grid_sampler_3d")
+    let is_torch_form = NAMES.contains(&op)
         && matches!(&*cx.domain, "" | "torch" | "aten" | "org.pytorch.aten" | "mmcv" | "mmdeploy");
     mine_if(is_claimed(cx, &OPERATOR, is_onnx_form || is_torch_form))?;
     if cx.inputs.len() > 2 + OPERATOR.contract.attributes.len() {
@@ -102,7 +104,7 @@ fn apply(cx: &Context) -> Outcome {
 }
 
 /// One of the three settings, from the input at `position` or from an attribute.
-fn setting(
+pub fn setting(
     node: &InferredNode,
     attribute: &Attribute,
     position: usize,
@@ -127,7 +129,7 @@ fn setting(
     }
 }
 
-fn unsettled(attribute: &Attribute, problem: &str) -> NoPatch {
+pub fn unsettled(attribute: &Attribute, problem: &str) -> NoPatch {
     let (name, values) = (attribute.name, &attribute.kind);
     declined(
         format!("its `{name}` {problem}"),

@@ -1,6 +1,6 @@
 //! Custom nodes for images and optical flow.
 
-mod arguments;
+pub mod arguments;
 mod correlation;
 mod deformable_convolution;
 pub mod grid_sampler;
@@ -9,3 +9,9 @@ use crate::engine::Rule;
 
 pub static RULES: &[&Rule] =
     &[&grid_sampler::RULE, &correlation::RULE, &deformable_convolution::RULE];
+
+pub static BY_NAME: &[(&Rule, &[&str])] = &[
+    (&grid_sampler::RULE, grid_sampler::NAMES),
+    (&correlation::RULE, correlation::NAMES),
+    (&deformable_convolution::RULE, deformable_convolution::NAMES),
+];

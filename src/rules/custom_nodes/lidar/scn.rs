@@ -13,6 +13,8 @@ use super::layer::{Layer, as_volume, operands};
 use crate::options::Options;
 
 const COORDINATES: &str = "coordinates";
+/// All nodes are written anew, and from this opset on the builder needs no newer one.
+const OPSET: i64 = 15;
 const SHAPE: &str = "input_spatial_shape";
 
 /// They say nothing that the weights and the geometry do not, or serve int8 or NVIDIA's own buffers.
@@ -45,7 +47,8 @@ pub fn import(model: &mut Model, options: &Options) -> Result<Option<String>> {
     if !is_scn(model) {
         return Ok(None);
     }
-    let (opset, inputs) = (model.opset(), model.fed_inputs());
+    let (opset, inputs) = (model.opset().max(OPSET), model.fed_inputs());
+    model.opsets.insert(String::new(), opset);
     let Model { graph, values, .. } = model;
     let channels =
         |it: ValueId| values[it].declared.element.zip(*values[it].declared.shape.as_ref()?.get(1)?);

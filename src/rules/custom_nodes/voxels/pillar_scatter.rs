@@ -28,7 +28,7 @@ axis, or `frames` in `--map`. With neither, only NVIDIA's two names are taken as
     apply,
 };
 
-const NAMES: &[&str] = &["PillarScatter", "PillarScatterPlugin", "PPScatterPlugin"];
+pub const NAMES: &[&str] = &["PillarScatter", "PillarScatterPlugin", "PPScatterPlugin"];
 const DENSE_SHAPE: &str = "dense_shape";
 
 fn apply(cx: &Context) -> Outcome {

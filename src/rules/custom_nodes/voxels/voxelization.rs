@@ -30,7 +30,7 @@ unless it has the Voxelize operator's own mask.",
     apply,
 };
 
-const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
+pub const NAMES: &[&str] = &["Voxelization", "Voxelize", "HardVoxelize", "hard_voxelize"];
 
 const COORDINATES: [(&str, &str); 2] = [
     ("Voxelize,coords=zyx", "its coordinates are z, y, x, as in mmcv and spconv"),

@@ -3,6 +3,8 @@
 use trtmend_ir::builder::Expr;
 use trtmend_ir::graph::Element;
 use trtmend_ir::infer::Dim;
+use trtmend_ir::target::Feature;
+use trtmend_operators::common::rows::with_zero_row;
 use trtmend_sdk::Route;
 
 use super::selection::places_of;
@@ -21,13 +23,16 @@ formulas! {
 A Loop picks the best box that is left and drops those that overlap it, until none is left or the
 outputs are full. Of equal scores the first wins. `EfficientNMS_TRT` stays wherever plugins are
 allowed; unlike that plugin, the Loop considers every candidate, however many there are.
+`BatchedNMS_TRT` stays likewise, but only before TensorRT 11, which has dropped it.
 TensorRT's own layer considers 5000, so it stays only where the shapes allow no more.",
     also: [MANY_CANDIDATES],
     "NonMaxSuppression" => standard, "that Loop for every batch and class at once";
     "mmcv::NonMaxSuppression" => mmcv, "the same for one list of boxes";
-    "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => efficient,
-        "that Loop over all classes, without anchors";
-    "mmdeploy::TRTBatchedNMS" => batched, "that Loop over each class's `topk` best";
+    "EfficientNMS_TRT" | "TRT::EfficientNMS_TRT" | "trt.plugins::EfficientNMS_TRT" => |cx| efficient(cx),
+        "that Loop over all classes";
+    "BatchedNMS_TRT" | "TRT::BatchedNMS_TRT" | "trt.plugins::BatchedNMS_TRT" | "BatchedNMSDynamic_TRT" | "TRT::BatchedNMSDynamic_TRT"
+        | "trt.plugins::BatchedNMSDynamic_TRT" => |cx| nvidia(cx), "that Loop over each class's `topK` best";
+    "mmdeploy::TRTBatchedNMS" => |cx| batched(cx), "that Loop over each class's `topk` best";
 }
 
 const MANY_CANDIDATES: Restriction = Restriction {
@@ -70,6 +75,7 @@ fn standard(cx: &Context) -> Outcome {
         scores,
         is_live,
         labels: None,
+        margins: [0.0; 2],
     };
     let slots = b.input(2).map_or_else(|| b.ints(&[0]), |most| most.ravel().clamp(0, count));
     let threshold = b.input(3).map_or_else(|| b.scalar(0.0), Expr::item);
@@ -92,7 +98,7 @@ fn mmcv(cx: &Context) -> Outcome {
     let most = cx.int("max_num").filter(|&most| most > 0);
     let slots = most.map_or(boxes.length(0), |most| boxes.length(0).min(most));
     let threshold = setting(cx, "iou_threshold")?;
-    let picks = Candidates { spans, scores, is_live, labels: None }
+    let picks = Candidates { spans, scores, is_live, labels: None, margins: [0.0; 2] }
         .pick(slots, |it| it.at_least(threshold));
     cx.gives([picks.ravel().gather(0, places_of(picks.ravel().greater(-1)))])
 }
@@ -117,6 +123,7 @@ fn detect<'b>(
     cx: &Context<'b>,
     [boxes, scores, is_live]: [Expr<'b>; 3],
     [background, slots]: [i64; 2],
+    margins: [f32; 2],
     overlaps: impl Fn(Expr<'b>) -> Expr<'b>,
 ) -> Result<Detections<'b>, NoPatch> {
     let (b, classes) = (cx.b, scores.length(2));
@@ -129,6 +136,7 @@ fn detect<'b>(
         scores: scores.flatten(1),
         is_live: is_live.flatten(1).and(!labels.equal(background)),
         labels: (!cx.flag("class_agnostic")).then_some(labels),
+        margins,
     };
     let picks = candidates.pick(b.ints(&[slots]), overlaps);
     let (exists, picks) = (picks.greater(-1), picks.max(0));
@@ -146,10 +154,22 @@ fn detect<'b>(
     })
 }
 
-fn efficient(cx: &Context) -> Outcome {
+/// Boxes from their offsets to `anchors`, in the same coding.
+fn decoded<'b>(cx: &Context<'b>, boxes: Expr<'b>, anchors: Expr<'b>) -> Result<Expr<'b>, NoPatch> {
+    let anchors = if rank_of(boxes)? == 4 { anchors.unsqueeze(&[2]) } else { anchors };
+    let [[first, second], [origin, other]] =
+        [boxes, anchors].map(|it| [0, 2].map(|at| it.float().part(-1, at, at + 2)));
+    let halves = match cx.flag("box_coding") {
+        true => [first * other + origin, second.unary("Exp") * other],
+        false => [first.min(second) + origin.min(other), first.max(second) + origin.max(other)],
+    };
+    Ok(cx.b.join(rank_of(boxes)? as i64 - 1, &halves))
+}
+
+fn efficient<'b>(cx: &Context<'b>) -> Outcome {
     mine_if(cx.options.route() == Route::StandardOperators)?;
-    cx.lacks(cx.input(2).is_some(), "anchors")?;
     let [boxes, given] = cx.leading()?;
+    let corners = cx.b.input(2).map_or(Ok(boxes), |anchors| decoded(cx, boxes, anchors))?;
     let scores = given.float().shaped(&given.lengths(3));
     let scores = if cx.flag("score_activation") { scores.unary("Sigmoid") } else { scores };
     let (is_live, threshold) =
@@ -157,8 +177,9 @@ fn efficient(cx: &Context) -> Outcome {
     let background =
         cx.int("background_class").or_else(|| cx.ints("background_class")?.first().copied());
     let limits = [background.unwrap_or(-1), cx.count("max_output_boxes")?];
-    let found =
-        detect(cx, [boxes, scores, is_live], limits, |overlap| overlap.at_least(threshold))?;
+    let found = detect(cx, [corners, scores, is_live], limits, [0.0; 2], |overlap| {
+        overlap.at_least(threshold)
+    })?;
     let count = found.exists.cast(Element::Int32).reduce("ReduceSum", &[1], true);
     cx.gives([
         count,
@@ -168,22 +189,66 @@ fn efficient(cx: &Context) -> Outcome {
     ])
 }
 
-fn batched(cx: &Context) -> Outcome {
+/// Suppresses among the best of each class. The names are those of the two thresholds, the
+/// background, the candidates of a class and the outputs.
+fn detect_among_best<'b>(
+    cx: &Context<'b>,
+    names: [&str; 5],
+    margins: [f32; 2],
+) -> Result<Detections<'b>, NoPatch> {
     let ([boxes, given], b) = (cx.leading()?, cx.b);
-    // The shapes tell the classes and the outputs, and mmdeploy measures all boxes alike.
-    cx.ignore(["num_classes", "return_index", "is_normalized"]);
+    let [least_score, overlap, background, candidates, outputs] = names;
     let scores = given.float().shaped(&given.lengths(3));
-    let mut is_live = scores.greater(setting(cx, "score_threshold")?);
-    let most = cx.count("topk")?;
+    let mut is_live = scores.greater(setting(cx, least_score)?);
+    let most = cx.count(candidates)?;
     if scores.length(1).fact().int().is_none_or(|anchors| anchors > most) {
         // With `most` more that cannot win, K is a constant.
         let padded = (-scores).padded((1, 3), [b.ints(&[0]), b.ints(&[most])], f64::INFINITY);
         let [best, _] = padded.least(1, b.ints(&[most]));
         is_live = is_live.and(scores.at_least(-best.part(1, most - 1, most)));
     }
-    let threshold = setting(cx, "iou_threshold")?;
-    let limits = [cx.int("background_label_id").unwrap_or(-1), cx.count("keep_topk")?];
-    let found = detect(cx, [boxes, scores, is_live], limits, |overlap| overlap.greater(threshold))?;
+    let (threshold, limits) =
+        (setting(cx, overlap)?, [cx.int(background).unwrap_or(-1), cx.count(outputs)?]);
+    detect(cx, [boxes, scores, is_live], limits, margins, |overlap| overlap.greater(threshold))
+}
+
+fn nvidia<'b>(cx: &Context<'b>) -> Outcome {
+    mine_if(
+        cx.options.route() == Route::StandardOperators
+            || cx.options.target.has(Feature::FewerPlugins),
+    )?;
+    let ([boxes, scores], b) = (cx.leading()?, cx.b);
+    // The shapes tell the first two, and the bits only speed up a sort.
+    cx.ignore(["numClasses", "shareLocation", "scoreBits"]);
+    let in_pixels =
+        cx.int("isNormalized").ok_or_else(|| malformed("it has no `isNormalized`"))? == 0;
+    let margins = [true, cx.int("caffeSemantics") != Some(0)].map(|it| f32::from(it && in_pixels));
+    let names = ["scoreThreshold", "iouThreshold", "backgroundLabelId", "topK", "keepTopK"];
+    let found = detect_among_best(cx, names, margins)?;
+
+    // Unlike the others, this plugin returns the corners in the order that they came in.
+    let (kinds, rows) = (boxes.length(2), boxes.float().flatten(3));
+    let anchors = boxes.length(0).range().unsqueeze(&[1]) * boxes.length(1) + found.anchors;
+    let places =
+        b.select(found.exists, anchors * kinds + found.labels.min(kinds - 1), rows.length(0));
+    let corners = with_zero_row(b, rows).gather(0, places);
+    let corners = if cx.int("clipBoxes") != Some(0) { corners.clamp(0.0, 1.0) } else { corners };
+    let declared = cx.output(0).and_then(|it| b.declared(it).shape);
+    let has_column = declared.map_or(cx.op.contains("Dynamic"), |it| it.len() == 2);
+    cx.gives([
+        found.exists.cast(Element::Int32).reduce("ReduceSum", &[1], has_column),
+        corners.cast_like(boxes),
+        found.scores.cast_like(scores),
+        b.select(found.exists, found.labels, -1).cast_like(boxes),
+    ])
+}
+
+fn batched<'b>(cx: &Context<'b>) -> Outcome {
+    let ([boxes, scores], b) = (cx.leading()?, cx.b);
+    // The shapes tell the classes and the outputs, and mmdeploy measures all boxes alike.
+    cx.ignore(["num_classes", "return_index", "is_normalized"]);
+    let names = ["score_threshold", "iou_threshold", "background_label_id", "topk", "keep_topk"];
+    let found = detect_among_best(cx, names, [0.0; 2])?;
     let corners = if cx.flag("clip_boxes") { found.boxes.clamp(0.0, 1.0) } else { found.boxes };
     let or_none = |it| b.select(found.exists, it, -1).cast(Element::Int32);
     // Boxes that each class has for itself are numbered class by class.

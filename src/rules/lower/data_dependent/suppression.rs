@@ -10,6 +10,8 @@ pub struct Candidates<'b> {
     pub is_live: Expr<'b>,
     /// A vector. If it is given, a box suppresses only those with its own label.
     pub labels: Option<Expr<'b>>,
+    /// What is added to the sides of a box, and to those of an intersection.
+    pub margins: [f32; 2],
 }
 
 /// The spans of (..., 4) boxes that are two corners in any order, or a centre and a size.
@@ -27,8 +29,19 @@ impl<'b> Candidates<'b> {
     pub fn pick(&self, slots: Expr<'b>, overlaps: impl Fn(Expr<'b>) -> Expr<'b>) -> Expr<'b> {
         let (b, shape) = (slots.builder, self.scores.shape());
         let spans = self.spans.map(|span| span.map(|bound| bound.expand(shape)));
-        let area = |[x, y]: [[Expr<'b>; 2]; 2]| (x[1] - x[0]).max(0.0) * (y[1] - y[0]).max(0.0);
-        let (areas, scores) = (area(spans), self.scores.max(f32::MIN));
+        let area = |spans: [[Expr<'b>; 2]; 2], margin: f32| {
+            let [width, height] = spans.map(|[least, most]| most - least);
+            if margin == 0.0 {
+                return width.max(0.0) * height.max(0.0);
+            }
+            // NVIDIA's plugin takes boxes that do not meet to share one point.
+            b.select(
+                width.min(height).less(0.0),
+                margin * margin,
+                (width + margin) * (height + margin),
+            )
+        };
+        let (areas, scores) = (area(spans, self.margins[0]), self.scores.max(f32::MIN));
         let positions = scores.length(1).range();
         let is_any_left = |is_live: Expr<'b>| is_live.ravel().any(0);
 
@@ -44,6 +57,7 @@ impl<'b> Candidates<'b> {
                 let of_best = |it: Expr<'b>| it.gather_elements(1, best);
                 let shared = area(
                     spans.map(|[least, most]| [least.max(of_best(least)), most.min(of_best(most))]),
+                    self.margins[1],
                 );
                 let is_near =
                     shared.greater(0.0).and(overlaps(shared / (areas + of_best(areas) - shared)));

@@ -5,7 +5,7 @@ mod convolution_offset;
 mod dynamic_channels;
 pub mod patches;
 pub mod pooling;
-mod regions;
+pub mod regions;
 pub mod resize;
 mod resize_rank;
 mod window;

@@ -5,7 +5,9 @@ use std::array;
 use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Attribute, Element};
 use trtmend_ir::infer::{Dim, InferredNode};
+use trtmend_operators::deformable_taps;
 use trtmend_operators::grid_sampler::{self, Interpolation, Padding, Settings};
+use trtmend_sdk::Route;
 
 use crate::engine::NoPatch::{self, NotMine};
 use crate::engine::{
@@ -21,15 +23,16 @@ pub static RULE: Rule = Rule {
         grade: Grade::ChangesRounding,
         why: "TensorRT has only the standard DeformConv, and only in some forms and releases.",
         doc: "\
-These 2-D nodes become a DeformConv that TensorRT imports, or else bilinear sampling and a Conv:
+These 2-D nodes become a DeformConv that TensorRT imports, or else sampling and a Conv:
 
 - `torchvision::deform_conv2d`, with its 14 arguments as inputs.
 - `MMCVDeformConv2d` and `MMCVModulatedDeformConv2d` of mmcv and mmdeploy, and `ModulatedDeformConv2d`.
+- BEVFormer_tensorrt's `ModulatedDeformableConv2dTRT`, with or without a 2 after it.
 - A standard DeformConv that the target lacks, or that has unequal pads or an omitted input.
 
 TensorRT imports DeformConv from trt10.1, with a plugin of NVIDIA's own, for float32 or float16 and
-equal pads at both ends of an axis. That raises the opset to 19. The sampled form needs no plugin, and
-holds one value for each tap, input channel and output pixel.",
+equal pads at both ends of an axis. That raises the opset to 19. For other forms the sampling is our DeformableTaps
+from trt10.7, and GridSample before. With `--plugins require`, every form uses DeformableTaps. Sampling holds one value for each tap, input channel and output pixel.",
     },
     phase: Phase::Translate,
     repairs: &[ONE_AXIS, UNUSUAL],
@@ -75,6 +78,16 @@ g (float[1, 1, 2, 2] x, float[1, 1, 1, 1] w, float[1, 2, 3, 2] offsets)
     },
 };
 
+/// torchvision's, and then those with mmcv's arguments.
+pub const NAMES: &[&str] = &[
+    "deform_conv2d",
+    "MMCVDeformConv2d",
+    "MMCVModulatedDeformConv2d",
+    "ModulatedDeformConv2d",
+    "ModulatedDeformableConv2dTRT",
+    "ModulatedDeformableConv2dTRT2",
+];
+
 const DEFORM_CONV_OPSET: i64 = 19;
 
 /// A deformable convolution. Pairs are for the height and the width.
@@ -94,12 +107,14 @@ struct Convolution<'b> {
 
 fn apply(cx: &Context) -> Outcome {
     let is_imported = cx.options.target.imports("", "DeformConv");
+    let is_ours_wanted =
+        cx.options.plugins == Plugins::Require && cx.options.route() == Route::Plugin;
     let read = match (cx.domain.as_str(), cx.op.as_str()) {
-        ("", "DeformConv") if !is_imported || is_unusual_deform_conv(cx) => spellings::standard,
-        ("torchvision", "deform_conv2d") => spellings::torchvision,
-        (_, "MMCVDeformConv2d" | "MMCVModulatedDeformConv2d" | "ModulatedDeformConv2d") => {
-            spellings::mmcv
+        ("", "DeformConv") if !is_imported || is_ours_wanted || is_unusual_deform_conv(cx) => {
+            spellings::standard
         }
+        ("torchvision", "deform_conv2d") => spellings::torchvision,
+        (_, op) if NAMES[1..].contains(&op) => spellings::mmcv,
         _ => return Err(NotMine),
     };
     mine_if(is_foreign(cx) && cx.options.mapping(cx).is_none())?;
@@ -111,8 +126,11 @@ fn apply(cx: &Context) -> Outcome {
 
     let is_symmetric = convolution.pads[0] == convolution.pads[1];
     let is_native_type = matches!(cx.element(0), None | Some(Element::Float | Element::Float16));
-    if is_imported && is_symmetric && is_native_type {
+    if is_imported && is_symmetric && is_native_type && !is_ours_wanted {
         return Ok(Patch::new([convolution.native(cx.b)], "became TensorRT's own DeformConv"));
+    }
+    if is_native_type && (is_ours_wanted || cx.options.route() == Route::PluginAndFunction) {
+        return convolution.by_taps(cx, kernel);
     }
     Ok(Patch::new([convolution.sampled(cx, kernel)?], "became sampling and a Conv"))
 }
@@ -191,6 +209,45 @@ impl<'b> Convolution<'b> {
         b.op("DeformConv", &inputs, attributes)
     }
 
+    fn by_taps(&self, cx: &Context<'b>, kernel: [i64; 2]) -> Outcome {
+        let (b, names) = (cx.b, deformable_taps::Settings::NAMES);
+        let ([batch, height, width], taps) =
+            ([0, 2, 3].map(|it| self.input.length(it)), kernel[0] * kernel[1]);
+        let (images, channels) = (batch * self.offset_groups, self.weight.length(1) * self.groups);
+        let pixels = b.concat(&[self.offset.length(2), self.offset.length(3)]);
+        let each_tap = b.concat(&[images, b.ints(&[taps]), pixels]);
+        let ones = || self.like_input(b.floats(&[1.0])).expand(each_tap);
+        let inputs = [
+            self.input.shaped(&[images, channels / self.offset_groups, height, width]),
+            self.offset.shaped(&[images, b.ints(&[taps, 2]), pixels]),
+            self.mask.map_or_else(ones, |it| it.reshape(each_tap)),
+        ];
+        let window = [
+            (names.kernel, kernel),
+            (names.stride, self.strides),
+            (names.padding, self.pads[0]),
+            (names.dilation, self.dilations),
+        ];
+        let attributes = window.map(|(name, it)| (name, it[..].into()));
+        let (samples, what) = call(&deformable_taps::OPERATOR, &inputs, attributes, cx)?;
+        let samples = samples[0].shaped(&[batch, channels * taps, pixels]);
+        let weight = self.weight.flatten(1).unsqueeze(&[2, 3]);
+        Ok(Patch::new([self.convolved(samples, weight, [1, 1])], format!("{what}, and a Conv")))
+    }
+
+    /// In windows that do not overlap.
+    fn convolved(&self, samples: Expr<'b>, weight: Expr<'b>, kernel: [i64; 2]) -> Expr<'b> {
+        let parameters = [Some(weight), self.bias].into_iter().flatten();
+        let inputs: Vec<_> =
+            [samples].into_iter().chain(parameters.map(|it| self.like_input(it))).collect();
+        let attributes = [
+            Attribute::new("kernel_shape", &kernel[..]),
+            Attribute::new("strides", &kernel[..]),
+            Attribute::new("group", self.groups),
+        ];
+        samples.builder.op("Conv", &inputs, attributes)
+    }
+
     /// Samples each output pixel's taps into a cell of the kernel's size. A convolution that steps
     /// from cell to cell then takes the weights as they are.
     fn sampled(&self, cx: &Context<'b>, kernel: [i64; 2]) -> Result<Expr<'b>, NoPatch> {
@@ -224,16 +281,7 @@ impl<'b> Convolution<'b> {
             samples = samples * in_cells(self.like_input(mask), 1).transpose(&[0, 3, 1, 2]);
         }
 
-        let cells = samples.shaped(&[batch, channels, rows, columns]);
-        let parameters = [Some(self.weight), self.bias].into_iter().flatten();
-        let inputs: Vec<_> =
-            [cells].into_iter().chain(parameters.map(|it| self.like_input(it))).collect();
-        let attributes = [
-            Attribute::new("kernel_shape", &kernel[..]),
-            Attribute::new("strides", &kernel[..]),
-            Attribute::new("group", self.groups),
-        ];
-        Ok(b.op("Conv", &inputs, attributes))
+        Ok(self.convolved(samples.shaped(&[batch, channels, rows, columns]), self.weight, kernel))
     }
 
     /// Under autocast, a custom node's inputs may differ in type.
