@@ -215,3 +215,11 @@ def test_the_column_that_numbers_the_clouds_gets_no_noise(trace):
 
     exported = trace(model, torch.cat([torch.zeros(30, 1), torch.randn(30, 4) * 9], 1))
     assert "does not take" not in exported.report.verification
+
+
+def test_scores_that_a_sigmoid_saturates_are_ties(trace):
+    def model(logits):
+        scores = (logits * 30 - 30).sigmoid()
+        return scores.topk(200).indices
+
+    trace(model, torch.randn(4000))

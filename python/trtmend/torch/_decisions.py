@@ -44,6 +44,12 @@ def is_active() -> bool:
     return _current.get() is not None
 
 
+def as_in_file(operands: Any) -> Any:
+    """For a function that decides by parts of its operands, which the file has only whole."""
+    decisions = _current.get()
+    return decisions.as_in_file(operands) if decisions else operands
+
+
 def as_one(compute: Callable[..., Any], operands: Sequence[Any]) -> Any:
     """Runs what is one node in the file, and may decide by its operands."""
     decisions = _current.get()
@@ -115,9 +121,13 @@ class Decisions(TorchFunctionMode):
     def _floats_like(self, own: Array) -> Iterator[Array]:
         if alike := self._by_size.get(own.size):
             summary = _summary(own)
+            slack = ROUNDING * min(1, abs(own).max(initial=0, where=np.isfinite(own)))
             for _, values in sorted(alike, key=lambda it: abs(it[0] - summary))[:NEAREST_TRIED]:
                 values = values.reshape(own.shape).astype(own.dtype, copy=False)
-                if not difference(values, own, self._tolerance):
+                # Runtimes cut off the tail of a sigmoid at different places.
+                with np.errstate(invalid="ignore"):
+                    snapped = np.where(abs(values - own) < slack, own, values)
+                if not difference(snapped, own, self._tolerance):
                     yield values
 
     def _distances_like(self, own: Array) -> Iterator[Array]:

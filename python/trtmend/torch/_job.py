@@ -95,7 +95,7 @@ class Job:
         self, kinds: list[type[Exporter]], folder: Path, chosen: bool | None
     ) -> Outcome:
         outside = [Contract(it) for it in contracts_in(self.fixing["operators"])]
-        substitutes = Substitutes(self.libraries, outside)
+        substitutes = Substitutes(self.model, self.libraries, outside)
         self._materialize()
         # A second try writes as many files as the first would have.
         options = {"external_data": kinds[0] is Dynamo} | self.exporting

@@ -14,13 +14,15 @@ BREAK_TIES = ("trtmend::FurthestPointSample", "trtmend::Knn", "trtmend::ThreeNN"
 
 
 class Substitutes:
-    def __init__(self, copies: Mapping[str, str], outside: Sequence[Contract]) -> None:
+    def __init__(
+        self, model: object, copies: Mapping[str, str], outside: Sequence[Contract]
+    ) -> None:
         self.plain = PlainOperators()
         self.assumptions: dict[str, None] = {}
         self.cloud_counts = CloudCounts(self.assumptions.setdefault)
         self.stand_ins: set[str] = set()
         """The library functions for which ours ran, as they need CUDA."""
-        self._libraries = Libraries(copies)
+        self._libraries = Libraries(model, copies)
         self._placeholders = placeholder_handlers(outside)
 
     def for_export(self) -> dict[Any, Handler]:

@@ -16,7 +16,20 @@ from .._redirect import Function, Handler
 from .._source import user_line
 from .._tracer import unseen
 from .._tree import tensors_in
-from . import boxes, cluster, flow, mmcv, openpcdet, pointnet, pointops, pytorch3d, scatter, spconv
+from . import (
+    bev,
+    boxes,
+    cluster,
+    deformable,
+    flow,
+    mmcv,
+    openpcdet,
+    pointnet,
+    pointops,
+    pytorch3d,
+    scatter,
+    spconv,
+)
 from .entry import Entry, UnsupportedError
 
 LIBRARIES = {
@@ -29,13 +42,15 @@ LIBRARIES = {
     **cluster.LIBRARIES,
     **flow.LIBRARIES,
     **boxes.LIBRARIES,
+    **deformable.LIBRARIES,
+    **bev.LIBRARIES,
     "spconv": spconv.ENTRIES,
 }
 ENTRIES = [entry for entries in LIBRARIES.values() for entry in entries]
 
 
 class Libraries:
-    def __init__(self, copies: Mapping[str, str]) -> None:
+    def __init__(self, model: object, copies: Mapping[str, str]) -> None:
         """`copies` has the user's modules that are a known library under another name."""
         for module, library in copies.items():
             if library not in LIBRARIES:
@@ -44,7 +59,7 @@ class Libraries:
                 )
             if not _names_in_common(module, library):
                 raise Error(f"libraries names {module}, which is no imported copy of {library}.")
-        self._copies = copies
+        self._copies, self._splatting = copies, bev.splatting_methods(model)
 
     def for_export(self, assume: Callable[[str], None]) -> dict[Any, Handler]:
         """Each call is made with our operators instead."""
@@ -68,7 +83,7 @@ class Libraries:
         # Under an exporter PyG takes a detour, on which the maximum of negative numbers is 0.
         if asks := getattr(sys.modules.get("torch_geometric._onnx"), "is_in_onnx_export", None):
             handlers[asks] = lambda _: False
-        return handlers
+        return handlers | self._splatting
 
     def for_reference(self, on_stand_in: Callable[[str], None]) -> dict[Any, Handler]:
         """Each call is left to the library, unless it has no CPU code that agrees with its CUDA."""

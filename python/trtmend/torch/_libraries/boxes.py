@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .. import ops
+from .._decisions import as_in_file
 from .._redirect import as_the_model
 from .._tracer import unseen
 from ..ops._folders.points_in_boxes.reference import is_inside
@@ -103,6 +104,11 @@ def _class_specific_nms(
     return picks, box_scores[picks]
 
 
+def _on_the_files_scores(original: Any, *args: Any, **kwargs: Any) -> Any:
+    given, named = as_in_file((args, kwargs))
+    return as_the_model(original, *given, **named)
+
+
 def _overlaps(boxes_a: Tensor, boxes_b: Tensor, mode: Any = "iou") -> Tensor:
     return ops.rotated_iou(_footprints(boxes_a)[None], _footprints(boxes_b)[None], mode=mode)[0]
 
@@ -175,9 +181,9 @@ LIBRARIES = {
         Entry(PCDET, "boxes_iou_bev", _overlaps),
         Entry(PCDET, "boxes_iou3d_gpu", _iou_3d),
         # These are plain PyTorch, but branch on whether any box is left.
-        Entry(PCDET_NMS, "class_agnostic_nms", _class_agnostic_nms, reference=as_the_model),
-        Entry(PCDET_NMS, "multi_classes_nms", _multi_classes_nms, reference=as_the_model),
-        Entry(PCDET_NMS, "class_specific_nms", _class_specific_nms, reference=as_the_model),
+        Entry(PCDET_NMS, "class_agnostic_nms", _class_agnostic_nms, reference=_on_the_files_scores),
+        Entry(PCDET_NMS, "multi_classes_nms", _multi_classes_nms, reference=_on_the_files_scores),
+        Entry(PCDET_NMS, "class_specific_nms", _class_specific_nms, reference=_on_the_files_scores),
         Entry(
             "roiaware_pool3d.roiaware_pool3d_utils",
             "points_in_boxes_gpu",

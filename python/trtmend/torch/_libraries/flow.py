@@ -1,4 +1,4 @@
-"""spatial-correlation-sampler, FlowNet2 and PWC-Net."""
+"""spatial-correlation-sampler, FlowNet2, PWC-Net and softsplat."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import ops
+from .._redirect import as_the_model
 from .entry import Entry, Sizes, UnsupportedError
 
 
@@ -89,7 +90,33 @@ def _channel_norm(input1: Tensor, norm_deg: int = 2) -> Tensor:
     return (input1 * input1).sum(1, keepdim=True).sqrt()
 
 
+SPLATTING = {"sum": "sum", "avg": "average", "linear": "linear", "soft": "softmax"}
+
+
+def _splat(
+    tenIn: Tensor, tenFlow: Tensor, tenMetric: Tensor | None = None, strMode: str = "sum"
+) -> Tensor:
+    kind, _, guard = strMode.partition("-")
+    if (
+        kind not in SPLATTING
+        or guard not in ("", "addeps", "zeroeps", "clipeps")
+        or (kind == "avg" and guard)
+    ):
+        raise UnsupportedError(f"the mode {strMode}")
+    settings: dict[str, Any] = {
+        "mode": SPLATTING[kind],
+        "guard": guard.removesuffix("eps") or "add",
+    }
+    metric = tenFlow[:, :1] if tenMetric is None else tenMetric
+    return ops.forward_warp(tenIn, tenFlow, metric, **settings).float()
+
+
 LIBRARIES = {
+    "softsplat": [
+        Entry("softsplat", "softsplat", _splat, reference=as_the_model, beside="softsplat_func"),
+        Entry("softsplat", "softsplat_func", _splat),
+        Entry("softsplat", "_FunctionSoftsplat", _splat),
+    ],
     "spatial_correlation_sampler": [
         Entry(
             "spatial_correlation_sampler.spatial_correlation_sampler",

@@ -1,4 +1,4 @@
-"""mmcv's point, voxel and correlation operators."""
+"""mmcv's point, voxel, region and correlation operators."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from .. import ops
 from .._node import is_capturing
 from ..ops._folders.voxelize.reference import cells_of
 from . import openpcdet
-from .entry import Entry, Sizes
+from .entry import Entry, Sizes, UnsupportedError
 
 
 def _ball_query(
@@ -95,6 +95,60 @@ def _scatter_points(self: Any, points: Tensor, coors: Tensor) -> tuple[Tensor, T
     return _dynamic_scatter(points, coors, "mean" if self.average_points else "max")
 
 
+def _rotated_regions(
+    input: Tensor,
+    rois: Tensor,
+    output_size: Sizes,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+) -> Tensor:
+    if sampling_ratio < 1:
+        raise UnsupportedError("a sampling_ratio of 0")
+    rows, columns = (output_size, output_size) if isinstance(output_size, int) else output_size
+    item, x, y, width, height, angle = rois.float()[:, :, None, None].unbind(1)
+    down, right = (
+        (torch.arange(count, device=rois.device).view(shape) + 0.5 - count / 2) / count * size
+        for count, shape, size in [
+            (
+                rows * sampling_ratio,
+                (-1, 1),
+                height * spatial_scale if aligned else (height * spatial_scale).clamp(min=1),
+            ),
+            (
+                columns * sampling_ratio,
+                (-1,),
+                width * spatial_scale if aligned else (width * spatial_scale).clamp(min=1),
+            ),
+        ]
+    )
+    sin, cos = -angle.sin() if clockwise else angle.sin(), angle.cos()
+    x = x * spatial_scale - aligned / 2 + down * sin + right * cos
+    y = y * spatial_scale - aligned / 2 + down * cos - right * sin
+    pixels, (height, width) = input.permute(0, 2, 3, 1).flatten(0, 2), input.shape[2:]
+    samples: Any = sum(
+        pixels[(item.long() * height + row) * width + column] * (first * second)[..., None]
+        for row, first in _neighbours(y, height)
+        for column, second in _neighbours(x, width)
+    )
+    return torch.nn.functional.avg_pool2d(samples.permute(0, 3, 1, 2), sampling_ratio).to(
+        input.dtype
+    )
+
+
+def _neighbours(place: Tensor, length: Any) -> list[tuple[Tensor, Tensor]]:
+    """A place up to one pixel outside is moved to the edge."""
+    is_inside, last = (place >= -1) & (place <= length), place.new_ones(()) * (length - 1)
+    place = torch.where(is_inside, place, 0).clamp(min=0).minimum(last)
+    before = place.floor()
+    after = (before + 1).minimum(last)
+    return [
+        (before.long(), (1 + before - place) * is_inside),
+        (after.long(), (place - before) * is_inside),
+    ]
+
+
 def _correlation(
     input1: Tensor,
     input2: Tensor,
@@ -128,5 +182,6 @@ ENTRIES = [
     Entry("mmcv.ops.voxelize", "_Voxelization", _voxelize, runs_on_cpu=True),
     Entry("mmcv.ops.scatter_points", "_DynamicScatter", _dynamic_scatter),
     Entry("mmcv.ops.scatter_points", "DynamicScatter", _scatter_points),
+    Entry("mmcv.ops.roi_align_rotated", "RoIAlignRotatedFunction", _rotated_regions),
     Entry("mmcv.ops.correlation", "CorrelationFunction", _correlation),
 ]

@@ -119,6 +119,7 @@ def _cdist(
 
 
 FOR_BOTH: dict[str, Function] = {
+    "_is_all_true": lambda condition: condition.all(),  # In `torch._check_tensor_all`.
     "cdist": _cdist,
     "inverse": _inverse,
     "linalg_inv": _inverse,
