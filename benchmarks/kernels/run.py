@@ -41,7 +41,7 @@ def print_times(chosen: list[Workload], whole: list[networks.Network]) -> None:
 
     print(f"Median microseconds on {timing.gpu_name()}, and how many times the plugin's that is.")
     print_heading("Workload", "Plugin", "Baseline", "Rivals", "Share of copy bandwidth")
-    for work in [*chosen, *whole]:
+    for work in list[Workload | networks.Network]([*chosen, *whole]):
         times = timing.time(work) if isinstance(work, Workload) else timing.time_network(work)
         own, baseline, rivals, copy = times
         cells = (f"{name} {beside(it, own) or 'is missing'}" for name, it in rivals.items())
@@ -56,7 +56,7 @@ def beside(other: float | None, own: float) -> str:
 def print_counts(chosen: list[Workload], whole: list[networks.Network]) -> None:
     print("Counts on the PTX executor, not times, in thousands: the plugin's / the baseline's.")
     print_heading("Workload", *COUNTS)
-    for work in [*chosen, *whole]:
+    for work in list[Workload | networks.Network]([*chosen, *whole]):
         _, *contenders = (
             counting.count(work) if isinstance(work, Workload) else counting.count_network(work)
         )

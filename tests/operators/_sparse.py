@@ -48,7 +48,7 @@ def spoiled(rng, count):
     return np.where(rng.random(rows.shape) < 0.08, rng.choice(ODD_NUMBERS, rows.shape), rows)
 
 
-def voxels(rng, count):
+def voxels(rng: np.random.Generator, count: int) -> np.ndarray:
     """Patches of surfaces in a lidar's grid."""
     patches = np.floor(sweep(rng, count // 8)[:, ::-1] / [0.2, 0.1, 0.1] + [10, 720, 720])
     cells = patches[:, None] + rng.integers([0, -2, -2], [2, 3, 3], (len(patches), 20, 3))

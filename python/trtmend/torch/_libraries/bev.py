@@ -94,7 +94,7 @@ def splatting_methods(model: object) -> dict[Any, Handler]:
     """Many projects have their own copy, so it is known by what it computes."""
     layers = model.modules() if isinstance(model, torch.nn.Module) else ()
     methods = [(getattr(type(it), name, None), it) for it in layers for name in SPLATTING_METHODS]
-    splats = {
+    splats: dict[Any, Splat | None] = {
         (method, id(it)): Splat.like(method, it)
         for method, it in methods
         if inspect.isfunction(method)

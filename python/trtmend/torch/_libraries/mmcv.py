@@ -126,11 +126,11 @@ def _rotated_regions(
     sin, cos = -angle.sin() if clockwise else angle.sin(), angle.cos()
     x = x * spatial_scale - aligned / 2 + down * sin + right * cos
     y = y * spatial_scale - aligned / 2 + down * cos - right * sin
-    pixels, (height, width) = input.permute(0, 2, 3, 1).flatten(0, 2), input.shape[2:]
+    pixels, sides = input.permute(0, 2, 3, 1).flatten(0, 2), input.shape[2:]
     samples: Any = sum(
-        pixels[(item.long() * height + row) * width + column] * (first * second)[..., None]
-        for row, first in _neighbours(y, height)
-        for column, second in _neighbours(x, width)
+        pixels[(item.long() * sides[0] + row) * sides[1] + column] * (first * second)[..., None]
+        for row, first in _neighbours(y, sides[0])
+        for column, second in _neighbours(x, sides[1])
     )
     return torch.nn.functional.avg_pool2d(samples.permute(0, 3, 1, 2), sampling_ratio).to(
         input.dtype
