@@ -55,8 +55,15 @@ fn pool_sorted_rows<'b>(cx: &Context<'b>) -> Outcome {
         )
     });
     let numbers = rows.length(0).range().cast(Int32);
-    let inputs =
-        [b.floats(&[1.0]), rows, numbers * 0, numbers, cells.cast(Int32), starts, lengths];
+    let inputs = [
+        b.floats(&[1.0]),
+        rows,
+        numbers.min(numbers.zero()),
+        numbers,
+        cells.cast(Int32),
+        starts,
+        lengths,
+    ];
     pool(cx, inputs, &grid)
 }
 

@@ -128,7 +128,7 @@ impl Layer {
 /// Coordinates of `axes` axes after the item's number, with zeros for those that a volume has before them.
 pub fn as_volume(coordinates: Expr, axes: usize) -> Expr {
     let (b, first) = (coordinates.builder, coordinates.part(1, 0, 1));
-    let zeros = vec![first * 0; 3 - axes];
+    let zeros = vec![first.zero().expand(first.shape()); 3 - axes];
     if axes == 3 {
         coordinates
     } else {
