@@ -3,7 +3,7 @@
 #include <cute/tensor.hpp>
 
 // Rows of 32 by 24 and of 16 by 24 halves, one after the other, give 32 by 16 floats.
-extern "C" __global__ void multiply(const cute::half_t* factors, float* product) {
+extern "C" __global__ void multiply(cute::half_t const* factors, float* product) {
     using namespace cute;
     auto left = make_tensor(make_gmem_ptr(factors), Shape<_32, _24>{}, LayoutRight{});
     auto right = make_tensor(make_gmem_ptr(factors + 32 * 24), Shape<_16, _24>{}, LayoutRight{});
