@@ -3,6 +3,8 @@
 Counting also holds the two to the same values. benchmarks/kernels/run.py prints all the counts.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from operators import (
     COUNTED,
     ball_query,
     fixed_shape_unique,
+    furthest_point_sample,
     knn,
     sort,
     sparse_sites,
@@ -51,6 +54,21 @@ def test_a_search_is_spread_over_short_blocks(workload):
 def test_a_query_in_a_large_cloud_reads_little_of_it(search):
     few, many = (count_plugin(search.workload(40_000, it)).plugin for it in (8, 208))
     assert (sectors(many) - sectors(few)) / 200 <= 40_000 * 12 / SECTOR_BYTES / 10
+
+
+@pytest.mark.parametrize(
+    "workload",
+    [it.workload(20_000, 64) for it in (ball_query, furthest_point_sample, knn, three_nn)],
+    ids=lambda it: it.op,
+)
+def test_stray_points_add_little_work(workload):
+    """Point 0 is in the sample from which the tree's grid is chosen."""
+    strayed = [it.copy() for it in workload.inputs]
+    max(strayed, key=np.size)[0, [0, 10_000]] = [[4e4, -4e4, 4e4], [-900, 0, 0]]
+    plain = count_plugin(workload).plugin
+    stray = count_plugin(replace(workload, make_inputs=lambda _: strayed)).plugin
+    for name in "warp_instructions", "longest_block_instructions", "global_load_sectors":
+        assert stray[name] <= 1.5 * plain[name], name
 
 
 @each("GroupPoints", "ThreeInterpolate", "CreateVoxelGrid")

@@ -20,6 +20,11 @@ pub const POINTS_PER_BRANCH: u32 = FAN_OUT * FAN_OUT;
 /// The grid has 2^this cubic cells along each axis.
 pub const AXIS_BITS: u32 = 8;
 
+/// 1,024 over the golden ratio. With this step, each warp's samples cover even a sorted cloud.
+const GOLDEN_STEP: u32 = 633;
+/// The grid leaves out what is far from any one of the eight groups of so many warps.
+const WARPS_PER_GROUP: u32 = 4;
+
 /// A box in memory: each of two corners, with the lowest index in the box.
 pub type Corners = [[u32; 4]; 2];
 
@@ -106,12 +111,34 @@ impl Bounds {
         }
     }
 
-    /// From each warp's bounds to the block's.
+    /// The corner and the side of a cube, from lanes that each have the box of an even sample. It reaches
+    /// at most one extent past what all groups of lanes share, so a few stray points cannot stretch it.
+    #[inline(always)]
+    fn without_strays(self) -> (Point, f32) {
+        let extent_of = |low: Point, high: Point| {
+            (0..3).fold(0.0, |extent, axis| (high[axis] - low[axis]).max(extent))
+        };
+        let of_group = |it: Point, outer: fn(f32, f32) -> f32| {
+            it.map(|it| warp::fold_float::<WARPS_PER_GROUP>(it, outer))
+        };
+        let shared_low =
+            of_group(self.low, f32::min).map(|it| warp::fold_float::<LANES>(it, f32::max));
+        let shared_high =
+            of_group(self.high, f32::max).map(|it| warp::fold_float::<LANES>(it, f32::min));
+        let (all, shared) = (self.of_warp(), extent_of(shared_low, shared_high));
+        // The groups share nothing if nearly all points are padding. `min` and `max` pass over NaN.
+        let margin = if shared > 0.0 { shared } else { f32::NAN };
+        let low = array::from_fn(|axis| all.low[axis].max(shared_low[axis] - margin));
+        let high = array::from_fn(|axis| all.high[axis].min(shared_high[axis] + margin));
+        (low, extent_of(low, high))
+    }
+
+    /// From each warp's bounds to those of the warp that has this lane's number.
     ///
     /// # Safety
     /// A whole block of 32 warps makes this call, once.
     #[inline(always)]
-    unsafe fn of_block(self) -> Self {
+    unsafe fn exchanged(self) -> Self {
         let board = Shared::allocate::<{ 8 * LANES as usize }>();
         let [lows, highs] = [board, board.from(4 * LANES)];
         // SAFETY: each warp writes its own words before the barrier.
@@ -122,7 +149,7 @@ impl Bounds {
                 highs.store4(4 * warp::number(), high);
             }
             barrier();
-            Self::from_words([lows.load4(4 * lane()), highs.load4(4 * lane())]).of_warp()
+            Self::from_words([lows.load4(4 * lane()), highs.load4(4 * lane())])
         }
     }
 
@@ -189,17 +216,17 @@ fn along_curve(mut cell: [u32; 3]) -> u32 {
 }
 
 /// The grid spans an even sample of the cloud, the same in every block. That saves a pass over all
-/// points, and a stray one seldom stretches it.
+/// points. The points outside the grid go to its outermost cells.
 #[inline(always)]
 unsafe fn locate(p: &Parameters) {
     // SAFETY: the grid has a block for each branch.
     let (cloud, index) = unsafe { p.place() };
-    let spread = u64::from(thread_in_block()) * u64::from(cloud.length);
+    let turn = thread_in_block() * GOLDEN_STEP % POINTS_PER_BRANCH;
+    let spread = u64::from(turn) * u64::from(cloud.length);
     let mut sample = cloud.entry((spread / u64::from(POINTS_PER_BRANCH)) as u32);
     sample.point = sample.point.map(|it| if it.is_finite() { it } else { f32::NAN });
     // SAFETY: no thread has returned.
-    let Bounds { low, high, .. } = unsafe { Bounds::of(sample).of_warp().of_block() };
-    let extent = (0..3).fold(0.0, |extent, axis| (high[axis] - low[axis]).max(extent));
+    let (low, extent) = unsafe { Bounds::of(sample).of_warp().exchanged() }.without_strays();
     let (cells, point) = (1 << AXIS_BITS, cloud.point(index));
     let scale = cells as f32 / extent;
     let cell = array::from_fn(|axis| (((point[axis] - low[axis]) * scale) as u32).min(cells - 1));
@@ -225,7 +252,7 @@ unsafe fn build(p: &Parameters) {
         let entry = cloud.entry(if exists { index } else { u32::MAX });
         p.tree.entries.at(Tree::position(leaf)).store(entry.words());
         let of_leaf = Bounds::of(entry).of_warp();
-        let of_branch = of_leaf.of_block();
+        let of_branch = of_leaf.exchanged().of_warp();
         if lane() == 0 {
             of_leaf.store(p.tree.leaves.at(leaf));
         }
