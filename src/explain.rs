@@ -85,9 +85,12 @@ fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry 
             .push(format!("Its domain and its plugin's namespace are `{}`.\n", operator.namespace));
     }
     lines.extend(operator.forms.iter().map(|form| format!("    {}", operator.describe_form(form))));
-    lines.push(format!("\n{definition}\n\n| Tensor | Type | Meaning |\n|---|---|---|"));
+    lines.push(format!("\n{definition}\n\n| Tensor | Type | Meaning | `--precision` may narrow it |\n|---|---|---|---|"));
     for input in operator.inputs {
-        lines.push(format!("| `{}` | {} | {} |", input.name, input.describe_elements(), input.doc));
+        lines.push(
+            format!("| `{}` | {} | {} |", input.name, input.describe_elements(), input.doc)
+                + if input.may_narrow { " yes |" } else { " |" },
+        );
     }
     for output in operator.outputs {
         let element = match output.element {
@@ -96,7 +99,7 @@ fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry 
             }
             OutputElement::Always(element) => element.to_string(),
         };
-        lines.push(format!("| `{}` | {element} | {} |", output.name, output.doc));
+        lines.push(format!("| `{}` | {element} | {} | |", output.name, output.doc));
     }
     if !operator.attributes.is_empty() {
         lines.push("\n| Attribute | Values | Default | Meaning |\n|---|---|---|---|".to_owned());

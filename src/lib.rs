@@ -20,7 +20,10 @@ mod checks;
 mod engine;
 mod explain;
 mod mapping;
+mod measuring;
 mod options;
+mod precision;
+mod python;
 mod report;
 mod rulebook;
 mod rules;
@@ -31,10 +34,10 @@ use std::path::Path;
 
 pub use build::{BuildOptions, Progress};
 pub use catalog::operators_as_json;
-pub use engine::{Change, Edit, Finding, Grade, LoggedPatch};
+pub use engine::{Change, Edit, Finding, Grade, LoggedPatch, Narrowing, WideNodes};
 pub use explain::{explain, explain_with};
 pub use mapping::Mapping;
-pub use options::{Options, Plugins};
+pub use options::{Options, Plugins, Precision};
 use report::Subject;
 pub use report::{Engine, Report};
 use rulebook::rulebook;
@@ -52,7 +55,8 @@ pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error
     let options = &build::with_installed_target(options)?;
     contain(|| {
         let path = model.as_ref();
-        let (mut model, _) = onnx::read(path)?;
+        let (mut model, source) = onnx::read(path)?;
+        let options = &measured(&model, &source, options)?;
         let subject = Subject::new(&model, path, options)?;
         Ok(Report::of_check(engine::run(&mut model, &rulebook(), options)?, &subject))
     })
@@ -70,17 +74,19 @@ pub fn fix(
     let options = &build::with_installed_target(options)?;
     contain(|| {
         let (mut model, source) = onnx::read(model.as_ref())?;
+        let options = &measured(&model, &source, options)?;
         let report = mend(&mut model, output.as_ref(), options)?;
         onnx::write(model, &source, output.as_ref(), options.progress)?;
         Ok(report)
     })
 }
 
-/// As [`fix`], for a model in memory that has no external weights. No file is touched.
+/// As [`fix`], for a model in memory that has no external weights. It writes only to measure on `inputs`.
 pub fn fix_bytes(model: Vec<u8>, options: &Options) -> Result<(Vec<u8>, Report), Error> {
     let options = &build::with_installed_target(options)?;
     contain(|| {
         let mut model = onnx::from_bytes(model.into())?;
+        let options = &measured(&model, &onnx::Source::default(), options)?;
         let report = mend(&mut model, Path::new("fixed.onnx"), options)?;
         Ok((onnx::to_bytes(model)?, report))
     })
@@ -97,6 +103,22 @@ pub fn build(
     building: &BuildOptions,
 ) -> Result<Report, Error> {
     contain(|| build::run(model.as_ref(), engine.as_ref(), options, building))
+}
+
+fn measured(
+    model: &graph::Model,
+    source: &onnx::Source,
+    options: &Options,
+) -> Result<Options, Error> {
+    if options.precision == Precision::Fp32
+        && !(options.inputs.is_empty() && options.keep_float32.is_empty())
+    {
+        return Err(Error::InvalidOption(
+            "--inputs and --keep-float32 do nothing here without --precision".to_owned(),
+        ));
+    }
+    let measured = measuring::measure(model, source, options, &Default::default())?;
+    Ok(Options { measured, ..options.clone() })
 }
 
 fn mend(model: &mut graph::Model, output: &Path, options: &Options) -> Result<Report, Error> {

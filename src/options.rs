@@ -1,9 +1,10 @@
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches, ValueHint};
 use trtmend_ir::error::Error;
-use trtmend_ir::graph::Node;
+use trtmend_ir::graph::{Element, Node};
 use trtmend_ir::target::{Feature, Target};
 use trtmend_sdk::Route;
 
@@ -26,6 +27,9 @@ Settings may follow, each after a comma:
   frames=2           a pillar scatter's one list of pillars fills 2 grids
   ignore=name:other  attributes of the node that do not affect its result";
 
+const NARROWING: &str = "Precision";
+/// TensorRT multiplies float32 in TF32, which keeps three digits.
+const TOLERANCE: f64 = 0.01;
 const REPLAYING: &str = "Finding a harmful patch";
 
 /// What a model is checked against, and how it is fixed.
@@ -53,6 +57,18 @@ pub struct Options {
     /// Also know the operators of an outside plugin library, from its JSON file; may be repeated
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub operators: Vec<PathBuf>,
+    /// Compute convolutions, matrix products and what lies between them in this type
+    #[arg(long, value_enum, default_value_t, ignore_case = true, help_heading = NARROWING)]
+    pub precision: Precision,
+    /// Keep a node or an operator in float32; a name may end in *. May be repeated
+    #[arg(long, value_name = "NAME", help_heading = NARROWING)]
+    pub keep_float32: Vec<String>,
+    /// Real inputs, by name, to measure --precision on; `build` also runs the engine on the first. May be repeated
+    #[arg(long, value_name = "FILE.npz", value_hint = ValueHint::FilePath, help_heading = NARROWING)]
+    pub inputs: Vec<PathBuf>,
+    /// How far a result may be off, as a share of its range; by default 0.01
+    #[arg(long, value_name = "SHARE", value_parser = share, help_heading = NARROWING)]
+    pub tolerance: Option<f64>,
     /// Do not apply this rule; what it would repair stays a blocker. May be repeated
     #[arg(long = "disable", value_name = "RULE", value_delimiter = ',', help_heading = REPLAYING)]
     pub disabled: Vec<String>,
@@ -73,6 +89,50 @@ pub struct Options {
     pub progress: Option<fn(u64, u64)>,
     #[arg(skip)]
     pub(crate) catalog: Catalog,
+    #[arg(skip)]
+    pub(crate) measured: Option<Measured>,
+}
+
+/// The type that most of a float32 model is to compute in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Precision {
+    /// Every type stays as it is
+    #[default]
+    #[value(alias = "float32")]
+    Fp32,
+    /// Float16
+    #[value(aliases = ["float16", "half"])]
+    Fp16,
+    /// Bfloat16, which has float32's range but fewer digits than float16
+    #[value(alias = "bfloat16")]
+    Bf16,
+}
+
+impl Precision {
+    pub(crate) fn narrow_element(self) -> Option<Element> {
+        match self {
+            Self::Fp32 => None,
+            Self::Fp16 => Some(Element::Float16),
+            Self::Bf16 => Some(Element::Bfloat16),
+        }
+    }
+}
+
+/// What the user's inputs have shown about a narrow model. Nodes are given by their labels.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Measured {
+    pub out_of_range: BTreeSet<String>,
+    pub inexact: BTreeSet<String>,
+    pub error: f64,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let number = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|it: f64| it / 100.0),
+        None => text.trim().parse(),
+    };
+    number.ok().filter(|it| (0.0..=1.0).contains(it)).ok_or("it is not a number from 0 to 1")
 }
 
 /// How an operator that the target has no layer for is written.
@@ -108,9 +168,25 @@ impl Options {
             let message = format!("plugins are required, but {} takes none", self.target);
             return Err(Error::InvalidOption(message));
         }
+        let (needed, first) = match self.precision {
+            Precision::Bf16 => (Feature::StrongTypes, "trt10.0"),
+            _ => (Feature::LayerPrecisions, "trt8.4"),
+        };
+        if let Some(element) = self.precision.narrow_element().filter(|_| !self.target.has(needed))
+        {
+            let cause = format!(
+                "{} cannot keep {element} to chosen layers, as {first} and later can",
+                self.target
+            );
+            return Err(Error::InvalidOption(cause));
+        }
         let catalog = Catalog::with_files(&self.operators)?;
         self.mappings.iter().try_for_each(|mapping| mapping.check_against(catalog.contracts()))?;
         Ok(Self { catalog, ..self.clone() })
+    }
+
+    pub(crate) fn tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(TOLERANCE)
     }
 
     /// How an operator is written if the target has no layer for it.

@@ -22,7 +22,7 @@ LAYERS = [
 LAYER = {crate: row for row, crates in enumerate(LAYERS) for crate in crates}
 
 # The same for the modules of the `trtmend` crate, whose order the architecture page shows.
-REWRITER = ["options", "engine", "rules", "checks", "report", "build"]
+REWRITER = ["options", "engine", "rules", "precision", "checks", "report", "measuring", "build"]
 
 METADATA = ["cargo", "metadata", "--no-deps", "--format-version=1"]
 PACKAGES = json.loads(subprocess.check_output(METADATA, cwd=ROOT))["packages"]

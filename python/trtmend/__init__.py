@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ._command import build, check, fix
 from ._installation import plugin_library_path
 from ._plugins import load_plugins
-from ._report import BuildReport, Change, Edit, Engine, Error, Finding, Report
+from ._report import BuildReport, Change, Edit, Engine, Error, Finding, Narrowing, Report
 
 __all__ = [
     "BuildReport",
@@ -19,6 +19,7 @@ __all__ = [
     "Engine",
     "Error",
     "Finding",
+    "Narrowing",
     "Report",
     "build",
     "check",

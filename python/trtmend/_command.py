@@ -10,10 +10,16 @@ from ._report import BuildReport, Report, report_from_json
 
 AnyPath = str | os.PathLike[str]
 Plugins = Literal["prefer", "never", "require"]
+Precision = Literal["fp32", "fp16", "bf16"]
 Shapes = Mapping[str, Sequence[int]]
 
 REPEATED = {"mappings": "map", "operators": "operators", "load": "load"}
-REPEATED |= {"disable": "disable", "apply": "apply"}
+REPEATED |= {
+    "disable": "disable",
+    "apply": "apply",
+    "inputs": "inputs",
+    "keep_float32": "keep-float32",
+}
 
 
 def check(
@@ -25,6 +31,10 @@ def check(
     max_shapes: Shapes | None = None,
     mappings: Sequence[str] = (),
     operators: Sequence[AnyPath] = (),
+    precision: Precision | None = None,
+    keep_float32: Sequence[str] = (),
+    inputs: AnyPath | Sequence[AnyPath] | None = None,
+    tolerance: float | None = None,
     disable: Sequence[str] = (),
     apply: Sequence[str] = (),
     python: AnyPath | None = None,
@@ -47,6 +57,10 @@ def fix(
     max_shapes: Shapes | None = None,
     mappings: Sequence[str] = (),
     operators: Sequence[AnyPath] = (),
+    precision: Precision | None = None,
+    keep_float32: Sequence[str] = (),
+    inputs: AnyPath | Sequence[AnyPath] | None = None,
+    tolerance: float | None = None,
     disable: Sequence[str] = (),
     apply: Sequence[str] = (),
     python: AnyPath | None = None,
@@ -64,7 +78,6 @@ def build(
     *,
     onnx: AnyPath | None = None,
     reduced: AnyPath | None = None,
-    inputs: AnyPath | None = None,
     target: str = "auto",
     plugins: Plugins | None = None,
     min_shapes: Shapes | None = None,
@@ -72,13 +85,16 @@ def build(
     max_shapes: Shapes | None = None,
     mappings: Sequence[str] = (),
     operators: Sequence[AnyPath] = (),
+    precision: Precision | None = None,
+    keep_float32: Sequence[str] = (),
+    inputs: AnyPath | Sequence[AnyPath] | None = None,
+    tolerance: float | None = None,
     disable: Sequence[str] = (),
     apply: Sequence[str] = (),
     python: AnyPath | None = None,
     load: Sequence[AnyPath] = (),
     timeout: int | None = None,
     max_builds: int | None = None,
-    tolerance: float | None = None,
     no_run: bool = False,
     progress: Progress | None = None,
 ) -> BuildReport:
@@ -101,7 +117,7 @@ def spelled(shapes: Shapes) -> str:
 
 
 def _run(action: str, model: AnyPath, progress: Progress | None = None, **options: Any) -> Any:
-    if action == "build" or options["target"] == "auto":
+    if action == "build" or options["target"] == "auto" or options["inputs"]:
         options["python"] = options["python"] or sys.executable or None
     flags = [flag for name, value in options.items() for flag in _flags(name, value)]
     return run_command([action, *flags, "--json", "--with-text", "--", os.fspath(model)], progress)

@@ -3,7 +3,9 @@
 from dataclasses import KW_ONLY, InitVar, dataclass, fields
 from typing import Any, TypeVar
 
-Record = TypeVar("Record", "Edit", "Change", "Finding", "Engine", "Report", "BuildReport")
+Record = TypeVar(
+    "Record", "Edit", "Change", "Finding", "Narrowing", "Engine", "Report", "BuildReport"
+)
 
 
 class Error(Exception):
@@ -49,6 +51,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Narrowing:
+    """What `precision` did. docs/precision.md describes the fields."""
+
+    element: str
+    narrow_share: float
+    wide: list[dict[str, Any]]
+    error: float | None
+
+
+@dataclass(frozen=True)
 class Report:
     """What a run found and did. It prints as the command's text."""
 
@@ -60,6 +72,7 @@ class Report:
     warnings: list[Finding]
     next_command: str
     _: KW_ONLY
+    precision: Narrowing | None = None
     text: InitVar[str] = ""
     """No field, so that the fields are those of the JSON."""
 
@@ -100,6 +113,8 @@ def report_from_json(kind: type[Record], printed: dict[str, Any]) -> Record:
         _record(Change, change, edits=[_record(Edit, edit) for edit in change["edits"]])
         for change in report["changes"]
     ]
+    if "precision" in report:
+        parsed["precision"] = _record(Narrowing, report["precision"])
     if "engine" in report:
         parsed["engine"] = _record(Engine, report["engine"])
     return _record(kind, report, text=printed["text"].rstrip("\n"), **parsed)

@@ -16,7 +16,7 @@ use super::process::Stage;
 use super::profile::Job;
 use super::search::ENGINE;
 use super::tensorrt::encoded;
-use crate::options::{Options, Plugins};
+use crate::options::{Options, Plugins, Precision};
 
 /// How many inner tensors become outputs in one build. All of them might not fit in memory.
 const MOST_EXPOSED: usize = 128;
@@ -84,9 +84,10 @@ pub fn check(
     }
     builder.tensorrt.announce("Comparing the engine with ONNX Runtime.");
     // The fallback form, without the search's spellings, so that those are checked too.
-    let in_standard_operators = Options { plugins: Plugins::Never, ..mender.options.clone() };
+    let in_standard_operators =
+        Options { plugins: Plugins::Never, precision: Precision::Fp32, ..mender.options.clone() };
     let reference = Mender { options: in_standard_operators, ..*mender }.mend(Vec::new())?.job;
-    let mut judge = Judge { built, reference: &reference, builder, options };
+    let mut judge = Judge { built, reference: &reference, builder, options: &mender.options };
     let differences = match judge.compare(ENGINE, &reference)? {
         Comparison::Differences(differences) => differences,
         Comparison::NotRun(cause) => {
@@ -105,7 +106,7 @@ struct Judge<'a, 'b> {
     built: &'a Job,
     reference: &'a Job,
     builder: &'a mut Builder<'b>,
-    options: &'a BuildOptions,
+    options: &'a Options,
 }
 
 impl Judge<'_, '_> {
@@ -121,8 +122,9 @@ impl Judge<'_, '_> {
             "reference": encoded(&self.builder.store(reference, "reference.onnx")?),
             "libraries": self.builder.encoded_libraries(),
             "inputs": inputs,
-            "file": self.options.inputs.as_deref().map(encoded),
-            "tolerance": self.options.tolerance,
+            "file": self.options.inputs.first().map(|it| encoded(it)),
+            // The measurement may have used up the tolerance, and the engine rounds in its own way.
+        "tolerance": self.options.tolerance() * if self.options.precision == Precision::Fp32 { 1.0 } else { 2.0 },
         }});
         let limit = self.builder.time_limit(reference);
         let (reply, notes) = self.builder.tensorrt.ask(&request, limit, "Running")?;

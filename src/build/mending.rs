@@ -7,7 +7,7 @@ use trtmend_ir::graph::{Model, ValueId};
 
 use super::profile::Job;
 use crate::engine::{self, Request, Run};
-use crate::options::Options;
+use crate::options::{Options, Precision};
 use crate::rulebook::rulebook;
 
 pub struct Mender<'a> {
@@ -40,7 +40,8 @@ impl Mender<'_> {
     pub fn mend_part(&self, part: &Job, whole: &Mended, request: &Request) -> Option<Mended> {
         let omissions = whole.requests.iter().filter(|it| it.is_omission);
         let requests = omissions.chain([request]).cloned().collect();
-        let mut options = Options { requested: Vec::new(), ..self.options.clone() };
+        let mut options =
+            Options { requested: Vec::new(), precision: Precision::Fp32, ..self.options.clone() };
         if !options.max_shapes.is_empty() {
             [options.min_shapes, _, options.max_shapes] = part.bounds();
         }

@@ -40,7 +40,8 @@ use verdict::Circumstances;
 use crate::checks::DOUBTFUL_USE;
 use crate::checks::built::LIBRARY_MISSING;
 use crate::engine::Finding;
-use crate::options::Options;
+use crate::measuring;
+use crate::options::{Options, Precision};
 use crate::report::{Engine, Report, command};
 
 /// `options`, with the installed release as their target if that is `auto`.
@@ -59,7 +60,7 @@ pub fn run(
     options: &BuildOptions,
 ) -> Result<Report> {
     let (model, source) = onnx::read(model)?;
-    check_outputs(engine, options, &source)?;
+    check_outputs(engine, common, options, &source)?;
     let mut tensorrt = TensorRt::find(common, options)?;
     let mut resolved = common.clone();
     if common.target == Target::AUTO {
@@ -67,9 +68,14 @@ pub fn run(
     }
     let mut resolved = resolved.resolved()?;
     let read = |file| tensorrt.inquire(&json!({ "read": { "file": encoded(file) } }), "Reading");
-    let samples = options.inputs.as_deref().map(read).transpose()?;
+    let samples = common.inputs.first().map(PathBuf::as_path).map(read).transpose()?;
     let Profile { inputs, guessed } =
         Profile::new(&model, &mut resolved, &options.opt_shapes, samples.as_ref())?;
+
+    if resolved.precision != Precision::Fp32 && !resolved.inputs.is_empty() {
+        tensorrt.announce("Measuring the narrow model with ONNX Runtime.");
+    }
+    resolved.measured = measuring::measure(&model, &source, &resolved, &options.interrupt)?;
 
     let original = Job { model, inputs, catalog: resolved.catalog.clone() };
     let mender =
@@ -90,13 +96,18 @@ pub fn run(
 }
 
 /// Refuses now what could not be written after the build.
-fn check_outputs(engine: &Path, options: &BuildOptions, source: &Source) -> Result<()> {
+fn check_outputs(
+    engine: &Path,
+    common: &Options,
+    options: &BuildOptions,
+    source: &Source,
+) -> Result<()> {
     let outputs = [
         ("-o", Some(engine)),
         ("--onnx", options.onnx.as_deref()),
         ("--reduced", options.reduced.as_deref()),
     ];
-    let read = options
+    let read = common
         .inputs
         .iter()
         .map(|it| ("--inputs", it))
@@ -219,8 +230,13 @@ impl Build<'_> {
         if let Some(path) = &self.options.reduced {
             let (part, own_weights) = bug_report::anonymous(&stuck, &mut self.builder)?;
             let (options, libraries) = (&self.mender.options, &self.builder.libraries);
-            self.next_command =
-                command::build_for(path, options, libraries, part.bounds().each_ref());
+            self.next_command = command::build_for(
+                path,
+                options,
+                libraries,
+                part.bounds().each_ref(),
+                &command::types(&part.model, options.target),
+            );
             onnx::write(part.model, self.builder.source, path, None)?;
             self.engine.reduced = Some(path.to_string_lossy().into_owned());
             self.engine.own_weights = own_weights;

@@ -9,8 +9,6 @@ use crate::shapes::Shapes;
 const BUILDING: &str = "Building";
 
 const MOST_BUILDS: usize = 300;
-/// TensorRT multiplies float32 in TF32, which keeps three digits.
-const TOLERANCE: f64 = 0.01;
 
 /// What [`build`](crate::build) takes besides the options of [`fix`](crate::fix).
 #[derive(Clone, Debug, Args)]
@@ -23,9 +21,6 @@ pub struct BuildOptions {
     /// If nothing helps, write the smallest part that fails, for a bug report
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub reduced: Option<PathBuf>,
-    /// Inputs to run the engine on, by name, instead of seeded values
-    #[arg(long, value_name = "FILE.npz", value_hint = ValueHint::FilePath)]
-    pub inputs: Option<PathBuf>,
     /// The shapes of dynamic inputs to tune for; by default the largest
     #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
     pub opt_shapes: Shapes,
@@ -40,9 +35,6 @@ pub struct BuildOptions {
     #[arg(long, value_name = "N", default_value_t = MOST_BUILDS)]
     #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
     pub max_builds: usize,
-    /// How far a result may be from ONNX Runtime's, as a share of its largest value
-    #[arg(long, value_name = "SHARE", default_value_t = TOLERANCE, value_parser = share)]
-    pub tolerance: f64,
     /// Do not run the engine, even if there is a GPU
     #[arg(long)]
     pub no_run: bool,
@@ -71,20 +63,14 @@ impl Default for BuildOptions {
         Self {
             onnx: None,
             reduced: None,
-            inputs: None,
             opt_shapes: Shapes::default(),
             libraries: Vec::new(),
             timeout: None,
             max_builds: MOST_BUILDS,
-            tolerance: TOLERANCE,
             no_run: false,
             search_only: false,
             progress: None,
             interrupt: Arc::default(),
         }
     }
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|it| (0.0..=1.0).contains(it)).ok_or("it is not a number from 0 to 1")
 }

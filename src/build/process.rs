@@ -2,15 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use trtmend_ir::error::{Error, Result};
+
+use crate::python;
 
 const SCRIPTS: &[(&str, &str)] = &[
     ("__main__.py", include_str!("child/__main__.py")),
@@ -81,17 +83,20 @@ impl Process {
             fs::File::create(&printed)
         };
         let log = prepare().map_err(|source| Error::write(folder, source))?;
-        // Run as a folder, Python imports from there, and not from the working directory.
-        let spawn = |python: &Path| {
-            let mut command = Command::new(python);
-            command.arg(&scripts).args(products).envs(search_path());
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?).spawn()
-        };
-        let spawned = match python {
-            Some(python) => spawn(python),
-            None => spawn("python".as_ref()).or_else(|_| spawn("python3".as_ref())),
-        };
-        let mut child = spawned.map_err(|error| no_python(python, &error))?;
+        let spawned = python::start(python, &scripts, |command| {
+            command
+                .args(products)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(log.try_clone()?)
+                .spawn()
+        });
+        let mut child = spawned.map_err(|cause| {
+            Error::Installation(format!(
+                "found no TensorRT: {cause}. Name a Python with --python, and install TensorRT in it \
+                 with `pip install tensorrt` or `pip install tensorrt-rtx`"
+            ))
+        })?;
 
         let (sender, messages) = mpsc::channel();
         let lines = BufReader::new(child.stdout.take().expect("it is piped")).split(b'\n');
@@ -169,20 +174,4 @@ impl std::fmt::Display for Silence {
             Self::TimedOut(limit) => write!(f, "it had not finished after {limit:?}"),
         }
     }
-}
-
-/// `PYTHONPATH` without the empty entries that `PYTHONPATH=$PYTHONPATH:more` leaves, which would
-/// stand for the working directory.
-fn search_path() -> Option<(&'static str, std::ffi::OsString)> {
-    let given = env::var_os("PYTHONPATH")?;
-    let entries = env::split_paths(&given).filter(|entry| !entry.as_os_str().is_empty());
-    Some(("PYTHONPATH", env::join_paths(entries).ok()?))
-}
-
-fn no_python(python: Option<&Path>, error: &io::Error) -> Error {
-    let tried = python.map_or("`python` or `python3` from PATH".into(), Path::to_string_lossy);
-    Error::Installation(format!(
-        "found no TensorRT: cannot run {tried}: {error}. Name a Python with --python, and install \
-         TensorRT in it with `pip install tensorrt` or `pip install tensorrt-rtx`"
-    ))
 }

@@ -4,6 +4,7 @@ pub mod built;
 mod consistency;
 mod element_limit;
 mod export;
+mod half;
 mod likely_mapping;
 mod model;
 mod narrowing;
@@ -43,6 +44,7 @@ pub static CHECKS: &[&Check] = &[
     &narrowing::FLOAT64,
     &narrowing::LOST_DIGITS,
     &narrowing::CLAMPED_INTEGER,
+    &half::HALF_PRECISION,
     &built::BUILD_FAILED,
     &built::WRONG_SHAPE,
     &built::WRONG_VALUES,

@@ -3,14 +3,23 @@
 //! An attribute records that it is read or copied, so a rule that uses one need not say so. A rule
 //! names only those that it has no use for, with [`Node::ignore`].
 
+use trtmend_contract::FLOAT32_INPUTS;
 use trtmend_ir::graph::{Attribute, Node, PLUGIN_NAMESPACE, PLUGIN_VERSION, is_default};
 
 use super::context::Context;
 use super::outcome::{NoPatch, declined};
 
 /// What exporters add to any node.
-const BOOKKEEPING: &[&str] =
-    &[PLUGIN_NAMESPACE, PLUGIN_VERSION, "inplace", "module", "name", "operator", "overload_name"];
+const BOOKKEEPING: &[&str] = &[
+    PLUGIN_NAMESPACE,
+    PLUGIN_VERSION,
+    FLOAT32_INPUTS,
+    "inplace",
+    "module",
+    "name",
+    "operator",
+    "overload_name",
+];
 
 /// Whether the attribute says nothing about the node's results, whichever rule replaces the node.
 pub fn is_inert(attribute: &Attribute, node: &Node) -> bool {

@@ -33,6 +33,8 @@ const MOST_SWEEPS: usize = 32;
 pub static STEPS: &[&About] = &[
     &DEAD_CODE,
     &SPARSE_NETWORK,
+    &PRECISION,
+    &PLUGIN_TYPES,
     &axis_names::AXIS_NAME,
     &finish::OPSET_IMPORTS,
     &finish::FALLBACK_FUNCTION,
@@ -48,6 +50,24 @@ Its layers become SparseSites, SparseTable and SparseConv, with capacities that 
 `output_bound` is not used. Layers that are marked as int8 run in the type of their weights. The number of
 voxels becomes dynamic, and the model gains the int32 input `coordinates`: for each voxel, its item of the
 batch and then its place in the order of `input_spatial_shape`. A node or an attribute that is not known is an error.",
+};
+
+static PRECISION: About = About {
+    name: "precision",
+    grade: Grade::ChangesRounding,
+    why: "`--precision` asks for it.",
+    doc: "\
+Convolutions, matrix products and what lies between them become float16 or bfloat16. Inputs and outputs keep their types.
+[The manual](../precision.md) says what stays float32.",
+};
+
+static PLUGIN_TYPES: About = About {
+    name: "plugin-types",
+    grade: Grade::Exact,
+    why: "With `--fp16`, TensorRT 8 to 10 may round any input for which a plugin also takes float16.",
+    doc: "\
+A plugin node gets the attribute `float32_inputs`, with a bit for each float32 input other than weights and features that
+a layer has computed. The plugin then takes no other type there. A node without the attribute takes both.",
 };
 
 static DEAD_CODE: About = About {
@@ -118,6 +138,13 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
         _ => true,
     });
     driver.settle(&respelling)?;
+    driver.journal.narrowing = (rulebook.narrow)(driver.model, &driver.facts, options)?;
+    if let Some(narrowing) = driver.journal.narrowing.as_ref().filter(|it| it.has_changed) {
+        driver
+            .journal
+            .note(&PRECISION, format!("the products now compute in {}", narrowing.element));
+        driver.settle(&respelling)?;
+    }
     let found = requests.iter().enumerate().filter(|(_, it)| !it.is_omission);
     let typed = requested.into_iter().map(|rule| (rule, None));
     for (rule, request) in typed.chain(found.map(|it| (it.1.rule, Some(it)))) {
@@ -126,6 +153,11 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
         }
     }
 
+    if (rulebook.guard)(driver.model, &driver.facts, options) {
+        driver
+            .journal
+            .note(&PLUGIN_TYPES, "the plugin nodes now say which inputs must stay float32");
+    }
     let fallbacks = finish::fallbacks(driver.model, options);
     let mut after = [lasting, driver.survey(&fallbacks)].concat();
     let Driver { model, mut journal, facts, .. } = driver;

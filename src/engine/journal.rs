@@ -8,6 +8,7 @@ use trtmend_ir::graph::{Node, ValueId, Values};
 
 use super::declarations::Interpreted;
 use super::finding::Finding;
+use super::narrowing::Narrowing;
 use super::outcome::Patch;
 use super::request::Numbered;
 use super::rule::{About, Grade, Rule};
@@ -69,6 +70,7 @@ pub struct Applied {
 
 #[derive(Default)]
 pub struct Journal {
+    pub narrowing: Option<Narrowing>,
     pub changes: Vec<Change>,
     pub assumptions: Vec<String>,
     /// The same, to state each once.

@@ -1,7 +1,9 @@
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::graph::Model;
+use trtmend_ir::infer::Facts;
 
 use super::check::Check;
+use super::narrowing::Narrowing;
 use super::request::Request;
 use super::rule::{About, Phase, Rule};
 use crate::options::Options;
@@ -12,6 +14,10 @@ pub struct Rulebook {
     pub checks: &'static [&'static Check],
     /// Turns a file of another format, that only looks like ONNX, into ONNX. It says what it did.
     pub import: fn(&mut Model, &Options) -> Result<Option<String>>,
+    /// Carries out `--precision`, once the rules have settled.
+    pub narrow: fn(&mut Model, &Facts, &Options) -> Result<Option<Narrowing>>,
+    /// Notes in each plugin node which inputs must stay float32. It says whether a user's node changed.
+    pub guard: fn(&mut Model, &Facts, &Options) -> bool,
     pub requests: Vec<Request>,
     /// Whether rules respell a node for the target without being asked to.
     pub lowers: bool,

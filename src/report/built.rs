@@ -44,6 +44,7 @@ impl Report {
             blockers,
             warnings,
             next_command,
+            precision: run.journal.narrowing,
             patches: run.journal.log,
             engine: Some(engine),
             confirming_command: None,

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use trtmend_ir::target::Feature;
+use rustc_hash::FxHashSet;
+use trtmend_ir::graph::{Element, Model, Node};
+use trtmend_ir::target::{Feature, Target};
 
 use super::Subject;
 use crate::options::Options;
@@ -12,11 +14,11 @@ use crate::shapes::Shapes;
 use crate::{PLUGIN_LIBRARY, Plugins};
 
 pub fn build(
-    Subject { path, options, profile, has_plugins, outside_libraries, .. }: &Subject,
+    Subject { path, options, profile, has_plugins, outside_libraries, types, .. }: &Subject,
 ) -> String {
     let ours = options.plugin_library.clone().unwrap_or(PLUGIN_LIBRARY.into());
     let libraries = [&Vec::from_iter(has_plugins.then_some(ours))[..], outside_libraries].concat();
-    build_for(path, options, &libraries, [&profile.min, &profile.max, &profile.max])
+    build_for(path, options, &libraries, [&profile.min, &profile.max, &profile.max], types)
 }
 
 /// Builds the model at `path` for the least, the usual and the most of `shapes`.
@@ -25,6 +27,7 @@ pub fn build_for(
     options: &Options,
     libraries: &[PathBuf],
     shapes: [&Shapes; 3],
+    types: &str,
 ) -> String {
     let files = [("onnx", text(path)), ("saveEngine", text(&path.with_extension("engine")))];
     trtexec(
@@ -32,6 +35,49 @@ pub fn build_for(
         files.into(),
         libraries,
         ["minShapes", "optShapes", "maxShapes"].into_iter().zip(shapes),
+    ) + types
+}
+
+/// The flags with which trtexec computes in the model's own types, if some of those have 16 bits.
+pub fn types(model: &Model, target: Target) -> String {
+    let is_narrow = |it: Element| matches!(it, Element::Float16 | Element::Bfloat16);
+    let nodes = model.nodes();
+    let stored =
+        model.graph.initializers.iter().map(|(value, tensor)| (*value, Some(tensor.element)));
+    let fed = model.graph.inputs.iter().map(|&it| (it, model.values[it].declared.element));
+    let cast = nodes
+        .iter()
+        .filter(|it| it.standard_op() == "Cast")
+        .filter_map(|it| Some((it.output(0)?, Element::from_code(it.int("to")?))));
+    let narrow: FxHashSet<_> = stored
+        .chain(fed)
+        .chain(cast)
+        .filter(|it| it.1.is_some_and(is_narrow))
+        .map(|it| it.0)
+        .collect();
+    if narrow.is_empty() || target.has(Feature::OnlyStrongTypes) {
+        return String::new();
+    }
+    if target.has(Feature::StrongTypes) {
+        return " --stronglyTyped".to_owned();
+    }
+    if !target.has(Feature::LayerPrecisions) {
+        return String::new();
+    }
+    // Whatever is not named stays float32, which is safe. trtexec splits this list at those marks.
+    let is_named =
+        |it: &&&Node| it.op != "Cast" && !it.name.is_empty() && !it.name.contains([':', ',', '*']);
+    let layers = nodes
+        .iter()
+        .filter(is_named)
+        .filter(|it| it.inputs.iter().flatten().any(|it| narrow.contains(it)));
+    let list: String = layers.map(|it| format!(",{}:fp16", it.name)).collect();
+    line(
+        " --fp16",
+        vec![
+            ("precisionConstraints", "obey".to_owned()),
+            ("layerPrecisions", format!("*:fp32{list}")),
+        ],
     )
 }
 
@@ -90,6 +136,11 @@ pub fn fix(Subject { path, options, .. }: &Subject) -> String {
     flags.extend(bounds(options));
     flags.extend(options.operators.iter().map(|file| ("operators", text(file))));
     flags.extend(options.mappings.iter().map(|mapping| ("map", mapping.to_string())));
+    let precision = options.precision.narrow_element().and(options.precision.to_possible_value());
+    flags.extend(precision.map(|it| ("precision", it.get_name().to_owned())));
+    flags.extend(options.keep_float32.iter().map(|name| ("keep-float32", name.clone())));
+    flags.extend(options.inputs.iter().map(|file| ("inputs", text(file))));
+    flags.extend(options.tolerance.map(|it| ("tolerance", it.to_string())));
     flags.extend(options.disabled.iter().map(|rule| ("disable", rule.clone())));
     flags.extend(options.requested.iter().map(|rule| ("apply", rule.clone())));
     flags.extend(options.stop_after.map(|last| ("stop-after", last.to_string())));

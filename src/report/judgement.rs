@@ -18,6 +18,8 @@ pub(crate) struct Subject<'a> {
     pub(super) has_plugins: bool,
     /// The libraries of `--operators` that it calls.
     pub(super) outside_libraries: Vec<PathBuf>,
+    /// The flags that hold the builder to its types.
+    pub(super) types: String,
     nvidia_plugins: Option<String>,
 }
 
@@ -32,6 +34,7 @@ impl<'a> Subject<'a> {
             options,
             profile: Profile::new(model, options)?,
             outside_libraries: options.catalog.outside_libraries(model),
+            types: command::types(model, options.target),
             nvidia_plugins: nvidia_plugins::note(model, options.target),
             has_plugins: model.uses_domain(trtmend_operators::NAMESPACE),
         })
@@ -108,6 +111,7 @@ impl Report {
             blockers,
             warnings,
             next_command,
+            precision: journal.narrowing,
             patches: journal.log,
             engine: None,
             is_written,

@@ -12,7 +12,7 @@ pub(crate) use judgement::Subject;
 use serde::Serialize;
 use trtmend_ir::printable::escaped;
 
-use crate::engine::{Change, Finding, LoggedPatch};
+use crate::engine::{Change, Finding, LoggedPatch, Narrowing};
 
 /// The result of [`check`](crate::check) or [`fix`](crate::fix). It displays as the command's text.
 #[derive(Clone, Debug, Serialize)]
@@ -32,6 +32,9 @@ pub struct Report {
     pub warnings: Vec<Finding>,
     /// The shell command to run next: `trtmend fix` if that would remove a blocker, else the build.
     pub next_command: String,
+    /// What `--precision` did, if it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Narrowing>,
     /// Every patch, in order, if [`Options::log`](crate::Options::log) asks for them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patches: Option<Vec<LoggedPatch>>,

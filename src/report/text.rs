@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use trtmend_ir::printable::printable;
 
 use super::{Engine, Report};
-use crate::engine::{Finding, LoggedPatch};
+use crate::engine::{Finding, LoggedPatch, Narrowing};
 
 /// The JSON form lists every edit.
 const EDITS_SHOWN: usize = 4;
@@ -14,6 +14,7 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut sections = vec![section("Patches:", self.patches.iter().flatten().map(patch))];
         sections.push(self.changes_section());
+        sections.push(section("Precision:", self.precision.iter().flat_map(precision)));
         sections.push(section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))));
         sections.push(section("Warnings:", self.warnings.iter().flat_map(finding)));
         sections.push(section("Blockers:", self.blockers.iter().flat_map(finding)));
@@ -74,6 +75,25 @@ fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String
     let mut lines: Vec<_> = lines.into_iter().collect();
     if !lines.is_empty() {
         lines.insert(0, heading.to_owned());
+    }
+    lines
+}
+
+fn precision(Narrowing { element, narrow_share, wide, error, .. }: &Narrowing) -> Vec<String> {
+    let mut lines =
+        vec![format!("  {:.1}% of the multiply-adds are in {element}.", narrow_share * 100.0)];
+    lines.push(match error {
+        Some(error) => {
+            format!("  On your inputs, each output is within {:.2}% of its range.", error * 100.0)
+        }
+        None => "  The error was not measured. To measure it and hold it down, give --inputs."
+            .to_owned(),
+    });
+    for group in wide {
+        let (count, first) = (group.nodes.len(), &group.nodes[0]);
+        let nodes =
+            if count == 1 { first.clone() } else { format!("{first} and {} more", count - 1) };
+        lines.push(format!("  Kept in float32, as {}: {nodes}", group.why));
     }
     lines
 }

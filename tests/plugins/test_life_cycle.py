@@ -167,3 +167,14 @@ def test_an_attribute_may_be_int32_or_int64(host, version):
     attributes, inputs, expected = example("GridSampler")
     wide = {name: np.array([value], np.int64) for name, value in attributes.items()}
     assert_close(host.call("GridSampler", version, wide, inputs).outputs[0], expected)
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_coordinates_that_are_float32_in_the_file_are_offered_in_no_other_type(host, version):
+    inputs = [np.zeros((1, 9, 3), np.float32)] * 2
+    free, held = (
+        host.build("ThreeNN", version, it, inputs).formats for it in ({}, {"float32_inputs": 2})
+    )
+    float32, float16 = 0, 1
+    assert {(it[0][0], it[1][0]) for it in free} == {(a, b) for a in (0, 1) for b in (0, 1)}
+    assert {(it[0][0], it[1][0]) for it in held} == {(float32, float32), (float16, float32)}

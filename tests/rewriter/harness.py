@@ -137,13 +137,15 @@ class Fixed:
 
 
 class Trtmend:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, timeout=60):
+        self.folder, self.timeout = folder, timeout
         self.numbers = itertools.count()
 
     def __call__(self, *arguments):
         command = [executable(), *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, cwd=self.folder, timeout=60)
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=self.folder, timeout=self.timeout
+        )
 
     def save(self, model):
         if isinstance(model, Path):

@@ -10,4 +10,13 @@ environment=$PWD/.venv/zoo
 .venv/bin/uv pip install --quiet --python "$environment/bin/python" --only-binary=:all: \
     -r tests/zoo/requirements.txt --constraints tests/requirements.txt
 
-PYTHONPATH=tests:tests/rewriter exec "$environment/bin/python" tests/zoo/zoo.py "$@"
+script=zoo
+if [ "${1:-}" = precision ]; then
+    script=$1 && shift
+    # Its own list of requirements would replace ONNX Runtime with the build for GPUs.
+    .venv/bin/uv pip install --quiet --python "$environment/bin/python" --only-binary=:all: \
+        --no-deps -r tests/zoo/autocast.txt
+    cargo build --release --quiet
+fi
+PATH=$environment/bin:${CARGO_TARGET_DIR:-$PWD/target}/release:$PATH PYTHONPATH=python:tests:tests/rewriter \
+    exec python "tests/zoo/$script.py" "$@"

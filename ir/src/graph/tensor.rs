@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use bytes::{Buf, BufMut, Bytes};
-use half::f16;
+use half::{bf16, f16};
 
 use super::Element;
 use crate::proto;
@@ -72,6 +72,33 @@ impl Tensor {
         };
         let bytes = self.bytes.as_ref()?.iter().map(|byte| byte ^ 0x80).collect();
         Some(Self { element, dims: self.dims.clone(), bytes: Some(bytes), extras: None })
+    }
+
+    /// The elements of a float32 tensor, however many and however they are stored.
+    pub fn float32s(&self) -> Option<impl Iterator<Item = f32>> {
+        let packed =
+            self.bytes.as_deref().unwrap_or_default().chunks_exact(4).map(|mut it| it.get_f32_le());
+        let listed = self
+            .extras
+            .as_ref()
+            .filter(|_| self.bytes.is_none())
+            .map_or(&[][..], |it| &it.float_data);
+        let is_whole = self.element == Element::Float
+            && Self::volume(&self.dims)? == packed.len() + listed.len();
+        is_whole.then(|| packed.chain(listed.iter().copied()))
+    }
+
+    /// A float32 tensor rounded to `element`, which is float16 or else bfloat16.
+    pub fn narrowed(&self, element: Element) -> Option<Self> {
+        let round = |it| {
+            if element == Element::Float16 {
+                f16::from_f32(it).to_le_bytes()
+            } else {
+                bf16::from_f32(it).to_le_bytes()
+            }
+        };
+        let bytes: Vec<_> = self.float32s()?.flat_map(round).collect();
+        Some(Self { element, dims: self.dims.clone(), bytes: Some(bytes.into()), extras: None })
     }
 
     /// The number of elements in a tensor of shape `dims`; `None` if that is not a size.

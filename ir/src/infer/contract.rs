@@ -32,7 +32,11 @@ impl InferredNode<'_> {
 
 fn outputs(contract: &Contract, node: &InferredNode) -> Result<Vec<Fact>, String> {
     let mut given = Vec::new();
-    for attribute in node.attributes.iter().filter(|it| !it.name.starts_with("plugin_")) {
+    for attribute in node
+        .attributes
+        .iter()
+        .filter(|it| !it.name.starts_with("plugin_") && it.name != trtmend_contract::FLOAT32_INPUTS)
+    {
         let Some(value) = attribute.value.to_contract() else {
             return Err(format!("attribute `{}` is not made of numbers", attribute.name));
         };

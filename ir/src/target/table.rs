@@ -87,6 +87,9 @@ features! {
     IntegerBase: recent(10, 12), "Takes Pow with an integer base";
     EinsumDiagonal: recent(10, 12), "Takes Einsum with a diagonal, or with broadcasting";
     SizeFromAnyLayer: recent(10, 16), "Takes a size that follows from OneHot or a scatter";
+    LayerPrecisions: since(8, 4), "Can be held to a precision for each layer";
+    StrongTypes: since(10, 0), "Can compute in exactly the file's types, among them bfloat16";
+    OnlyStrongTypes: since(11, 0), "Always computes in the file's types, and has no `--fp16`";
     FewerPlugins: since(11, 0), "Lacks NVIDIA's plugins `BatchedNMS_TRT` and `BatchedNMSDynamic_TRT`";
     OpenSqueeze: RTX_ONLY, "Takes Squeeze without axes on a dynamic shape";
     ImpliedLineKernelShape: RTX_ONLY, "Finds the shape of a 1-D Conv's computed kernel";

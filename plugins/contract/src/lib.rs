@@ -46,3 +46,7 @@ impl Interface {
         }
     }
 }
+
+/// An attribute of a plugin node, with a bit for each input that is float32 in the model and may
+/// hold coordinates. A weakly typed builder is offered no other type for those.
+pub const FLOAT32_INPUTS: &str = "float32_inputs";

@@ -19,6 +19,9 @@ pub struct Input {
     pub elements: &'static [Element],
     /// What stands for it when it is left out; `None` if it must be given.
     pub optional: Option<Filler>,
+    /// Whether it holds features, which may be rounded to float16 although the model has float32.
+    #[serde(default)]
+    pub may_narrow: bool,
 }
 
 /// A tensor of one value, in the first of its input's types.
@@ -39,7 +42,7 @@ pub struct Filler {
 impl Input {
     /// An input that must be given.
     pub const fn new(name: &'static str, doc: &'static str, elements: &'static [Element]) -> Self {
-        Self { name, doc, elements, optional: None }
+        Self { name, doc, elements, optional: None, may_narrow: false }
     }
 
     /// An optional mask of the rows of the input at position `rows`. Left out, it keeps them all.
@@ -50,6 +53,16 @@ impl Input {
     /// Makes the input optional. Such inputs come after all that are required.
     pub const fn or(self, filler: Filler) -> Self {
         Self { optional: Some(filler), ..self }
+    }
+
+    /// Lets `--precision` and TensorRT's `--fp16` round it. That is not for coordinates or keys.
+    pub const fn narrowable(self) -> Self {
+        Self { may_narrow: true, ..self }
+    }
+
+    /// Whether it can be float16, but must not be unless the model says so.
+    pub fn keeps_its_digits(&self) -> bool {
+        !self.may_narrow && self.elements.contains(&Element::Float16)
     }
 
     /// Whether it may be bool in a model, and is then int32 for the plugin.

@@ -1,6 +1,6 @@
 //! The model-local function that stands behind a plugin node.
 
-use trtmend_contract::Input;
+use trtmend_contract::{FLOAT32_INPUTS, Input};
 use trtmend_ir::builder::{Builder, Written};
 use trtmend_ir::graph::{
     Attribute, Function, Graph, Node, PLUGIN_NAMESPACE, PLUGIN_VERSION, Values,
@@ -46,7 +46,10 @@ impl Operator {
         Function {
             domain: contract.namespace.to_owned(),
             name: contract.name.to_owned(),
-            parameters: own.chain([PLUGIN_NAMESPACE, PLUGIN_VERSION]).map(str::to_owned).collect(),
+            parameters: own
+                .chain([PLUGIN_NAMESPACE, PLUGIN_VERSION, FLOAT32_INPUTS])
+                .map(str::to_owned)
+                .collect(),
             opsets: [(String::new(), opset)].into(),
             body,
             ..Function::default()

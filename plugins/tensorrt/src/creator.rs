@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 
-use trtmend_sdk::contract::{Attribute, Contract, Interface, Kind};
+use trtmend_sdk::contract::{Attribute, Contract, Element, FLOAT32_INPUTS, Interface, Kind, Value};
 use trtmend_sdk::launch::Plan;
 use trtmend_sdk::state::{self, State, StateError};
 
@@ -55,12 +55,21 @@ impl Creator {
                 length,
             }
         };
+        let guard =
+            contract.inputs.iter().any(|it| it.elements.contains(&Element::Float16)).then(|| {
+                PluginField {
+                    name: lasting_c_string(FLOAT32_INPUTS).as_ptr(),
+                    data: ptr::null(),
+                    type_: INTEGER,
+                    length: 1,
+                }
+            });
         Self {
             operator: Some((contract, plan)),
             name: lasting_c_string(contract.name),
             version: lasting_c_string(interface.plugin_version()),
             namespace: lasting_c_string(contract.namespace),
-            declared_fields: contract.attributes.iter().map(declare).collect(),
+            declared_fields: contract.attributes.iter().map(declare).chain(guard).collect(),
         }
     }
 
@@ -93,7 +102,8 @@ impl Creator {
         // SAFETY: TensorRT keeps the name and the fields until this call returns.
         let (layer, fields): (_, Vec<_>) =
             unsafe { (field::text(layer), fields.iter().map(|it| Field::new(it)).collect()) };
-        self.plugin(&layer, |contract| match &fields[..] {
+        let mut float32_inputs = 0;
+        let mut plugin = self.plugin(&layer, |contract| match &fields[..] {
             [only] if only.name.as_bytes() == state::FIELD_NAME.to_bytes() => {
                 Ok(state::decode(contract, only.bytes()?)?)
             }
@@ -101,10 +111,23 @@ impl Creator {
             _ if from_engine => Err(StateError::Missing.into()),
             fields => {
                 let given = fields.iter().map(|it| Ok((it.name.as_ref(), it.value()?)));
-                let attributes = contract.admit(given.collect::<Result<Vec<_>>>()?)?;
-                Ok(State { attributes, omitted_inputs: 0 })
+                let mut given = given.collect::<Result<Vec<_>>>()?;
+                for (_, bits) in given.extract_if(.., |it| it.0 == FLOAT32_INPUTS) {
+                    float32_inputs = match bits {
+                        Value::Int(bits) => bits,
+                        Value::Ints(list) if list.len() == 1 => list[0],
+                        _ => {
+                            return Err(Error::Misuse(
+                                "a `float32_inputs` that is not one integer",
+                            ));
+                        }
+                    };
+                }
+                Ok(State { attributes: contract.admit(given)?, omitted_inputs: 0 })
             }
-        })
+        })?;
+        plugin.float32_inputs = float32_inputs;
+        Ok(plugin)
     }
 
     /// Makes a plugin from the bytes that a V2 plugin serialized.

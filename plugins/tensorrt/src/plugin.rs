@@ -19,6 +19,8 @@ pub struct Plugin {
     contract: &'static Contract,
     plan: Plan,
     attributes: Attributes,
+    /// A bit for each input that may only be float32. An engine has chosen its types, and does not store this.
+    pub float32_inputs: i64,
     /// How messages name this plugin.
     subject: String,
     /// How many trailing optional inputs the layer lacks. TensorRT tells `configure`, but not `enqueue`.
@@ -36,7 +38,16 @@ impl Plugin {
         let states = (0..=contract.inputs.len() - contract.required_inputs())
             .map(|omitted| state::encode(contract, &attributes, omitted))
             .collect();
-        Self { contract, plan, attributes, subject, omitted_inputs, states, kernels: None }
+        Self {
+            contract,
+            plan,
+            attributes,
+            float32_inputs: 0,
+            subject,
+            omitted_inputs,
+            states,
+            kernels: None,
+        }
     }
 
     pub fn duplicate(&self) -> Box<Self> {
@@ -110,6 +121,12 @@ impl Plugin {
         contain(&self.subject, || {
             self.contract.check_input_count(input_count)?;
             let Ok(elements) = elements(tensors) else { return Ok(false) };
+            let is_rounded = |(position, &element): (u32, _)| {
+                self.float32_inputs >> position & 1 == 1 && element != Element::Float32
+            };
+            if (0..i32::BITS).zip(&elements).take(input_count).any(is_rounded) {
+                return Ok(false);
+            }
             Ok(match elements.split_at_checked(input_count) {
                 Some((inputs, outputs)) => (self.contract.output_elements(inputs))
                     .is_ok_and(|expected| expected.starts_with(outputs)),

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from .._command import AnyPath, Plugins, Shapes
+from .._command import AnyPath, Plugins, Precision, Shapes
 from .._report import Error
 from ._call import Call, Model
 from ._dynamo import Dynamo
@@ -40,6 +40,9 @@ def export(
     mappings: Sequence[str] = (),
     operators: Sequence[AnyPath] = (),
     disable: Sequence[str] = (),
+    precision: Precision | None = None,
+    keep_float32: Sequence[str] = (),
+    precision_tolerance: float | None = None,
     libraries: Mapping[str, str] | None = None,
     capacities: Sequence[int] | Literal["measured"] = (),
     verify: bool = True,
@@ -62,6 +65,8 @@ def export(
         dynamo: By default TorchScript's exporter goes first, or dynamo with `dynamic_shapes`, and
             the other is tried if that fails.
         target, plugins, min_shapes, max_shapes, mappings, operators, disable: As for `trtmend.fix`.
+        precision, keep_float32, precision_tolerance: As for `trtmend.fix`, where the last is
+            `tolerance`. The error is measured on the example and `verify_inputs`.
         libraries: For each module of yours that is a copy of a known library, that library's name.
         capacities: For each sparse layer that makes new sites, how many it has room for; or
             "measured", on the example and `verify_inputs`. The model then gains the output
@@ -100,6 +105,11 @@ def export(
         trust_trace=trust_trace,
         libraries=libraries or {},
         exporting=options,
+        narrowing={
+            "precision": precision,
+            "keep_float32": keep_float32,
+            "tolerance": precision_tolerance,
+        },
         fixing={
             "target": target or (None if engine is None else "auto"),
             "plugins": plugins,

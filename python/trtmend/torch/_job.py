@@ -90,6 +90,8 @@ class Job:
     """The user's further inputs."""
     exporting: dict[str, Any]
     fixing: dict[str, Any]
+    narrowing: dict[str, Any]
+    """Further options of `fix`, for once the float32 file has been verified."""
 
     def first_that_works(
         self, kinds: list[type[Exporter]], folder: Path, chosen: bool | None
@@ -195,15 +197,26 @@ class Job:
                 f"arguments of `forward`, export a wrapper:\n\n{WRAPPER}"
             )
 
+    def _samples_to_measure(self, written: Written) -> dict[str, list[Path]]:
+        if self.narrowing["precision"] in (None, "fp32"):
+            return {}
+        paths = []
+        for number, tensors in enumerate([self.example.tensors, *self.samples]):
+            paths.append(written.path.with_name(f"sample{number}.npz"))
+            whole = [*tensors, *written.program.state.first.values()]
+            save_arrays(paths[-1], dict(zip(written.inputs, whole, strict=True)))
+        return {"inputs": paths}
+
     def finish(
         self, outcome: Outcome, path: Path, engine: AnyPath | None, building: Mapping[str, Any]
     ) -> ExportReport:
         written = outcome.written
         inputs = dict(zip(written.inputs, written.program.inputs, strict=True))
-        report = fix(written.path, path, apply=outcome.apply, **self.fixing)
+        narrowing = self.narrowing | self._samples_to_measure(written)
+        report = fix(written.path, path, apply=outcome.apply, **self.fixing, **narrowing)
         report = tuned_for_example(report, inputs, self.fixing)
         if engine is not None:
-            options = self.fixing | {"onnx": path, **building}
+            options = self.fixing | narrowing | {"onnx": path, **building}
             options["apply"] = [*outcome.apply, *building.get("apply", ())]
             report = build_for_example(written.path, engine, inputs, **options)
         notes = [f"The export assumed: {it}" for it in outcome.assumptions]
@@ -222,14 +235,20 @@ class Job:
                 f"The model keeps state. Start from {state_path}, and after each frame feed "
                 f"{pairs}."
             )
+        verification = outcome.verification
+        if (narrow := report.precision) and narrow.error is not None:
+            verification += (
+                f" That is the float32 model. In {narrow.element}, your own inputs move each "
+                f"output by up to {narrow.error:.2%} of its range."
+            )
         fields: dict[str, Any] = vars(report) | {
             "assumptions": outcome.assumptions + report.assumptions,
-            "text": "\n".join([str(report), "", *notes, outcome.verification]),
+            "text": "\n".join([str(report), "", *notes, verification]),
         }
         return ExportReport(
             **fields,
             verified=outcome.verified,
-            verification=outcome.verification,
+            verification=verification,
             dynamo=isinstance(outcome.exporter, Dynamo),
             state=written.state,
             state_path=state_path,

@@ -134,8 +134,18 @@ class Engines:
 
     def _allow_types_in_use(self, config: Any) -> None:
         trt = self.trt
-        for layer in map(self.network.get_layer, range(self.network.num_layers)):
-            if layer.type in (trt.LayerType.QUANTIZE, trt.LayerType.DEQUANTIZE):
-                config.set_flag(trt.BuilderFlag.INT8)
-            if any(layer.get_output_type(it) == trt.float16 for it in range(layer.num_outputs)):
-                config.set_flag(trt.BuilderFlag.FP16)
+        layers = [self.network.get_layer(it) for it in range(self.network.num_layers)]
+        if any(it.type in (trt.LayerType.QUANTIZE, trt.LayerType.DEQUANTIZE) for it in layers):
+            config.set_flag(trt.BuilderFlag.INT8)
+        if any(
+            it.get_output_type(at) == trt.float16 for it in layers for at in range(it.num_outputs)
+        ):
+            config.set_flag(trt.BuilderFlag.FP16)
+            # That flag lets the builder narrow any layer.
+            obey = getattr(trt.BuilderFlag, "OBEY_PRECISION_CONSTRAINTS", None)
+            config.set_flag(trt.BuilderFlag.STRICT_TYPES if obey is None else obey)
+            for layer in layers:
+                ends = [*map(layer.get_input, range(layer.num_inputs)), layer.get_output(0)]
+                types = {it.dtype for it in ends if it is not None} - {trt.int32}
+                if types == {trt.float32} and layer.num_inputs:
+                    layer.precision = trt.float32

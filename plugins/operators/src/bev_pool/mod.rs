@@ -39,8 +39,8 @@ cell, the last wins. Sums are float32, in an order that is left open but is the 
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[
-        Input::new("depth", "A weight for each pixel and depth.", Element::FLOATS),
-        Input::new("features", "C channels for each pixel.", Element::FLOATS),
+        Input::new("depth", "A weight for each pixel and depth.", Element::FLOATS).narrowable(),
+        Input::new("features", "C channels for each pixel.", Element::FLOATS).narrowable(),
         Input::new("depth_indices", "The weight of each point.", Element::INDICES),
         Input::new("feature_indices", "The pixel of each point.", Element::INDICES),
         Input::new("cells", "The cell of each point.", Element::INDICES),

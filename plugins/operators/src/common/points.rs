@@ -14,4 +14,5 @@ pub const POINTS_SHAPE: &[Extent] = &[B, N, Fixed(3)];
 pub const QUERIES: Input = Input::new("queries", "The places to search around.", Element::FLOATS);
 pub const QUERIES_SHAPE: &[Extent] = &[B, M, Fixed(3)];
 
-pub const FEATURES: Input = Input::new("features", "The features of N points.", Element::FLOATS);
+pub const FEATURES: Input =
+    Input::new("features", "The features of N points.", Element::FLOATS).narrowable();

@@ -1,4 +1,4 @@
-//! Lets a search's fallback measure a few queries at a time, and not every pair at once.
+//! Lets a fallback take a few queries at a time, and not every pair at once.
 
 use trtmend_sdk::{Builder, Expr};
 

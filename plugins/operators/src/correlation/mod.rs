@@ -104,8 +104,8 @@ output is 0. The rule `correlation-node` turns each library's arguments into the
     attributes: Settings::DECLARED,
     conditions: &[Condition::new(Count(NAMES.padding), &[1..=2, 4..=4], "`padding` must have one, two or four numbers")],
     inputs: &[
-        Input::new("first", "The features that stay.", Element::FLOATS),
-        Input::new("second", "The features that move.", Element::FLOATS),
+        Input::new("first", "The features that stay.", Element::FLOATS).narrowable(),
+        Input::new("second", "The features that move.", Element::FLOATS).narrowable(),
     ],
     outputs: &[Output::like("output", "One sum for each displacement and window. The vertical displacement varies slowest.", 0)],
     forms: &[Form::new(IMAGES, &[&[B, PATCH_H, PATCH_W, OUT_H, OUT_W]]).when(&[flattened(false)]),

@@ -62,7 +62,7 @@ one cell, the last wins. Features are copied as they are, NaN included.",
     attributes: Settings::DECLARED,
     conditions: &[few_enough(Product(Settings::NAMES.grid_shape))],
     inputs: &[
-        Input::new("features", "Rows of C channels.", Element::FLOATS),
+        Input::new("features", "Rows of C channels.", Element::FLOATS).narrowable(),
         Input::new("indices", "Rows that name cells.", Element::INDICES),
         Input::mask("features_mask", "Optional. Not 0 for the rows of `features` to keep.", 0),
         Input::mask("indices_mask", "Optional. Not 0 for the rows of `indices` to keep.", 1),

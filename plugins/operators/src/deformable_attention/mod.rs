@@ -34,11 +34,11 @@ given. Positions and sums are float32, and the sum is rounded once.",
     attributes: &[],
     conditions: &[],
     inputs: &[
-        Input::new("value", "The S pixels of all levels, with D channels for each of H heads.", Element::FLOATS),
+        Input::new("value", "The S pixels of all levels, with D channels for each of H heads.", Element::FLOATS).narrowable(),
         Input::new("shapes", "The height and the width of each level.", Element::INDICES),
         Input::new("starts", "The first row of each level.", Element::INDICES),
         Input::new("locations", "The x and y of each sample, from 0 to 1 inside.", Element::FLOATS),
-        Input::new("weights", "The weight of each sample.", Element::FLOATS),
+        Input::new("weights", "The weight of each sample.", Element::FLOATS).narrowable(),
     ],
     outputs: &[Output::like("output", "D channels for each query and head.", 0)],
     forms: &[Form::new(

@@ -19,11 +19,14 @@ pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
             + offset.float().gather(2, b.scalar(axis as i64))
     };
     let position = [along(1, columns, numbers.remainder(in_row)), along(0, rows, numbers / in_row)];
-    let corners = corners(position, [width, height]);
-    let listed = |parts: [Expr<'b>; 4]| b.stack(2, &parts.map(|it| it.flatten(1)));
-    let pixels = listed(corners.each_ref().map(|it| b.select(it.is_inside, it.pixel, -1)));
-    let weights = listed(corners.map(|it| b.select(it.is_inside, it.weight * mask.float(), 0.0)));
-    let samples =
-        weighted_sum(b, input.shaped(&[batch, channels, height * width]), pixels, weights);
+    let features = input.float().shaped(&[batch, channels, height * width]);
+    let listed = |it: Expr<'b>| it.shaped(&[batch, taps * rows * columns, b.ints(&[1])]);
+    // One corner at a time, since all four would take four times the memory.
+    let [one, two, three, four] = corners(position, [width, height]).map(|it| {
+        let pixels = listed(b.select(it.is_inside, it.pixel, -1));
+        let weights = listed(b.select(it.is_inside, it.weight * mask.float(), 0.0));
+        weighted_sum(b, features, pixels, weights)
+    });
+    let samples = (one + two + three + four).cast_like(input);
     vec![samples.shaped(&[batch, channels, taps, rows, columns])]
 }

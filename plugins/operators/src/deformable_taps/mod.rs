@@ -48,9 +48,9 @@ group an item of the batch.",
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[
-        Input::new("input", "The images.", Element::FLOATS),
+        Input::new("input", "The images.", Element::FLOATS).narrowable(),
         Input::new("offset", "How far each tap is moved down and to the right, in pixels.", Element::FLOATS),
-        Input::new("mask", "The factor of each tap.", Element::FLOATS),
+        Input::new("mask", "The factor of each tap.", Element::FLOATS).narrowable(),
     ],
     outputs: &[Output::like("output", "A sample for each channel, tap and output pixel.", 0)],
     forms: &[Form::new(

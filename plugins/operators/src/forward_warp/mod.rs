@@ -42,7 +42,7 @@ Arithmetic is float32. The kernel adds atomically, so the last digits may differ
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[
-        Input::new("input", "The images.", Element::FLOATS),
+        Input::new("input", "The images.", Element::FLOATS).narrowable(),
         Input::new("flow", "How far each pixel moves to the right and down.", Element::FLOATS),
         Input::new("metric", "The importance of each pixel. `sum` and `average` do not use its values.", Element::FLOATS),
     ],

@@ -60,7 +60,7 @@ gives NaN for a position that is not finite, whatever the padding. An input with
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[
-        Input::new("input", "The images or volumes.", Element::FLOATS),
+        Input::new("input", "The images or volumes.", Element::FLOATS).narrowable(),
         Input::new("grid", "Positions, from -1 to 1 inside.", Element::FLOATS),
     ],
     outputs: &[Output::like("output", "One sample for each position and channel.", 0)],

@@ -39,7 +39,7 @@ are no atomics, so the same inputs always give the same result.",
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[
-        Input::new("data", "N rows.", Element::FLOATS),
+        Input::new("data", "N rows.", Element::FLOATS).narrowable(),
         Input::new("pointers", "Where each segment starts, and where the last ends.", Element::INDICES),
     ],
     outputs: &[Output::like("output", "A row for each segment.", 0)],

@@ -15,5 +15,5 @@ pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
         let gathered = rows.gather(0, b.select(sources.is_index_within(none), sources, none));
         ([sums + gathered.matmul(weight.gather(0, tap))], [])
     });
-    vec![b.choose(relu, [sums, b.select(sums.less(0.0), 0.0, sums)]).cast_like(features)]
+    vec![b.choose(relu, [sums, sums.unary("Relu")]).cast_like(features)]
 }

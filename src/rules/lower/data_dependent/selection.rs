@@ -24,7 +24,7 @@ In standard operators, sorting is a Loop of about log2(N)^2 / 2 passes, and equa
     also: [LONG_TOP_K, COMPUTED_K, INTEGER_TOP_K],
     "Compress" => compress, "NonZero and Gather";
     "NonZero" => non_zero, "CumSum, ScatterND and Slice";
-    "TopK" => |cx| top_k(cx), "the Sort plugin or, without plugins, a sort";
+    "TopK" => |cx| top_k(cx), "a sort, which for a K past 3840 is the Sort plugin";
     "Unique" => unique, "a sort, and the places where it changes";
 }
 
@@ -155,7 +155,7 @@ fn top_k<'b>(cx: &Context<'b>) -> Outcome {
         cx.element(0),
         Some(Element::Float | Element::Float16 | Element::Int32 | Element::Int64)
     );
-    if has_kernel && cx.options.route() != Route::StandardOperators {
+    if has_kernel && may_take_too_many(cx) && cx.options.route() != Route::StandardOperators {
         let descending =
             (Settings::NAMES.descending, i64::from(cx.int("largest") != Some(0)).into());
         let (sorted, what) = call(&OPERATOR, &[rows.flatten(rank as i64 - 1)], [descending], cx)?;
