@@ -13,7 +13,9 @@ cd "$(dirname "$0")"
 command=$(cargo build --release --locked --message-format=json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 built=$(dirname "$command")
-version=$("$command" --version)
+# Through cargo, which has an emulator run a command for another architecture.
+trtmend() { cargo run --quiet --release --locked -- "$@"; }
+version=$(trtmend --version)
 version=${version#trtmend }
 library=libtrtmend_plugins
 
@@ -31,7 +33,7 @@ put share/doc/trtmend/LICENSE <LICENSE
 fill_in trtmendConfig.cmake lib/cmake/trtmend
 fill_in trtmendConfigVersion.cmake lib/cmake/trtmend
 fill_in trtmend.pc lib/pkgconfig
-"$command" completions bash | put share/bash-completion/completions/trtmend
-"$command" completions zsh | put share/zsh/site-functions/_trtmend
-"$command" completions fish | put share/fish/vendor_completions.d/trtmend.fish
+trtmend completions bash | put share/bash-completion/completions/trtmend
+trtmend completions zsh | put share/zsh/site-functions/_trtmend
+trtmend completions fish | put share/fish/vendor_completions.d/trtmend.fish
 echo "Installed trtmend $version in $prefix"

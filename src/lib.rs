@@ -56,7 +56,7 @@ pub fn check(model: impl AsRef<Path>, options: &Options) -> Result<Report, Error
     contain(|| {
         let path = model.as_ref();
         let (mut model, source) = onnx::read(path)?;
-        let options = &measured(&model, &source, options)?;
+        let options = &for_model(&model, &source, options)?;
         let subject = Subject::new(&model, path, options)?;
         Ok(Report::of_check(engine::run(&mut model, &rulebook(), options)?, &subject))
     })
@@ -74,7 +74,7 @@ pub fn fix(
     let options = &build::with_installed_target(options)?;
     contain(|| {
         let (mut model, source) = onnx::read(model.as_ref())?;
-        let options = &measured(&model, &source, options)?;
+        let options = &for_model(&model, &source, options)?;
         let report = mend(&mut model, output.as_ref(), options)?;
         onnx::write(model, &source, output.as_ref(), options.progress)?;
         Ok(report)
@@ -86,7 +86,7 @@ pub fn fix_bytes(model: Vec<u8>, options: &Options) -> Result<(Vec<u8>, Report),
     let options = &build::with_installed_target(options)?;
     contain(|| {
         let mut model = onnx::from_bytes(model.into())?;
-        let options = &measured(&model, &onnx::Source::default(), options)?;
+        let options = &for_model(&model, &onnx::Source::default(), options)?;
         let report = mend(&mut model, Path::new("fixed.onnx"), options)?;
         Ok((onnx::to_bytes(model)?, report))
     })
@@ -105,7 +105,8 @@ pub fn build(
     contain(|| build::run(model.as_ref(), engine.as_ref(), options, building))
 }
 
-fn measured(
+/// `options`, with what only the model can tell.
+fn for_model(
     model: &graph::Model,
     source: &onnx::Source,
     options: &Options,
@@ -117,11 +118,15 @@ fn measured(
             "--inputs and --keep-float32 do nothing here without --precision".to_owned(),
         ));
     }
-    let measured = measuring::measure(model, source, options, &Default::default())?;
-    Ok(Options { measured, ..options.clone() })
+    let mut options = options.clone();
+    options.name_shapes(model)?;
+    options.measured = measuring::measure(model, source, &options, &Default::default())?;
+    Ok(options)
 }
 
 fn mend(model: &mut graph::Model, output: &Path, options: &Options) -> Result<Report, Error> {
     let run = engine::run(model, &rulebook(), options)?;
-    Ok(Report::of_fix(run, &Subject::new(model, output, options)?))
+    let report = Report::of_fix(run, &Subject::new(model, output, options)?);
+    engine::provider::move_plugins(model, options);
+    Ok(report)
 }

@@ -61,6 +61,7 @@ Examples:
   trtmend completions fish > ~/.config/fish/completions/trtmend.fish";
 
 /// A large graph is millions of small allocations, on which glibc's allocator is twice as slow.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -125,6 +126,9 @@ struct Job {
     /// Give the report both as JSON and as text, for the Python package
     #[arg(long, hide = true, requires = "json")]
     with_text: bool,
+    /// List routine changes too, and every node that a rule changed
+    #[arg(short, long)]
+    verbose: bool,
     /// Exit with 1 on warnings too
     #[arg(long)]
     strict: bool,
@@ -144,6 +148,7 @@ impl Job {
                 format!("{:#}\n", json!({ "report": report, "text": report.to_string() }))
             }
             (true, false) => report.to_json(),
+            (false, _) if self.verbose => format!("{report:#}"),
             (false, _) => report.to_string(),
         };
         let passes = report.builds && (report.warnings.is_empty() || !self.strict);

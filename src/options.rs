@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches, ValueHint};
 use trtmend_ir::error::Error;
-use trtmend_ir::graph::{Element, Node};
+use trtmend_ir::graph::{Element, Model, Node};
 use trtmend_ir::target::{Feature, Target};
 use trtmend_sdk::Route;
 
@@ -36,7 +36,7 @@ const REPLAYING: &str = "Finding a harmful patch";
 #[derive(Clone, Debug, Default, Args)]
 #[non_exhaustive]
 pub struct Options {
-    /// The release that will build the model: trt7.0 to trt11.N, rtx1.N, or auto for the installed one
+    /// The release that will build the model: trt7.0 to trt11.N, rtx1.N, a platform such as jetpack6.2, or auto for the installed one
     #[arg(long, default_value_t)]
     pub target: Target,
     /// The Python that has TensorRT, if not the one on PATH
@@ -46,10 +46,31 @@ pub struct Options {
     #[arg(long, value_enum, default_value_t)]
     pub plugins: Plugins,
     /// The smallest shapes of dynamic inputs, as x:1x3x8,y:1x4; bounds do not freeze an axis
-    #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
+    #[arg(
+        long,
+        alias = "minShapes",
+        value_name = "SHAPES",
+        default_value_t,
+        hide_default_value = true
+    )]
     pub min_shapes: Shapes,
+    /// The shapes of dynamic inputs to tune the engine for; by default the largest
+    #[arg(
+        long,
+        alias = "optShapes",
+        value_name = "SHAPES",
+        default_value_t,
+        hide_default_value = true
+    )]
+    pub opt_shapes: Shapes,
     /// The largest shapes of dynamic inputs
-    #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
+    #[arg(
+        long,
+        alias = "maxShapes",
+        value_name = "SHAPES",
+        default_value_t,
+        hide_default_value = true
+    )]
     pub max_shapes: Shapes,
     /// Take a custom node as one of the known operators; may be repeated
     #[arg(long = "map", value_name = "DOMAIN::OP=OPERATOR", long_help = MAP_HELP)]
@@ -146,6 +167,15 @@ pub enum Plugins {
     Never,
     /// A bare plugin node, so that a forgotten library is an error and not a slow engine
     Require,
+    /// A bare plugin node in the domain trt.plugins, for ONNX Runtime's TensorRT provider
+    #[value(name = "onnxruntime", alias = "ort")]
+    OnnxRuntime,
+}
+
+impl Plugins {
+    pub(crate) fn are_required(self) -> bool {
+        matches!(self, Self::Require | Self::OnnxRuntime)
+    }
 }
 
 impl Options {
@@ -164,7 +194,7 @@ impl Options {
 
     /// Checks the options, and gives them with the files of `operators` read.
     pub(crate) fn resolved(&self) -> Result<Self, Error> {
-        if self.plugins == Plugins::Require && !self.target.has(Feature::Plugins) {
+        if self.plugins.are_required() && !self.target.has(Feature::Plugins) {
             let message = format!("plugins are required, but {} takes none", self.target);
             return Err(Error::InvalidOption(message));
         }
@@ -185,6 +215,12 @@ impl Options {
         Ok(Self { catalog, ..self.clone() })
     }
 
+    /// Gives each shape that has no name to the only input of `model`.
+    pub(crate) fn name_shapes(&mut self, model: &Model) -> Result<(), Error> {
+        let all = [&mut self.min_shapes, &mut self.opt_shapes, &mut self.max_shapes];
+        all.into_iter().try_for_each(|shapes| shapes.name_after(model))
+    }
+
     pub(crate) fn tolerance(&self) -> f64 {
         self.tolerance.unwrap_or(TOLERANCE)
     }
@@ -197,7 +233,7 @@ impl Options {
             Plugins::Prefer if self.target.has(Feature::PluginBeforeFunction) => {
                 Route::PluginAndFunction
             }
-            Plugins::Prefer | Plugins::Require => Route::Plugin,
+            Plugins::Prefer | Plugins::Require | Plugins::OnnxRuntime => Route::Plugin,
         }
     }
 

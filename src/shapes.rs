@@ -6,7 +6,11 @@ use std::str::FromStr;
 use trtmend_ir::error::Error;
 use trtmend_ir::graph::{Declaration, Model};
 
-/// A shape for each of some inputs. Parsed from trtexec's spelling, `x:1x3x8,y:1x4`.
+/// Stands for a model's only input, until the model is known.
+const UNNAMED: &str = "";
+
+/// A shape for each of some inputs. Parsed from trtexec's spelling, `x:1x3x8,y:1x4`, or from
+/// `x:[1, 3, 8]`. A model with one input needs no name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shapes(pub(crate) Vec<(String, Vec<i64>)>);
 
@@ -17,6 +21,21 @@ impl Shapes {
 
     pub(crate) fn get(&self, input: &str) -> Option<&Vec<i64>> {
         self.0.iter().find(|(name, _)| name == input).map(|(_, shape)| shape)
+    }
+
+    /// Gives a shape without a name to the only input of `model`.
+    pub(crate) fn name_after(&mut self, model: &Model) -> Result<(), Error> {
+        let Some((name, shape)) = self.0.iter_mut().find(|it| it.0 == UNNAMED) else {
+            return Ok(());
+        };
+        let names: Vec<_> = model.fed_inputs().iter().map(|&it| &model.values[it].name).collect();
+        let [only] = names[..] else {
+            let cause =
+                format!("{} does not say which of the inputs {names:?} it is for", spell(&*shape));
+            return Err(Error::InvalidOption(cause));
+        };
+        name.clone_from(only);
+        Ok(())
     }
 
     /// Refuses a shape that is for no input of `model`, or that its input cannot have.
@@ -57,29 +76,54 @@ impl FromStr for Shapes {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let entry = |entry: &str| {
-            // The last colon, since names from TensorFlow end in `:0`.
-            let (name, shape) = entry.trim().rsplit_once(':')?;
-            let name = name.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')).unwrap_or(name);
-            let length = |text: &str| text.parse().ok().filter(|&length| length >= 0);
-            let shape = match shape {
-                "" | "scalar" => Vec::new(),
-                _ => shape.split('x').map(length).collect::<Option<_>>()?,
-            };
-            Some((name.to_owned(), shape))
-        };
-        let mut shapes = Self::default();
-        for text in text.split_terminator(',') {
-            let Some((name, shape)) = entry(text) else {
-                return Err(Error::InvalidOption(format!("{text:?} is not a shape like x:1x3x8")));
-            };
-            if shapes.get(&name).is_some() {
-                return Err(Error::InvalidOption(format!("{name:?} is given two shapes")));
+        let mut entries: Vec<String> = Vec::new();
+        for piece in text.trim().split_terminator(',') {
+            match entries.last_mut().filter(|_| !piece.contains(':')) {
+                Some(entry) => *entry += &format!(",{piece}"),
+                None => entries.push(piece.to_owned()),
             }
-            shapes.0.push((name, shape));
+        }
+        let mut shapes = Self::default();
+        for entry in &entries {
+            // The last colon, since names from TensorFlow end in `:0`.
+            let (name, lengths) = entry.rsplit_once(':').unwrap_or((UNNAMED, entry));
+            let name = enclosed(name.trim(), ["''", "\"\""]);
+            let is_bare = !entry.contains(':');
+            let shape = parse_lengths(lengths).filter(|it| !(is_bare && it.is_empty()));
+            let invalid = |cause| Err(Error::InvalidOption(cause));
+            let Some(shape) = shape else {
+                return invalid(format!("{entry:?} is not a shape like x:1x3x8"));
+            };
+            if is_bare && entries.len() > 1 {
+                return invalid(format!("{entry:?} does not say which input it is for"));
+            }
+            if shapes.get(name).is_some() {
+                return invalid(format!("{name:?} is given two shapes"));
+            }
+            shapes.0.push((name.to_owned(), shape));
         }
         Ok(shapes)
     }
+}
+
+/// From `9x4x6`, `9,4,6` or `[9, 4, 6]`. A comma beside an x, or before a 0, may mark thousands.
+fn parse_lengths(text: &str) -> Option<Vec<i64>> {
+    let text = enclosed(text.trim(), ["[]", "()"]).trim().trim_end_matches(',');
+    if matches!(text, "" | "scalar") {
+        return Some(Vec::new());
+    }
+    let separators: &[char] = if text.contains(',') { &[','] } else { &['x', 'X', '×'] };
+    let length = |text: &str| {
+        let number: i64 = text.parse().ok()?;
+        (number >= 0 && (separators != [','] || number.to_string() == text)).then_some(number)
+    };
+    text.split(separators).map(str::trim).map(length).collect()
+}
+
+/// `text` without one of these pairs of marks around it.
+fn enclosed<'a>(text: &'a str, pairs: [&str; 2]) -> &'a str {
+    let inside = |pair: &str| text.strip_prefix(&pair[..1])?.strip_suffix(&pair[1..]);
+    pairs.into_iter().find_map(inside).unwrap_or(text)
 }
 
 impl fmt::Display for Shapes {
@@ -104,8 +148,19 @@ mod tests {
     }
 
     #[test]
-    fn refuses_malformed_shapes() {
-        for text in [",", "x", "x:1x", "x:-1x3", "x:1,3", "x:1,x:2", "x:1X3"] {
+    fn reads_what_people_type() {
+        for text in
+            ["x:9,4,6,y:0", "x:[9, 4, 6], y:[0]", "x:9X4X6,y:(0,)", "x: 9 x 4 x 6, \"y\" : 0,"]
+        {
+            assert_eq!(text.parse::<Shapes>().unwrap().to_string(), "x:9x4x6,y:0", "{text}");
+        }
+    }
+
+    #[test]
+    fn refuses_malformed_and_ambiguous_shapes() {
+        for text in
+            [",", "x", "x:1x", "x:-1x3", "x:1,x:2", "x:1x3,4x5", "x:1,024", "x:[1,3", "1x3,y:2"]
+        {
             assert!(text.parse::<Shapes>().is_err(), "{text}");
         }
     }

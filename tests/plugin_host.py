@@ -36,6 +36,7 @@ STUB_DRIVER = "".join(
 class Driver(enum.Enum):
     REAL = "the CUDA driver"
     EXECUTOR = "the PTX executor"
+    CUDA_11 = "the PTX executor, without the one call of CUDA 12 that the library looks for"
     NONE = "no driver"
     STUB = "a stub like the CUDA toolkit's, which fails every call"
 
@@ -115,6 +116,10 @@ class Host:
         for name in ("libcuda.so", "libcuda.so.1"):
             if self.driver == Driver.EXECUTOR:
                 Path(self._drivers.name, name).symlink_to(binaries().executor)
+            elif self.driver == Driver.CUDA_11:
+                older = binaries().executor.read_bytes().replace(b"cuCtxGetId", b"cuNotThere")
+                Path(self._drivers.name, "older").write_bytes(older)
+                Path(self._drivers.name, name).symlink_to("older")
             elif self.driver == Driver.NONE:
                 # The loader gives up at an empty file, so this hides a real driver too.
                 Path(self._drivers.name, name).touch()

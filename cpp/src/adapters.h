@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <string>
 
-#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR < 806
-#error "The plugin library needs TensorRT 8.6 or later. Fix the model with --plugins never."
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR < 805
+#error "The plugin library needs TensorRT 8.5 or later. Fix the model with --plugins never."
 #elif NV_TENSORRT_MAJOR < 10
 namespace nvinfer1 {
 using IPluginCreatorInterface = IPluginCreator;

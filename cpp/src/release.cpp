@@ -28,8 +28,12 @@ public:
         reinterpret_cast<IPluginRegistry*>(registry)->deregisterCreator(*adapter);
     }
 
-    Logger* findLogger(LoggerFinder* finder) const override {
+    Logger* findLogger([[maybe_unused]] LoggerFinder* finder) const override {
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR < 806
+        return nullptr; // Only loadLibrary passes a finder, and that came with 8.6.
+#else
         return reinterpret_cast<Logger*>(reinterpret_cast<ILoggerFinder*>(finder)->findLogger());
+#endif
     }
 
     void logError(Logger* logger, std::string const& message) const override {

@@ -9,7 +9,7 @@ from ._process import Progress, run_command
 from ._report import BuildReport, Report, report_from_json
 
 AnyPath = str | os.PathLike[str]
-Plugins = Literal["prefer", "never", "require"]
+Plugins = Literal["prefer", "never", "require", "onnxruntime"]
 Precision = Literal["fp32", "fp16", "bf16"]
 Shapes = Mapping[str, Sequence[int]]
 

@@ -39,7 +39,7 @@ use verdict::Circumstances;
 
 use crate::checks::DOUBTFUL_USE;
 use crate::checks::built::LIBRARY_MISSING;
-use crate::engine::Finding;
+use crate::engine::{Finding, provider};
 use crate::measuring;
 use crate::options::{Options, Precision};
 use crate::report::{Engine, Report, command};
@@ -69,8 +69,7 @@ pub fn run(
     let mut resolved = resolved.resolved()?;
     let read = |file| tensorrt.inquire(&json!({ "read": { "file": encoded(file) } }), "Reading");
     let samples = common.inputs.first().map(PathBuf::as_path).map(read).transpose()?;
-    let Profile { inputs, guessed } =
-        Profile::new(&model, &mut resolved, &options.opt_shapes, samples.as_ref())?;
+    let Profile { inputs, guessed } = Profile::new(&model, &mut resolved, samples.as_ref())?;
 
     if resolved.precision != Precision::Fp32 && !resolved.inputs.is_empty() {
         tensorrt.announce("Measuring the narrow model with ONNX Runtime.");
@@ -209,7 +208,9 @@ impl Build<'_> {
         let contents = fs::read(&built).map_err(|source| Error::read(&built, source))?;
         self.builder.tensorrt.check_interrupt()?;
         if let Some(onnx) = &self.options.onnx {
-            onnx::write(mended.job.model.clone(), source, onnx, self.mender.options.progress)?;
+            let mut model = mended.job.model.clone();
+            provider::move_plugins(&mut model, &self.mender.options);
+            onnx::write(model, source, onnx, self.mender.options.progress)?;
         }
         onnx::write_file(&contents, source, path)?;
         (self.engine.built, self.engine.path) = (true, Some(path.to_string_lossy().into_owned()));

@@ -4,8 +4,6 @@ use std::sync::atomic::AtomicBool;
 
 use clap::{Args, ValueHint};
 
-use crate::shapes::Shapes;
-
 const BUILDING: &str = "Building";
 
 const MOST_BUILDS: usize = 300;
@@ -21,9 +19,6 @@ pub struct BuildOptions {
     /// If nothing helps, write the smallest part that fails, for a bug report
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub reduced: Option<PathBuf>,
-    /// The shapes of dynamic inputs to tune for; by default the largest
-    #[arg(long, value_name = "SHAPES", default_value_t, hide_default_value = true)]
-    pub opt_shapes: Shapes,
     /// Load a library of your own plugins too; may be repeated
     #[arg(long = "load", value_name = "LIBRARY", value_hint = ValueHint::FilePath)]
     pub libraries: Vec<PathBuf>,
@@ -63,7 +58,6 @@ impl Default for BuildOptions {
         Self {
             onnx: None,
             reduced: None,
-            opt_shapes: Shapes::default(),
             libraries: Vec::new(),
             timeout: None,
             max_builds: MOST_BUILDS,

@@ -54,10 +54,11 @@ impl Profile {
     pub fn new(
         model: &Model,
         options: &mut Options,
-        usual: &Shapes,
         samples: Option<&BTreeMap<String, Sample>>,
     ) -> Result<Self> {
-        let mut bounds = [options.min_shapes.clone(), usual.clone(), options.max_shapes.clone()];
+        options.name_shapes(model)?;
+        let mut bounds =
+            [&options.min_shapes, &options.opt_shapes, &options.max_shapes].map(Shapes::clone);
         let fed: Vec<_> = model.fed_inputs().into_iter().map(|it| &model.values[it]).collect();
         let values = bounds.each_mut().map(|shapes| {
             let gives_values = |(name, given): &mut (String, Vec<i64>)| {
@@ -84,7 +85,7 @@ impl Profile {
                 values: range("value", name, &values, sample.and_then(|it| it.values.as_ref()))?,
             });
         }
-        [options.min_shapes, _, options.max_shapes] = bounds;
+        [options.min_shapes, options.opt_shapes, options.max_shapes] = bounds;
         Ok(profile)
     }
 }

@@ -39,6 +39,7 @@ pub static CHECKS: &[&Check] = &[
     &model::UNSUPPORTED_INTERFACE,
     &element_limit::TOO_MANY_ELEMENTS,
     &model::LIBRARY_TOO_NEW,
+    &model::UNKNOWN_TO_PROVIDER,
     &export::CONSTANT_MODEL,
     &export::CONSTANT_OUTPUT,
     &narrowing::FLOAT64,

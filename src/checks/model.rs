@@ -5,7 +5,7 @@ use trtmend_ir::graph::{Declaration, Element, Function, Model, Tensor, ValueId};
 use trtmend_ir::target::{Feature, MOST_AXES, Target, is_standard_operator};
 use trtmend_operators::NAMESPACE;
 
-use crate::engine::{Check, Finding, Judge, Library, Uses, misleading_axis_names};
+use crate::engine::{Check, Finding, Judge, Library, Uses, misleading_axis_names, provider};
 use crate::options::Options;
 
 pub static UNUSED_INITIALIZER: Check = Check {
@@ -95,7 +95,7 @@ pub static LIBRARY_TOO_NEW: Check = Check {
     name: "library-too-new",
     blocks: false,
     doc: "The model has plugin nodes, but `libtrtmend_plugins.so` is built for TensorRT 10 and 11, \
-unless `TENSORRT_INCLUDE_DIR` names the headers of 8.6.",
+unless `TENSORRT_INCLUDE_DIR` names the headers of 8.5 or 8.6.",
     judge: Judge::AsWritten(library_too_new),
 };
 
@@ -129,7 +129,7 @@ fn library_too_new(model: &Model, &Options { target, .. }: &Options) -> Vec<Find
     }
     vec![Finding::new(
         format!("the usual plugin library loads in TensorRT 10 and 11, not in {target}"),
-        "Pass --plugins never. For TensorRT 8.6, the library can be built with TENSORRT_INCLUDE_DIR.",
+        "Pass --plugins never. For TensorRT 8.5 and 8.6, the library can be built with TENSORRT_INCLUDE_DIR.",
     )]
 }
 
@@ -144,6 +144,18 @@ fn misreading(name: &str, library: &Library, target: Target) -> Option<String> {
             .then(|| format!("TensorRT cannot tell apart the functions named {name}"))
     }
 }
+
+pub static UNKNOWN_TO_PROVIDER: Check = Check {
+    name: "unknown-to-provider",
+    blocks: true,
+    doc: "With `--plugins onnxruntime`, a plugin node outside the domain `trt.plugins`. ONNX Runtime would not hand it to TensorRT as a plugin.",
+    judge: Judge::AsRead(|model, options| {
+        let cause = format!("ONNX Runtime knows plugins only in the domain {}", provider::DOMAIN);
+        let nodes = model.nodes();
+        let found = nodes.iter().any(|node| provider::is_misplaced(node, options));
+        found.then(|| Finding::new(cause, "Move it there.")).into_iter().collect()
+    }),
+};
 
 pub static NOT_FOR_TENSORRT: Check = Check {
     name: "scn-file",

@@ -23,7 +23,7 @@ use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
 use super::survey::{self, Survey};
 use super::sweep::{Offer, Sweep};
-use super::{axis_names, call_graph, finish};
+use super::{axis_names, call_graph, finish, provider};
 use crate::options::Options;
 
 /// Real models settle within three sweeps.
@@ -38,6 +38,7 @@ pub static STEPS: &[&About] = &[
     &axis_names::AXIS_NAME,
     &finish::OPSET_IMPORTS,
     &finish::FALLBACK_FUNCTION,
+    &provider::PROVIDER_DOMAIN,
     &LEFT_OUT,
 ];
 
@@ -113,6 +114,7 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     if let Some(what) = (rulebook.import)(model, options)? {
         journal.note(&SPARSE_NETWORK, what);
     }
+    let was_for_provider = provider::restore_plugins(model, options);
     axis_names::drop_misleading(model, options, &mut journal);
     let original = finish::Original::take_from(model, &options.catalog, &mut journal);
     let functions = take(&mut model.functions);
@@ -176,6 +178,7 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
         );
     }
     original.complete(model, &fallbacks, &options.catalog, &mut journal);
+    provider::note(model, options, was_for_provider, &mut journal);
     after.extend(survey::whole(checks, |judge| match judge {
         Judge::AsWritten(find) => Some(find(model, options)),
         _ => None,

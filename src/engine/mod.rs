@@ -19,6 +19,7 @@ mod operands;
 mod origin;
 mod outcome;
 mod passed;
+pub mod provider;
 mod request;
 mod restriction;
 mod rule;

@@ -54,12 +54,12 @@ impl Report {
 }
 
 impl Engine {
-    /// The last lines of the report. The next command follows them, if there is one.
-    pub(super) fn verdict(&self) -> Vec<String> {
+    /// The first lines of the report, and those that lead to the next command, if there is one.
+    pub(super) fn verdict(&self) -> (Vec<String>, Vec<String>) {
         let Self { builder, builds, .. } = self;
         let effort = format!("{builds} build{}", if *builds == 1 { "" } else { "s" });
         let Some(path) = &self.path else {
-            let mut lines = vec![match builds {
+            let verdict = vec![match builds {
                 0 => {
                     format!("No engine. {builder} was not asked, since it may build this wrongly.")
                 }
@@ -71,13 +71,12 @@ impl Engine {
             };
             let reduced =
                 |path| format!("{path} has the failing part, with {weights}. To see it fail:");
-            lines.extend(self.reduced.as_ref().map(reduced));
-            return lines;
+            return (verdict, self.reduced.iter().map(reduced).collect());
         };
         let run = match &self.not_run {
             Some(cause) => format!("The engine was built and not run: {cause}."),
             None => "It ran, and its answers are ONNX Runtime's.".to_owned(),
         };
-        vec![format!("{builder} built {path}, in {effort}."), format!("{run} To time it:")]
+        (vec![format!("{builder} built {path}, in {effort}."), run], vec!["To time it:".to_owned()])
     }
 }

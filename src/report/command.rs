@@ -18,7 +18,7 @@ pub fn build(
 ) -> String {
     let ours = options.plugin_library.clone().unwrap_or(PLUGIN_LIBRARY.into());
     let libraries = [&Vec::from_iter(has_plugins.then_some(ours))[..], outside_libraries].concat();
-    build_for(path, options, &libraries, [&profile.min, &profile.max, &profile.max], types)
+    build_for(path, options, &libraries, [&profile.min, &profile.usual, &profile.max], types)
 }
 
 /// Builds the model at `path` for the least, the usual and the most of `shapes`.
@@ -120,8 +120,9 @@ pub fn confirm(Subject { path, options, outside_libraries, .. }: &Subject) -> St
 }
 
 fn bounds(options: &Options) -> impl Iterator<Item = (&'static str, String)> {
-    let both = [("min-shapes", &options.min_shapes), ("max-shapes", &options.max_shapes)];
-    both.into_iter()
+    let Options { min_shapes, opt_shapes, max_shapes, .. } = options;
+    [("min-shapes", min_shapes), ("opt-shapes", opt_shapes), ("max-shapes", max_shapes)]
+        .into_iter()
         .filter(|(_, shapes)| !shapes.is_empty())
         .map(|(flag, it)| (flag, it.to_string()))
 }

@@ -14,7 +14,8 @@ use trtmend_ir::printable::escaped;
 
 use crate::engine::{Change, Finding, LoggedPatch, Narrowing};
 
-/// The result of [`check`](crate::check) or [`fix`](crate::fix). It displays as the command's text.
+/// The result of [`check`](crate::check) or [`fix`](crate::fix). It displays as the command's
+/// text, and with `{:#}` as that of `--verbose`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {

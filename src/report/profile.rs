@@ -10,6 +10,7 @@ use crate::{Options, Shapes};
 #[derive(Debug, Default)]
 pub struct Profile {
     pub min: Shapes,
+    pub usual: Shapes,
     pub max: Shapes,
     /// The inputs that the user gave no bound for, whose dynamic axes are 1 here.
     pub guessed: Vec<String>,
@@ -20,8 +21,8 @@ impl Profile {
     pub fn new(model: &Model, options: &Options) -> Result<Self, Error> {
         let invalid = |message| Err(Error::InvalidOption(message));
         let inputs: Vec<_> = model.fed_inputs().into_iter().map(|it| &model.values[it]).collect();
-        options.min_shapes.check_against(model)?;
-        options.max_shapes.check_against(model)?;
+        let given = [&options.min_shapes, &options.opt_shapes, &options.max_shapes];
+        given.iter().try_for_each(|shapes| shapes.check_against(model))?;
         let mut profile = Self::default();
         for input in inputs {
             let (name, declared) =
@@ -30,18 +31,23 @@ impl Profile {
                 continue;
             }
             let ones: Vec<_> = declared.iter().map(|dim| dim.unwrap_or(1)).collect();
-            let (min, max) = (options.min_shapes.get(name), options.max_shapes.get(name));
-            if max.is_none() {
+            let [min, usual, max] = given.map(|shapes| shapes.get(name));
+            if max.or(usual).is_none() {
                 profile.guessed.push(name.clone());
             }
-            let (min, max) = (min.or(max).unwrap_or(&ones), max.or(min).unwrap_or(&ones));
-            if min.iter().zip(max).any(|(min, max)| min > max) {
-                let (min, max) = (spell(min), spell(max));
-                return invalid(format!(
-                    "the smallest shape of {name:?}, {min}, exceeds its largest, {max}"
-                ));
+            let usual = usual.or(max).or(min).unwrap_or(&ones);
+            let (min, max) = (min.unwrap_or(usual), max.unwrap_or(usual));
+            let [least, middle, most] = [("smallest", min), ("usual", usual), ("largest", max)];
+            for ((low, less), (high, more)) in [(least, most), (least, middle), (middle, most)] {
+                if less.iter().zip(more).any(|(less, more)| less > more) {
+                    let (less, more) = (spell(less), spell(more));
+                    return invalid(format!(
+                        "the {low} shape of {name:?}, {less}, exceeds its {high}, {more}"
+                    ));
+                }
             }
             profile.min.0.push((name.clone(), min.clone()));
+            profile.usual.0.push((name.clone(), usual.clone()));
             profile.max.0.push((name.clone(), max.clone()));
         }
         Ok(profile)

@@ -5,22 +5,39 @@ use std::fmt::{self, Display, Formatter};
 use trtmend_ir::printable::printable;
 
 use super::{Engine, Report};
-use crate::engine::{Finding, LoggedPatch, Narrowing};
+use crate::engine::{Change, Finding, Grade, LoggedPatch, Narrowing};
 
-/// The JSON form lists every edit.
+/// The verbose and the JSON form list every edit.
 const EDITS_SHOWN: usize = 4;
 
+/// The changes that tidy a model or keep it valid. They are exact, and few users need to read them.
+const ROUTINE: [&str; 8] = [
+    "computed-constant",
+    "dead-code",
+    "fallback-function",
+    "function-call",
+    "opset-import",
+    "outdated-node",
+    "plugin-types",
+    "repeat-without-effect",
+];
+
 impl Display for Report {
+    /// With `{:#}`, routine changes and long lists of edits are written out.
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut sections = vec![section("Patches:", self.patches.iter().flatten().map(patch))];
-        sections.push(self.changes_section());
-        sections.push(section("Precision:", self.precision.iter().flat_map(precision)));
-        sections.push(section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))));
-        sections.push(section("Warnings:", self.warnings.iter().flat_map(finding)));
-        sections.push(section("Blockers:", self.blockers.iter().flat_map(finding)));
-        let mut verdict = self.engine.as_ref().map_or_else(|| self.verdict(), Engine::verdict);
-        verdict.extend((!self.next_command.is_empty()).then(|| format!("  {}", self.next_command)));
-        sections.push(verdict);
+        let (verdict, mut next) =
+            self.engine.as_ref().map_or_else(|| self.verdict(), Engine::verdict);
+        next.extend((!self.next_command.is_empty()).then(|| format!("  {}", self.next_command)));
+        let sections = [
+            verdict,
+            section("Blockers:", self.blockers.iter().flat_map(finding)),
+            section("Warnings:", self.warnings.iter().flat_map(finding)),
+            self.changes_section(f.alternate()),
+            section("Precision:", self.precision.iter().flat_map(precision)),
+            section("Assumed:", self.assumptions.iter().map(|it| format!("  {it}"))),
+            section("Patches:", self.patches.iter().flatten().map(patch)),
+            next,
+        ];
         for (position, lines) in sections.iter().filter(|lines| !lines.is_empty()).enumerate() {
             f.write_str(if position == 0 { "" } else { "\n" })?;
             lines.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
@@ -30,45 +47,63 @@ impl Display for Report {
 }
 
 impl Report {
-    fn changes_section(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        for change in &self.changes {
-            lines.push(format!("  {} ({}): {}", change.rule, change.grade, change.why));
-            for edit in change.edits.iter().take(EDITS_SHOWN) {
-                lines.push(format!("    {}{}", subject(&edit.node, &edit.op, " "), edit.what));
-            }
-            let more = change.edits.len().saturating_sub(EDITS_SHOWN);
-            lines.extend((more > 0).then(|| format!("    and {more} more")));
-            let mut errors: Vec<_> =
-                change.edits.iter().filter_map(|it| it.builder_said.as_ref()).collect();
-            errors.dedup();
-            lines.extend(errors.iter().map(|error| format!("    The builder had said: {error}")));
+    fn changes_section(&self, is_verbose: bool) -> Vec<String> {
+        let (routine, mut notable): (Vec<_>, Vec<_>) = self.changes.iter().partition(|change| {
+            let was_asked_for = change.edits.iter().any(|it| it.builder_said.is_some());
+            ROUTINE.contains(&change.rule) && !was_asked_for && !is_verbose
+        });
+        notable.sort_by_key(|change| change.grade == Grade::Exact);
+        let shown = if is_verbose { usize::MAX } else { EDITS_SHOWN };
+        let mut lines: Vec<_> = notable.into_iter().flat_map(|it| change(it, shown)).collect();
+        if !routine.is_empty() {
+            let names: Vec<_> = routine.iter().map(|change| change.rule).collect();
+            lines.push(format!("  Routine and exact: {} (see --verbose).", names.join(", ")));
         }
         section(if self.is_written { "Changed:" } else { "`trtmend fix` would change:" }, lines)
     }
 
-    fn verdict(&self) -> Vec<String> {
+    /// The first lines of the report, and those that lead to the next command.
+    fn verdict(&self) -> (Vec<String>, Vec<String>) {
         let (target, count) = (&self.target, self.blockers.len());
-        let blockers = format!("{count} blocker{} for {target}", if count == 1 { "" } else { "s" });
         let tool = if self.next_command.starts_with("trtexec") {
             ""
         } else {
             " with TensorRT-RTX's trtexec"
         };
         if let Some(command) = &self.confirming_command {
-            return vec![
-                format!(
-                    "The model has no known blockers for {target}. To be sure, ask TensorRT itself:"
-                ),
+            let next = [
+                "To be sure, ask TensorRT itself:".to_owned(),
                 format!("  {command}"),
                 format!("Or build it yourself{tool}:"),
             ];
+            return (vec![format!("The model has no known blockers for {target}.")], next.into());
         }
-        vec![match self.blockers.iter().filter(|blocker| blocker.fixable).count() {
-            0 => format!("{blockers}. Once that is dealt with, build it{tool}:"),
-            fixable => format!("{blockers}, of which `trtmend fix` repairs {fixable}:"),
-        }]
+        let blockers = format!(
+            "The model has {count} blocker{} for {target}",
+            if count == 1 { "" } else { "s" }
+        );
+        let (verdict, next) = match self.blockers.iter().filter(|blocker| blocker.fixable).count() {
+            0 => (format!("{blockers}."), format!("Once that is dealt with, build it{tool}:")),
+            fixable => (
+                format!("{blockers}, of which `trtmend fix` repairs {fixable}."),
+                "To fix it:".to_owned(),
+            ),
+        };
+        (vec![verdict], vec![next])
     }
+}
+
+fn change(Change { rule, grade, why, edits }: &Change, shown: usize) -> Vec<String> {
+    let mut lines = vec![format!("  {rule} ({grade}): {why}")];
+    for edit in edits.iter().take(shown) {
+        lines.push(format!("    {}{}", subject(&edit.node, &edit.op, " "), edit.what));
+    }
+    let more = edits.len().saturating_sub(shown);
+    lines.extend((more > 0).then(|| format!("    and {more} more")));
+    let mut errors: Vec<_> = edits.iter().filter_map(|it| it.builder_said.as_ref()).collect();
+    errors.dedup();
+    lines.extend(errors.iter().map(|error| format!("    The builder had said: {error}")));
+    lines
 }
 
 fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {

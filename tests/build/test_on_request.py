@@ -19,7 +19,7 @@ ON_REQUEST = re.findall(r"^## (.*)\n\n.* Only on request\.", REFERENCE, re.M)
 UNCONDITIONAL = re.findall(r"^## (.*)\n\n.* Grade: (?:exact|changes rounding)\.$", REFERENCE, re.M)
 ROUNDING = 1e-5
 STEPS = ["axis-name", "dead-code", "opset-import", "fallback-function", "patch-left-out"]
-STEPS += ["sparse-network", "precision", "plugin-types"]
+STEPS += ["sparse-network", "provider-domain", "precision", "plugin-types"]
 
 
 def assert_keeps_values(trtmend, sketch, rules, tolerance):

@@ -121,3 +121,13 @@ def test_explain_lists_the_names_that_it_knows(trtmend):
     assert "| `padding_mode` |" in trtmend("explain", "GridSampler").stdout
     done = trtmend("explain", "nothing")
     assert (done.returncode, "slice-bounds" in done.stderr) == (2, True)
+
+
+def test_a_report_leads_with_its_verdict_and_folds_routine_changes(trtmend):
+    command = "fix", ROOT / "examples/pointnet.onnx", "-o", "fixed.onnx"
+    short, long = trtmend(*command).stdout, trtmend(*command, "--verbose").stdout
+    assert short.startswith("The model has no known blockers for trt10.7.\n\nChanged:\n  three-")
+    [folded] = [it for it in short.splitlines() if "opset-import" in it]
+    assert "dead-code" in folded and "the opset was raised" not in short
+    for change in trtmend.report(*command)["changes"]:
+        assert all(edit["what"] in long for edit in change["edits"])

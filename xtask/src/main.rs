@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use trtmend_ptx::Generated;
+use trtmend_ptx::{Generated, Project};
 
 const CRATES_WITH_KERNELS: [&str; 3] = ["plugins/sdk", "plugins/operators", "examples/plugin"];
 
@@ -26,6 +26,8 @@ enum Task {
     Ptx,
     /// Translate TensorRT's plain structs and enums to Rust (needs libclang; see LIBCLANG_PATH)
     Bindings,
+    /// Print the folder of the standard library's source, and install that if it is missing
+    RustSource,
 }
 
 fn main() -> Result<()> {
@@ -36,6 +38,11 @@ fn main() -> Result<()> {
         Task::Ptx => CRATES_WITH_KERNELS.iter().try_for_each(|folder| {
             trtmend_ptx::compile(Path::new(folder))?.iter().try_for_each(|file| file.save(check))
         }),
+        Task::RustSource => {
+            let project = Project::read(Path::new(CRATES_WITH_KERNELS[0]))?;
+            println!("{}", project.standard_library()?.display());
+            Ok(())
+        }
         Task::Bindings => {
             let path = "plugins/tensorrt/src/nvinfer.rs".into();
             Generated { path, text: bindings::generate()? }.save(check)

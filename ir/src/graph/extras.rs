@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Element, Graph, ValueId};
+use super::{Declaration, Element, Graph, ValueId};
 use crate::proto;
 use crate::proto::tensor_shape_proto::{Dimension, dimension};
 use crate::proto::type_proto::Value::TensorType;
@@ -37,6 +37,16 @@ impl GraphExtras {
         let entries = self.rest.value_info.drain(..).zip(self.annotated.drain(..));
         (self.rest.value_info, self.annotated) =
             entries.filter(|(_, value)| !value.is_some_and(&is_wrong)).unzip();
+    }
+
+    /// Adds what is `known` of a value, unless the graph declares it already.
+    pub fn declare(&mut self, value: ValueId, known: Declaration) {
+        let is_new = !self.annotated.contains(&Some(value));
+        let Some(element) = known.element.filter(|_| is_new) else { return };
+        let axis = |length: Option<i64>| length.map(dimension::Value::DimValue);
+        let axes = known.shape.map(|it| it.into_iter().map(axis).collect());
+        self.rest.value_info.push(typed(element, axes));
+        self.annotated.push(Some(value));
     }
 
     pub fn has_sparse_initializers(&self) -> bool {

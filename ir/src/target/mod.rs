@@ -1,20 +1,19 @@
 //! The TensorRT release that a model is meant for.
 
+mod spelling;
 mod table;
 
 use std::fmt;
-use std::str::FromStr;
 
 pub use table::{Feature, describe_table, is_standard_operator, support_of};
-
-use crate::error::Error;
 
 /// The highest rank of a tensor, in every release.
 pub const MOST_AXES: usize = 8;
 
 pub const LARGEST_TOP_K: i64 = 3840;
 
-/// A release of TensorRT or TensorRT-RTX, parsed from `trt7.0` to `trt11.N`, `rtx1.N` or `auto`.
+/// A release of TensorRT or TensorRT-RTX, parsed from `trt7.0` to `trt11.N`, `rtx1.N`, `auto`, or
+/// the name of a platform such as `jetpack6.2`.
 ///
 /// The default is `trt10.7`, whose results also hold for later TensorRT.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,28 +101,6 @@ impl Default for Target {
     }
 }
 
-impl FromStr for Target {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        if text == "auto" {
-            return Ok(Self::AUTO);
-        }
-        let parse = || {
-            let (product, majors) = match text.get(..3)? {
-                "trt" => (Product::TensorRt, 7..=11),
-                "rtx" => (Product::Rtx, 1..=1),
-                _ => return None,
-            };
-            let (major, minor) = text[3..].split_once('.')?;
-            let version = (major.parse().ok()?, minor.parse().ok()?);
-            majors.contains(&version.0).then_some(Self { product, version })
-        };
-        let message = || format!("{text:?} is not a target: use trt7.0 to trt11.N, rtx1.N or auto");
-        parse().ok_or_else(|| Error::InvalidOption(message()))
-    }
-}
-
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::AUTO {
@@ -152,13 +129,5 @@ mod tests {
     fn products_do_not_share_versions() {
         assert!(target("trt8.5").imports("", "NonZero"));
         assert!(!target("rtx1.7").imports("", "NonZero"));
-    }
-
-    #[test]
-    fn refuses_what_is_not_a_release() {
-        for text in ["", "trt", "trt10", "trt6.0", "trt12.0", "rtx2.0", "10.7", "trt10.x", "tré1.0"]
-        {
-            assert!(text.parse::<Target>().is_err(), "{text}");
-        }
     }
 }

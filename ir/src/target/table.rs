@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::spelling::describe_platforms;
 use super::{Support, Version};
 
 /// The one release of TensorRT-RTX that was run.
@@ -189,5 +190,5 @@ pub fn describe_table() -> String {
             let _ = writeln!(text, "| {} | {} | {what} |", cell(support.trt), cell(support.rtx));
         }
     }
-    text
+    text + "\n## Platforms\n\n`--target` also takes these names.\n\n" + &describe_platforms()
 }

@@ -16,7 +16,7 @@ pub use generated::Generated;
 use trtmend_device::Module;
 
 use crate::assembly::Assembly;
-use crate::toolchain::Project;
+pub use crate::toolchain::Project;
 
 /// The `kernel.ptx` of each `kernel.rs` that defines kernels, in the crate that is in `folder`.
 pub fn compile(folder: &Path) -> Result<Vec<Generated>> {

@@ -96,7 +96,7 @@ impl Project {
     }
 
     /// The source of `core`, which has to be compiled for the GPU too.
-    fn standard_library(&self) -> Result<PathBuf> {
+    pub fn standard_library(&self) -> Result<PathBuf> {
         const WITHIN_PREFIX: &str = "lib/rustlib/src/rust/library";
         let sysroot = run(Command::new("rustc").arg("--print=sysroot").current_dir(&self.folder))?;
         let conda_prefix = self.scratch.join(format!("rust-src-{}", self.rust));

@@ -138,14 +138,23 @@ private:
     }
 
     static DynamicPluginTensorDesc linear(DataType type, Dims const& dims, Dims const& max) {
-        return {{dims, type, TensorFormat::kLINEAR, 1.0F}, max, max, max};
+        DynamicPluginTensorDesc tensor{};
+        tensor.desc = {dims, type, TensorFormat::kLINEAR, 1.0F};
+        tensor.min = tensor.max = max;
+#if NV_TENSORRT_MAJOR >= 10
+        tensor.opt = max;
+#endif
+        return tensor;
     }
 
     static size_t sizeOf(Array const& array) {
         static std::map<DataType, size_t> const kSizes{
-            {DataType::kBOOL, 1},  {DataType::kUINT8, 1}, {DataType::kINT8, 1},
-            {DataType::kHALF, 2},  {DataType::kBF16, 2},  {DataType::kFLOAT, 4},
-            {DataType::kINT32, 4}, {DataType::kINT64, 8}};
+            {DataType::kBOOL, 1}, {DataType::kUINT8, 1}, {DataType::kINT8, 1},
+            {DataType::kHALF, 2}, {DataType::kFLOAT, 4}, {DataType::kINT32, 4},
+#if NV_TENSORRT_MAJOR >= 10
+            {DataType::kBF16, 2}, {DataType::kINT64, 8},
+#endif
+        };
         return std::accumulate(array.dims.d, array.dims.d + array.dims.nbDims,
                                kSizes.at(array.type), std::multiplies<size_t>());
     }

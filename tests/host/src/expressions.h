@@ -5,10 +5,13 @@
 
 #include <deque>
 #include <functional>
+#include <limits>
 
 namespace host {
 
 using Shapes = std::vector<Dims>;
+// It has 32 bits before TensorRT 10.
+using Length = decltype(+Dims{}.d[0]);
 
 class Expression final : public IDimensionExpr, private apiv::VDimensionExpr {
 public:
@@ -25,8 +28,12 @@ public:
     int64_t evaluate(Shapes const& inputs) const { return mEvaluate(inputs); }
 
     bool isConstant() const override { return mIsConstant; }
-    int64_t getConstantValue() const override { return mIsConstant ? evaluate({}) : INT64_MIN; }
+    Length getConstantValue() const override {
+        return mIsConstant ? evaluate({}) : std::numeric_limits<Length>::min();
+    }
+#if NV_TENSORRT_MAJOR >= 10
     bool isSizeTensor() const override { return false; }
+#endif
 
 private:
     bool mIsConstant;
@@ -49,7 +56,7 @@ public:
         return shape;
     }
 
-    IDimensionExpr const* constant(int64_t value) override {
+    IDimensionExpr const* constant(Length value) override {
         return &mExpressions.emplace_back(true, [=](Shapes const&) { return value; });
     }
 
@@ -62,11 +69,13 @@ public:
         return &mExpressions.emplace_back(first.isConstant() && second.isConstant(), evaluate);
     }
 
+#if NV_TENSORRT_MAJOR >= 10
     // The host offers no data-dependent shapes.
     IDimensionExpr const* declareSizeTensor(int32_t, IDimensionExpr const&,
                                             IDimensionExpr const&) override {
         return nullptr;
     }
+#endif
 
 private:
     static int64_t floorDivide(int64_t a, int64_t b) {

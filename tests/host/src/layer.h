@@ -7,6 +7,11 @@
 
 namespace host {
 
+#if NV_TENSORRT_MAJOR < 10
+using IPluginCreatorInterface = IPluginCreator;
+enum class TensorRTPhase { kBUILD, kRUNTIME };
+#endif
+
 // The inputs of a layer and then its outputs, as format negotiation numbers them.
 struct Connections {
     std::vector<DynamicPluginTensorDesc> all;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "v2_layer.h"
+#if NV_TENSORRT_MAJOR >= 10
 #include "v3_layer.h"
+#endif
 
 #include <dlfcn.h>
 
@@ -24,15 +26,17 @@ Function* symbol(void* library, char const* name) {
 class Creators {
 public:
     // Calls the library's two entry points, as IPluginRegistry::loadLibrary does.
-    void loadDirectly(std::string const& path, ILoggerFinder* finder) {
+    void loadDirectly(std::string const& path, void* finder) {
         auto* const library = openLibrary(path);
-        symbol<void(ILoggerFinder*)>(library, "setLoggerFinder")(finder);
+        symbol<void(void*)>(library, "setLoggerFinder")(finder);
         int32_t count = 0;
+        auto const name = NV_TENSORRT_MAJOR < 10 ? "getPluginCreators" : "getCreators";
         auto const* const creators =
-            symbol<IPluginCreatorInterface* const*(int32_t&)>(library, "getCreators")(count);
+            symbol<IPluginCreatorInterface* const*(int32_t&)>(library, name)(count);
         mAll.assign(creators, creators + count);
     }
 
+#if NV_TENSORRT_MAJOR >= 10
     // Takes the creators from the registry of a real TensorRT. Each step is a way to load `path`.
     void loadInto(std::string const& tensorrt, std::string const& path,
                   std::vector<std::string> const& steps) {
@@ -55,6 +59,7 @@ public:
         auto const* const creators = registry.getAllCreators(&count);
         mAll.assign(creators, creators + count);
     }
+#endif
 
     // Each one's name, version and namespace.
     std::vector<std::vector<std::string>> identities() const {
@@ -79,26 +84,34 @@ public:
     }
 
 private:
+#if NV_TENSORRT_MAJOR >= 10
     static bool isV3(IPluginCreatorInterface* creator) {
         return creator->getInterfaceInfo().kind == std::string("PLUGIN CREATOR_V3ONE");
     }
+#endif
 
     static std::vector<std::string> identity(IPluginCreatorInterface* creator) {
         auto const of = [](auto* it) -> std::vector<std::string> {
             return {it->getPluginName(), it->getPluginVersion(), it->getPluginNamespace()};
         };
-        return isV3(creator) ? of(static_cast<IPluginCreatorV3One*>(creator))
-                             : of(static_cast<IPluginCreator*>(creator));
+#if NV_TENSORRT_MAJOR >= 10
+        if (isV3(creator)) {
+            return of(static_cast<IPluginCreatorV3One*>(creator));
+        }
+#endif
+        return of(static_cast<IPluginCreator*>(creator));
     }
 
     static std::unique_ptr<Layer> create(IPluginCreatorInterface* creator,
                                          std::vector<Field> const& fields, TensorRTPhase phase) {
         return withCollection(fields, [&](auto const* collection) -> std::unique_ptr<Layer> {
+#if NV_TENSORRT_MAJOR >= 10
             if (isV3(creator)) {
                 auto& v3 = static_cast<IPluginCreatorV3One&>(*creator);
                 return std::make_unique<V3Layer>(v3.createPlugin("node", collection, phase),
                                                  "createPlugin");
             }
+#endif
             auto& v2 = static_cast<IPluginCreator&>(*creator);
             if (phase == TensorRTPhase::kBUILD) {
                 return std::make_unique<V2Layer>(v2.createPlugin("node", collection),

@@ -26,9 +26,15 @@ private:
     std::vector<std::string> mErrors;
 } gLog;
 
+#if NV_TENSORRT_MAJOR >= 10
 struct Finder final : ILoggerFinder {
     ILogger* findLogger() override { return &gLog; }
-} gFinder;
+} gOwnFinder;
+ILoggerFinder* const gFinder = &gOwnFinder;
+#else
+// TensorRT 8.5 has none.
+void* const gFinder = nullptr;
+#endif
 
 ILogger* gGlobalLogger = nullptr;
 
@@ -38,17 +44,19 @@ public:
     std::string serve(Request request) {
         auto const command = request.word();
         if (command == "load") {
-            auto const withFinder = request.number() != 0;
+            auto const withFinder = request.number() != 0 && gFinder;
             gGlobalLogger = withFinder ? nullptr : &gLog;
-            mCreators.loadDirectly(path(request), withFinder ? &gFinder : nullptr);
+            mCreators.loadDirectly(path(request), withFinder ? gFinder : nullptr);
             return json(mCreators.identities());
         }
+#if NV_TENSORRT_MAJOR >= 10
         if (command == "load-into") {
             auto const tensorrt = path(request);
             auto const library = path(request);
             mCreators.loadInto(tensorrt, library, request.list(&Request::word));
             return json(mCreators.identities());
         }
+#endif
         if (command == "build") {
             auto const identity = request.list(&Request::word);
             auto const attributes = request.list(&Request::field);

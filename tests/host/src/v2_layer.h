@@ -11,7 +11,7 @@ public:
         // The top byte names the interface, and the rest the headers that it was compiled with.
         auto const version = plugin->getTensorRTVersion();
         require(PluginVersion(version >> 24) == PluginVersion::kV2_DYNAMICEXT &&
-                    (version & 0xFFFFFF) / 10000 == NV_TENSORRT_MAJOR,
+                    (version & 0xFFFFFF) == NV_TENSORRT_VERSION,
                 "getTensorRTVersion");
         mPlugin = static_cast<IPluginV2DynamicExt*>(plugin);
     }

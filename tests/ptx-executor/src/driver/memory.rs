@@ -85,6 +85,20 @@ extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> Status {
     })
 }
 
+/// Knows only `CU_POINTER_ATTRIBUTE_BUFFER_ID`, for the current context's memory.
+#[unsafe(no_mangle)]
+extern "C" fn cuPointerGetAttribute(id: Out<u64>, attribute: u32, address: u64) -> Status {
+    const BUFFER_ID: u32 = 7;
+    call(|driver| {
+        let context = driver.current()?;
+        if attribute != BUFFER_ID {
+            return Err(Status::NOT_SUPPORTED);
+        }
+        context.memory.read(address, 1).or(Err(Status::INVALID_VALUE))?;
+        put(id, context.id.rotate_right(8) ^ address)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFree_v2(address: u64) -> Status {
     call(|driver| {

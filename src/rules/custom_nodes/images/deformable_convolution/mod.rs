@@ -107,8 +107,7 @@ struct Convolution<'b> {
 
 fn apply(cx: &Context) -> Outcome {
     let is_imported = cx.options.target.imports("", "DeformConv");
-    let is_ours_wanted =
-        cx.options.plugins == Plugins::Require && cx.options.route() == Route::Plugin;
+    let is_ours_wanted = cx.options.plugins.are_required() && cx.options.route() == Route::Plugin;
     let read = match (cx.domain.as_str(), cx.op.as_str()) {
         ("", "DeformConv") if !is_imported || is_ours_wanted || is_unusual_deform_conv(cx) => {
             spellings::standard

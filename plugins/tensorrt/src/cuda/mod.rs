@@ -1,47 +1,20 @@
 //! All calls of the CUDA driver. Contexts and streams are TensorRT's, and only borrowed here.
 
+mod context;
+
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
 use cudarc::driver::{DriverError, result, sys};
 use trtmend_device::{Global, Module};
 use trtmend_sdk::launch::{self, Geometry, Queue};
 
+use self::context::Context;
 use crate::error::{Error, Result, lock};
-
-#[derive(Clone, Copy)]
-struct Context {
-    handle: sys::CUcontext,
-    /// A new context can get a destroyed one's handle, but never its id.
-    id: u64,
-}
-
-impl Context {
-    fn current() -> Result<Option<Self>> {
-        // SAFETY: this loads the driver, as cudarc's first call would, which panics without one.
-        static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
-
-        if !*HAS_DRIVER {
-            return Err(Error::NoDriver);
-        }
-        // The toolkit's stub has every function, and fails them all, even those that name an error.
-        let handle = match result::ctx::get_current() {
-            Err(DriverError(sys::CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
-                return Err(Error::StubDriver);
-            }
-            current => current?,
-        };
-        let Some(handle) = handle else { return Ok(None) };
-        let mut id = 0;
-        // SAFETY: the driver has just given this context.
-        unsafe { sys::cuCtxGetId(handle, &mut id) }.result()?;
-        Ok(Some(Self { handle, id }))
-    }
-}
 
 /// A module as loaded into one context. The driver unloads it with that.
 struct Loaded {
