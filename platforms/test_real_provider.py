@@ -1,4 +1,4 @@
-"""ONNX Runtime finds our plugins through its TensorRT provider, and resolves graphs that call them."""
+"""ONNX Runtime's TensorRT provider finds our plugins, and resolves graphs that call them."""
 
 import onnxruntime
 import pytest
@@ -8,7 +8,10 @@ from harness import Trtmend, one_node
 from operators import EXAMPLES
 from plugin_build import ROOT, binaries
 
-MODELS = [ROOT / "examples/pointnet.onnx", *sorted(ROOT.glob("tests/cases/*/net_*_custom_*.onnx"))]
+MODELS = [
+    ROOT / "examples/pointnet.onnx",
+    *sorted(ROOT.glob("tests/cases/*/net_*_custom_*/model.onnx")),
+]
 
 
 def load(trtmend, model, plugins):
@@ -21,7 +24,7 @@ def load(trtmend, model, plugins):
     assert [it.name for it in session.outputs_meta] == [it.name for it in fixed.model.graph.output]
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda it: it.stem)
+@pytest.mark.parametrize("model", MODELS, ids=lambda it: it.parent.name)
 def test_networks_load(tmp_path, model):
     load(Trtmend(tmp_path), model, "onnxruntime")
 

@@ -14,6 +14,7 @@ import numpy as np
 
 import toolkit
 from device import Buffer, Device
+from operators._workload import Workload
 from plugin_host import Driver
 
 Prepared = tuple[list[Buffer], Callable[[], None]]
@@ -193,3 +194,9 @@ BY_OPERATOR: dict[str, Callable[..., Prepared]] = {
     "Voxelize": voxelize,
     "BevPool": bev_pool,
 }
+
+
+def of(workload: Workload) -> Callable[..., Prepared] | None:
+    """The baselines have no float16, and only that of BevPool widens its inputs."""
+    is_narrow = workload.op != "BevPool" and any(it.dtype == "f2" for it in workload.inputs)
+    return None if is_narrow else BY_OPERATOR.get(workload.op)

@@ -30,13 +30,13 @@ def count_plugin(workload: Workload) -> Counted:
 def count(workload: Workload) -> Counted:
     """Runs the plugin and its baseline, whose values must agree. Without one, the reference's."""
     counted = count_plugin(workload)
-    if workload.op not in baselines.BY_OPERATOR:
+    if not (prepare := baselines.of(workload)):
         expected = MODULES[workload.op].reference(*workload.inputs, **workload.attributes)
         workload.check(counted.outputs, expected)
         return counted
     device = baselines.load(Driver.EXECUTOR)
     inputs = map(device.upload, workload.inputs)
-    outputs, enqueue = baselines.BY_OPERATOR[workload.op](device, *inputs, **workload.attributes)
+    outputs, enqueue = prepare(device, *inputs, **workload.attributes)
     before = device.counters()
     enqueue()
     counts = {name: total - before[name] for name, total in device.counters().items()}

@@ -75,7 +75,7 @@ def time(workload: Workload) -> Times:
     calls = 1 if workload.is_slow else CALLS_IN_A_GRAPH
     outputs, plugin = time_plugin(workload, CALLS_IN_A_GRAPH)
     baseline = copy = None
-    if prepare := baselines.BY_OPERATOR.get(workload.op):
+    if prepare := baselines.of(workload):
         device = baselines.load(Driver.REAL)
         inputs = map(device.upload, workload.inputs)
         buffers, enqueue = prepare(device, *inputs, **workload.attributes)

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trtmend_ir::builder::Builder;
+use trtmend_ir::builder::{Builder, Expr};
 use trtmend_ir::graph::{Graph, Node, ValueId};
 use trtmend_ir::infer::{Fact, InferredNode};
 use trtmend_ir::matching::{Producers, Term};
@@ -29,12 +29,15 @@ pub struct Context<'a> {
     pub spared: Option<&'static str>,
     /// Whether an If encloses the node.
     pub is_in_branch: bool,
+    /// Whether calls of our operators may stay as they are for now, on a route without plugins.
+    pub defers_inlining: bool,
     pub uses: &'a Uses,
     pub(super) earlier: &'a dyn Producers,
     /// The nodes that the sweep has yet to reach, with the next one last.
     pub(super) queue: &'a [(Node, usize)],
     pub(super) interface: &'a Interface,
     pub(super) lineage: &'a Lineage,
+    pub(super) shared: &'a Shared,
 }
 
 impl<'a> Deref for Context<'a> {
@@ -71,6 +74,16 @@ impl<'a> Context<'a> {
         Term::inputs_of(self.node, self.b, self.earlier)
     }
 
+    /// What an earlier patch of this sweep has made from `source` for others too, if it is in scope.
+    pub fn shared_from(&self, source: ValueId) -> Option<Expr<'a>> {
+        let made = self.shared.borrow().get(&source).copied()?;
+        self.producer(made).map(|_| self.b.value(made))
+    }
+
+    pub fn share(&self, source: ValueId, made: Expr) {
+        self.shared.borrow_mut().insert(source, made.id);
+    }
+
     pub fn is_model_input(&self, value: ValueId) -> bool {
         self.interface.inputs.contains(&value)
     }
@@ -96,3 +109,5 @@ impl Interface {
 /// Whether an `Origin`, known by its address, reaches a value. Each pair is judged once, so a whole
 /// graph's questions take linear time.
 pub(super) type Lineage = RefCell<FxHashMap<(usize, ValueId), bool>>;
+
+pub(super) type Shared = RefCell<FxHashMap<ValueId, ValueId>>;

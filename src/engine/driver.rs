@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::graph::Model;
 use trtmend_ir::infer::Facts;
+use trtmend_sdk::Route;
 
 use super::by_operator::ByOperator;
 use super::check::{Check, Judge};
@@ -17,7 +18,8 @@ use super::journal::Journal;
 use super::library::Library;
 use super::request::{LEFT_OUT, Request};
 use super::rule::Phase::{
-    Complete, Inline, Lower, OnRequest, Recognize, RecognizeOnRequest, Simplify, Translate,
+    Complete, Fuse, Inline, Lower, OnRequest, Recognize, RecognizeOnRequest, Share, Simplify,
+    Translate,
 };
 use super::rule::{About, Grade, Rule};
 use super::rulebook::Rulebook;
@@ -120,8 +122,17 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
     let functions = take(&mut model.functions);
     let library = Library::new(&functions);
     let facts = Facts::new(options.catalog.contracts());
-    let mut driver =
-        Driver { model, options, checks, disabled, requests, library: &library, facts, journal };
+    let mut driver = Driver {
+        model,
+        options,
+        checks,
+        disabled,
+        requests,
+        library: &library,
+        facts,
+        journal,
+        defers_inlining: true,
+    };
 
     if !functions.is_empty() {
         driver.sweep(&rulebook.in_phases(&[Inline]), Offer::WhereNeeded)?;
@@ -140,12 +151,23 @@ pub fn run(model: &mut Model, rulebook: &Rulebook, options: &Options) -> Result<
         _ => true,
     });
     driver.settle(&respelling)?;
+    driver.defers_inlining = false;
+    if options.route() == Route::StandardOperators && driver.calls_our_operators() {
+        driver.settle(&respelling)?;
+    }
     driver.journal.narrowing = (rulebook.narrow)(driver.model, &driver.facts, options)?;
     if let Some(narrowing) = driver.journal.narrowing.as_ref().filter(|it| it.has_changed) {
         driver
             .journal
             .note(&PRECISION, format!("the products now compute in {}", narrowing.element));
         driver.settle(&respelling)?;
+    }
+    if options.route() != Route::StandardOperators && driver.calls_our_operators() {
+        for phase in [Fuse, Share] {
+            if driver.sweep(&rulebook.in_phases(&[phase]), Offer::WhereNeeded)? {
+                driver.settle(&respelling)?;
+            }
+        }
     }
     let found = requests.iter().enumerate().filter(|(_, it)| !it.is_omission);
     let typed = requested.into_iter().map(|rule| (rule, None));
@@ -196,6 +218,7 @@ struct Driver<'a> {
     library: &'a Library<'a>,
     facts: Facts,
     journal: Journal,
+    defers_inlining: bool,
 }
 
 impl Driver<'_> {
@@ -211,7 +234,17 @@ impl Driver<'_> {
 
     /// Offers every node to `rules` once, and says whether any was patched.
     fn sweep(&mut self, rules: &[&'static Rule], offer: Offer) -> Result<bool> {
-        let Self { model, options, disabled, requests, library, facts, journal, .. } = self;
+        let Self {
+            model,
+            options,
+            disabled,
+            requests,
+            library,
+            facts,
+            journal,
+            defers_inlining,
+            ..
+        } = self;
         let opset = model.opset();
         let Model { graph, functions, values, .. } = &mut **model;
         facts.declare_inputs(graph, values, |input, axis| options.bounds(input, axis));
@@ -235,6 +268,8 @@ impl Driver<'_> {
             uses: Default::default(),
             passed: Default::default(),
             lineage: Default::default(),
+            shared: Default::default(),
+            defers_inlining: *defers_inlining,
             aliases: Default::default(),
         };
         sweep.run(graph)?;
@@ -253,6 +288,10 @@ impl Driver<'_> {
         let Sweep { opset, changed, .. } = sweep;
         model.opsets.insert(String::new(), opset);
         Ok(changed)
+    }
+
+    fn calls_our_operators(&self) -> bool {
+        self.model.uses_domain(trtmend_operators::NAMESPACE)
     }
 
     fn infer(&mut self) {

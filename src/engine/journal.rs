@@ -125,7 +125,9 @@ impl Journal {
         if let Some(request) = request {
             return self.grant(about, request, node, values, patch.what.clone());
         }
-        self.edit(about, node, values, &patch.what);
+        if node.extras.is_some() || patch.is_news {
+            self.record(about, Edit::of(node, values, patch.what.clone()));
+        }
         let (op, output) = (node.qualified_op(), node.defined().next());
         self.applied.push(Applied { rule, op, origin: node.origin, output });
     }

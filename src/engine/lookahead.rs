@@ -46,8 +46,13 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// The rest of this node's graph, as far as `most` nodes.
+    pub fn later(&self, most: usize) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
+        self.queue.iter().rev().take(most).map(|(node, _)| node)
+    }
+
     fn upcoming(&self) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
-        self.queue.iter().rev().take(MOST_PASSED).map(|(node, _)| node)
+        self.later(MOST_PASSED)
     }
 
     fn reads_by_nodes(&self, value: ValueId) -> usize {

@@ -14,6 +14,10 @@ pub struct Patch {
     /// What happened to the node, in the past tense.
     pub what: String,
     pub assumption: Option<String>,
+    /// A value from before the node, and what the nodes after it are to read instead.
+    pub superseded: Option<[ValueId; 2]>,
+    /// Whether the report lists the patch even if an earlier one made the node.
+    pub is_news: bool,
 }
 
 #[derive(Debug)]
@@ -28,7 +32,11 @@ impl Patch {
     }
 
     pub fn of_values(outputs: Vec<Option<ValueId>>, what: impl Into<String>) -> Self {
-        Self { outputs, what: what.into(), assumption: None }
+        Self { outputs, what: what.into(), assumption: None, superseded: None, is_news: false }
+    }
+
+    pub fn announced(self) -> Self {
+        Self { is_news: true, ..self }
     }
 
     pub fn assuming(self, assumption: Option<impl Into<String>>) -> Self {

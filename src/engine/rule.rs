@@ -45,6 +45,10 @@ pub enum Phase {
     /// Finishes what other patches began. It runs beside `Lower`, and even after `--stop-after`,
     /// since the model would not be valid without it.
     Complete,
+    /// Joins calls of our operators with the nodes around them, once all other rules have settled.
+    Fuse,
+    /// Lets the calls that are then left share their work.
+    Share,
     /// Runs on any node when `--apply` names it, or `build` asks for it. Otherwise it runs beside
     /// `Lower`, and only for the restrictions that it lists.
     OnRequest,

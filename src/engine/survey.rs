@@ -61,6 +61,8 @@ impl Survey<'_> {
             let inferred = InferredNode::new(node, facts);
             let (finding, _) = Builder::run(&mut values, facts, model.opset(), node, |b| {
                 self.first_finding(&Context {
+                    shared: &Default::default(),
+                    defers_inlining: false,
                     node: &inferred,
                     b,
                     options: self.options,

@@ -14,7 +14,7 @@ use trtmend_ir::limit;
 use trtmend_ir::target::is_standard_operator;
 
 use super::by_operator::ByOperator;
-use super::context::{Context, Interface, Lineage};
+use super::context::{Context, Interface, Lineage, Shared};
 use super::finding::Finding;
 use super::journal::Journal;
 use super::library::Library;
@@ -86,6 +86,8 @@ pub(super) struct Sweep<'a> {
     pub uses: Uses,
     pub passed: PassedNodes,
     pub lineage: Lineage,
+    pub shared: Shared,
+    pub defers_inlining: bool,
     /// Values whose readers, as they come up, are pointed at another.
     pub aliases: FxHashMap<ValueId, ValueId>,
 }
@@ -182,6 +184,8 @@ impl<'a> Sweep<'a> {
                     queue,
                     interface: &self.interface,
                     lineage: &self.lineage,
+                    shared: &self.shared,
+                    defers_inlining: self.defers_inlining,
                 };
                 let called_for = || {
                     rule.repairs.iter().find(|it| match self.offer {
@@ -209,6 +213,7 @@ impl<'a> Sweep<'a> {
                     self.journal.refusals.remove(&first_output);
                     self.journal.patch(rule, request, node, self.values, &patch);
                     self.opset = written.opset;
+                    patch.superseded.into_iter().for_each(|[old, new]| self.alias(old, new));
                     return Some((patch.outputs, written.nodes));
                 }
                 Err(NoPatch::Declined(refusal)) => {

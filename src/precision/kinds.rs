@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trtmend_ir::infer::{Dim, InferredNode, RESHAPES, reduced_axes};
-use trtmend_operators::{NAMESPACE, correlation, sparse_conv};
+use trtmend_operators::{NAMESPACE, correlation, leaky_correlation, sparse_conv};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -109,6 +109,7 @@ pub fn terms_of_product(node: &InferredNode) -> Option<f64> {
         }
         _ if is_ours(sparse_conv::OPERATOR.contract.name) => after_first(2),
         _ if is_ours(correlation::OPERATOR.contract.name) => from_back(0, 2),
+        _ if is_ours(leaky_correlation::OPERATOR.contract.name) => from_back(0, 2),
         _ => return None,
     })
 }

@@ -36,9 +36,10 @@ impl Profile {
                 profile.guessed.push(name.clone());
             }
             let usual = usual.or(max).or(min).unwrap_or(&ones);
-            let (min, max) = (min.unwrap_or(usual), max.unwrap_or(usual));
-            let [least, middle, most] = [("smallest", min), ("usual", usual), ("largest", max)];
-            for ((low, less), (high, more)) in [(least, most), (least, middle), (middle, most)] {
+            let ends = ["smallest", "usual", "largest"].into_iter().zip(given);
+            let ascending: Vec<_> =
+                ends.filter_map(|(end, it)| Some((end, it.get(name)?))).collect();
+            for &[(low, less), (high, more)] in ascending.array_windows() {
                 if less.iter().zip(more).any(|(less, more)| less > more) {
                     let (less, more) = (spell(less), spell(more));
                     return invalid(format!(
@@ -46,9 +47,9 @@ impl Profile {
                     ));
                 }
             }
-            profile.min.0.push((name.clone(), min.clone()));
+            profile.min.0.push((name.clone(), min.unwrap_or(usual).clone()));
             profile.usual.0.push((name.clone(), usual.clone()));
-            profile.max.0.push((name.clone(), max.clone()));
+            profile.max.0.push((name.clone(), max.unwrap_or(usual).clone()));
         }
         Ok(profile)
     }

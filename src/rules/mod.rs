@@ -1,5 +1,6 @@
 //! The rewrites. A rule looks at one node and answers "not mine", "declined, because..." or a patch.
 
+mod combine;
 mod custom_nodes;
 mod formulas;
 pub mod idioms;
@@ -21,6 +22,7 @@ use crate::engine::{ByOperator, Restriction, Rule};
 static FAMILIES: &[&[&Rule]] = &[
     simplify::RULES,
     idioms::RULES,
+    combine::RULES,
     custom_nodes::points::RULES,
     custom_nodes::images::RULES,
     custom_nodes::voxels::RULES,

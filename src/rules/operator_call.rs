@@ -2,7 +2,10 @@
 
 use trtmend_contract::Value;
 use trtmend_ir::builder::Expr;
-use trtmend_sdk::Operator;
+use trtmend_ir::graph::Node;
+use trtmend_ir::infer::InferredNode;
+use trtmend_operators::{furthest_point_sample, group_points};
+use trtmend_sdk::{Operator, Route};
 
 use crate::engine::{Context, NoPatch, declined};
 
@@ -24,10 +27,33 @@ pub fn call_with_gaps<'a, 'b>(
     attributes: impl IntoIterator<Item = (&'a str, Value)>,
     cx: &Context<'b>,
 ) -> Result<(Vec<Expr<'b>>, String), NoPatch> {
-    let way = (cx.options.target, cx.options.route());
+    let is_deferred = is_deferred(operator, cx);
+    let way = (cx.options.target, if is_deferred { Route::Plugin } else { cx.options.route() });
     let attributes = operator.contract.admit(attributes).map_err(|it| it.to_string());
     let written = attributes.and_then(|it| operator.write(cx.b, inputs, &it, way));
-    written.map_err(|cause| misfit(operator, cause))
+    let (outputs, what) = written.map_err(|cause| misfit(operator, cause))?;
+    Ok((outputs, if is_deferred { operator.describe_inlining() } else { what }))
+}
+
+/// Whether a call stays a node for now, so that `sample-of-a-sample` can see it. `plugin-node` inlines it later.
+pub fn is_deferred(operator: &Operator, cx: &Context) -> bool {
+    let seen = [&furthest_point_sample::OPERATOR, &group_points::OPERATOR];
+    cx.defers_inlining
+        && cx.options.route() == Route::StandardOperators
+        && seen.into_iter().any(|it| std::ptr::eq(it, operator))
+}
+
+/// Whether the node is a valid call of `operator`.
+pub fn is_call(node: &InferredNode, operator: &Operator) -> bool {
+    node.domain == operator.contract.namespace
+        && node.op == operator.contract.name
+        && node.fits(&operator.contract)
+}
+
+/// The attributes that a call of `operator` has.
+pub fn attributes_of(node: &Node, operator: &Operator) -> Vec<(&'static str, Value)> {
+    let names = operator.contract.attributes.iter().map(|attribute| attribute.name);
+    names.filter_map(|name| Some((name, node.attribute(name)?.to_contract()?))).collect()
 }
 
 pub fn misfit(operator: &Operator, cause: String) -> NoPatch {

@@ -81,13 +81,13 @@ def test_a_release_that_is_not_known_needs_a_target(trtmend):
 @pytest.mark.parametrize(
     ("version", "network", "flags"),
     [
-        ("8.6.1", "EXPLICIT_BATCH", [["set_flag", "FP16"]]),
+        ("8.6.1", "EXPLICIT_BATCH", [["set_flag", "FP16"], ["set_flag", "OBEY"], ["precision", "Neg", True]]),
         ("10.3.0", "STRONGLY_TYPED", []),
         ("11.4.0.106", "STRONGLY_TYPED", []),
     ],
 )
 def test_each_release_is_asked_in_its_own_way(trtmend, version, network, flags):
-    model = parse("g (float[N,3] x) => (float16[N,3] y) { y = Cast<to = 10>(x) }")
+    model = parse("g (float[N,3] x) => (float16[N,3] y) { n = Neg(x) y = Cast<to = 10>(n) }")
     shapes = "--min-shapes=x:1x3", "--opt-shapes=x:2x3", "--max-shapes=x:4x3"
     built = trtmend.stand_in(version=version).build(model, *shapes)
     assert built.report["target"] == "trt" + ".".join(version.split(".")[:2])

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,3 +41,39 @@ def sweep(rng: Generator, count: int) -> np.ndarray:
 
 def normal(rng: Generator, *shape: int) -> np.ndarray:
     return rng.standard_normal(shape, np.float32)
+
+
+def varied(workload: Workload, label: str, change: Callable[[np.ndarray], np.ndarray]) -> Workload:
+    """The same call, with `change` made to each input."""
+    return replace(
+        workload,
+        label=f"{workload.label}, {label}",
+        make_inputs=lambda rng: [change(it) for it in workload.make_inputs(rng)],
+    )
+
+
+def in_float16(workload: Workload) -> Workload:
+    narrowed = varied(workload, "float16", lambda it: it.astype("f2") if it.dtype == "f4" else it)
+    return replace(narrowed, tolerance=workload.tolerance and 4e-3)
+
+
+def with_strays(clouds: np.ndarray) -> np.ndarray:
+    """Point 0 is in the sample from which the tree's grid is chosen."""
+    strayed = clouds.copy()
+    strayed[:, [0, clouds.shape[1] // 2]] = [[4e4, -4e4, 4e4], [-900, 0, 0]]
+    return strayed
+
+
+def with_duplicates(clouds: np.ndarray) -> np.ndarray:
+    """As when a short sweep is padded to a fixed size with its own points."""
+    return clouds[:, np.arange(clouds.shape[1]) % (clouds.shape[1] // 2)]
+
+
+def harder_clouds(workload: Workload) -> list[Workload]:
+    return [
+        varied(
+            workload, "batch of 8", lambda it: it * np.linspace(1, 2, 8, dtype="f4")[:, None, None]
+        ),
+        varied(workload, "two stray points", with_strays),
+        varied(workload, "each point twice", with_duplicates),
+    ]

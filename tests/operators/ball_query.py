@@ -19,6 +19,7 @@ from operators._clouds import (
     too_large_searches,
 )
 from operators._sizes import POINTS, whole_clouds
+from operators._workload import harder_clouds
 
 OP = "BallQuery"
 
@@ -87,5 +88,6 @@ def workload(points, queries):
 
 
 TIMED = [workload(16_384, 4096), workload(120_000, 4096)]
+TIMED += harder_clouds(TIMED[0])
 # A search's longest block does not depend on how many blocks there are, so 256 queries will do.
 COUNTED = [workload(16_384, 256), workload(120_000, 256)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from operators._case import Case
 from operators._sizes import floats
-from operators._workload import Workload, normal
+from operators._workload import Workload, in_float16, normal
 
 OP = "Correlation"
 
@@ -145,4 +145,5 @@ def workload(shape, patch, step):
 
 
 TIMED = [workload((64, 128, 256), 9, 1), workload((256, 48, 64), 21, 2)]
+TIMED.append(in_float16(TIMED[0]))
 COUNTED = [workload((64, 32, 64), 9, 1), workload((64, 16, 64), 21, 2)]

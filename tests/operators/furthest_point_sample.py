@@ -5,7 +5,7 @@ import numpy as np
 from operators._case import Case
 from operators._clouds import at_origin, clouds, lattice, spoiled, squared_distances, tenths
 from operators._sizes import POINTS, floats, whole_clouds
-from operators._workload import Workload, sweep
+from operators._workload import Workload, harder_clouds, sweep
 
 OP = "FurthestPointSample"
 
@@ -85,4 +85,5 @@ def workload(points, samples):
 
 
 TIMED = [workload(4096, 1024), workload(16_384, 4096), workload(120_000, 16_384)]
+TIMED += harder_clouds(TIMED[1])
 COUNTED = [workload(4096, 128), workload(8192, 512), workload(20_000, 512)]

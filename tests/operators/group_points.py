@@ -5,7 +5,7 @@ import numpy as np
 from operators._case import Case
 from operators._clouds import BAD_INDICES, features_and_indices
 from operators._sizes import floats, ints
-from operators._workload import Workload, normal
+from operators._workload import Workload, in_float16, normal
 
 OP = "GroupPoints"
 
@@ -66,4 +66,5 @@ def workload(batch, channels, points, groups):
 
 
 TIMED = [workload(4, 96, 4096, 1024), workload(1, 64, 16_384, 4096)]
+TIMED.append(in_float16(TIMED[0]))
 COUNTED = [workload(1, 96, 4096, 256)]

@@ -21,6 +21,7 @@ from operators._clouds import (
     too_large_searches,
 )
 from operators._sizes import POINTS, whole_clouds
+from operators._workload import harder_clouds
 
 OP = "Knn"
 
@@ -84,4 +85,5 @@ def workload(points, queries):
 
 
 TIMED = [workload(16_384, 4096), workload(120_000, 4096)]
+TIMED += harder_clouds(TIMED[0])
 COUNTED = [workload(16_384, 256), workload(120_000, 256)]

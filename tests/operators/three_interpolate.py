@@ -5,7 +5,7 @@ import numpy as np
 from operators._case import Case
 from operators._clouds import BAD_INDICES, features_and_indices
 from operators._sizes import floats, ints
-from operators._workload import Workload, normal
+from operators._workload import Workload, in_float16, normal
 
 OP = "ThreeInterpolate"
 
@@ -65,4 +65,5 @@ def workload(batch, channels, points, queries):
 
 
 TIMED = [workload(4, 128, 4096, 16_384)]
+TIMED.append(in_float16(TIMED[0]))
 COUNTED = [workload(1, 128, 1024, 4096)]

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from counting import count, count_plugin
+import networks
+from counting import count, count_network, count_plugin
 from operators import (
     COUNTED,
     ball_query,
@@ -22,6 +23,7 @@ from operators import (
     voxelize,
 )
 from operators._sizes import ints
+from operators._workload import with_strays
 from plugin_host import Host
 
 SECTOR_BYTES = 32
@@ -62,9 +64,7 @@ def test_a_query_in_a_large_cloud_reads_little_of_it(search):
     ids=lambda it: it.op,
 )
 def test_stray_points_add_little_work(workload):
-    """Point 0 is in the sample from which the tree's grid is chosen."""
-    strayed = [it.copy() for it in workload.inputs]
-    max(strayed, key=np.size)[0, [0, 10_000]] = [[4e4, -4e4, 4e4], [-900, 0, 0]]
+    strayed = [with_strays(it) if it.shape[1] == 20_000 else it for it in workload.inputs]
     plain = count_plugin(workload).plugin
     stray = count_plugin(replace(workload, make_inputs=lambda _: strayed)).plugin
     for name in "warp_instructions", "longest_block_instructions", "global_load_sectors":
@@ -155,3 +155,11 @@ def test_suppression_clips_only_pairs_that_are_near(workload):
 )
 def test_the_other_workloads_give_their_rivals_values(workload):
     assert np.any(count(workload).outputs[0])
+
+
+def test_a_pointnet_does_less_work_when_its_calls_are_combined():
+    combined, apart = map(count_network, networks.COUNTED[:2])
+    for got, expected in zip(combined.outputs, apart.outputs, strict=True):
+        np.testing.assert_allclose(got, expected, 0, 2e-6)
+    for name in "launches", "warp_instructions", "longest_block_instructions":
+        assert combined.plugin[name] <= 0.9 * apart.plugin[name], name

@@ -33,13 +33,19 @@ COMPILE_KERNELS, BUILD = (manual.block(PAGE, it) for it in ("plugins/ptx", "carg
 
 
 def attempt(script, folder):
-    """The project's target folder has some dependencies compiled already."""
+    """In a target folder of its own: it would put an unoptimized executor in the place of ours."""
     release = binaries().library.parent
+    target = release.parent / "outside"
+    (release.parent / "ptx").mkdir(exist_ok=True)
+    if not target.exists():
+        target.mkdir()
+        # There, Rust's core library is already compiled for the GPU.
+        (target / "ptx").symlink_to("../ptx")
     return manual.run(
         script,
         folder,
         TRTMEND=ROOT,
-        CARGO_TARGET_DIR=release.parent,
+        CARGO_TARGET_DIR=target,
         CARGO_PROFILE_DEV_DEBUG=os.environ.get("CARGO_PROFILE_DEV_DEBUG", "line-tables-only"),
         # Optimizing the dependencies again would take minutes, and has no bearing on the kernel.
         CARGO_PROFILE_RELEASE_OPT_LEVEL=0,

@@ -66,7 +66,7 @@ def test_the_parser_passes_every_attribute_whole(tmp_path, declared):
     """Each gets one value too many, which the plugin's refusal then quotes."""
     assert {op for op, *_ in declared} >= {op for op, it in CASES.items() if it.attributes}
     calls, quotes = [], []
-    for op, name, kind, length in declared:
+    for op, name, kind, length in (it for it in declared if it[1] != "float32_inputs"):
         values = [it + 0.5 if kind == "FLOAT32" else it for it in range(length + 1)]
         calls.append((op, {name: values}))
         quotes.append(f"attribute `{name}` is {values}")

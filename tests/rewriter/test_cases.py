@@ -69,7 +69,7 @@ def test_the_default_form_needs_no_library(trtmend, rtx, name):
     + [(name, "trt8.4", 1 + ("_corr_" in name)) for name in named("grid_sampler")]
     + [
         ("three_interpolate_custom_domain_torch28", "trt11.0", 1),
-        ("net_pointnet2_custom_torch28", "trt11.0", 14),
+        ("net_pointnet2_custom_torch28", "trt11.0", 9),
         ("net_pwc_custom_torch28", "trt11.0", 2),
         ("bev_pool_v2_node", "trt10.3", 1),
         ("mmdeploy_deformable_attention", "trt10.3", 1),

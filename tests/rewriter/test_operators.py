@@ -94,7 +94,7 @@ def test_the_route_follows_the_target(trtmend, flags, version, has_function, ops
     # A model that was fixed for another target ends up in the same form.
     for result in [fixed, trtmend.attempt(trtmend.fix(model).path, *flags)]:
         nodes = [node for node in result.model.graph.node if node.domain == "trtmend"]
-        lookup = {"plugin_namespace": b"trtmend", "plugin_version": version}
+        lookup = {"plugin_namespace": b"trtmend", "plugin_version": version, "float32_inputs": b""}
         assert [{it.name: it.s for it in node.attribute} for node in nodes] == [lookup] * bool(
             version
         )

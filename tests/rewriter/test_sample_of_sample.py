@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cases import Case
 from harness import parse
 from operators import furthest_point_sample
 
@@ -69,3 +70,11 @@ def test_any_other_sampling_stays(trtmend, levels, skips, gathered):
     assert sum(it.op_type == "FurthestPointSample" for it in fixed.model.graph.node) == 2
     points, change = clouds()[:1], np.sin if gathered == "other" else np.copy
     assert_picks(fixed, points, expected_picks(points, levels, skips, change))
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_librarys_own_nodes_sample_once_too(trtmend, route):
+    fixed = trtmend.fix(Case("net_pointnet2_custom_torch28").model, route, "--log")
+    assert [it["rule"] for it in fixed.report["patches"]].count("sample-of-a-sample") == 1
+    samplings = [it for it in fixed.model.graph.node if "FurthestPoint" in it.name]
+    assert sum(it.op_type in ("FurthestPointSample", "Loop") for it in samplings) == 1

@@ -5,6 +5,7 @@
 //! `cargo xtask ptx` makes of it, and `launch.rs` says how it runs. `reference.py` is the operator in
 //! plain PyTorch, for the Python package.
 
+pub mod ball_group;
 pub mod ball_query;
 pub mod bev_pool;
 pub mod common;
@@ -19,6 +20,9 @@ pub mod furthest_point_sample;
 pub mod grid_sampler;
 pub mod group_points;
 pub mod knn;
+pub mod leaky_correlation;
+pub mod nearest_interpolate;
+pub mod point_tree;
 pub mod points_in_boxes;
 pub mod rotated_iou;
 pub mod rotated_nms;
@@ -30,6 +34,8 @@ pub mod sparse_sites;
 pub mod sparse_table;
 pub mod three_interpolate;
 pub mod three_nn;
+pub mod tree_knn;
+pub mod tree_sample;
 pub mod voxelize;
 
 pub use common::NAMESPACE;
@@ -64,5 +70,11 @@ pub static CATALOG: Catalog = Catalog {
         &deformable_taps::OPERATOR,
         &bev_pool::OPERATOR,
         &forward_warp::OPERATOR,
+        &ball_group::OPERATOR,
+        &nearest_interpolate::OPERATOR,
+        &leaky_correlation::OPERATOR,
+        &point_tree::OPERATOR,
+        &tree_sample::OPERATOR,
+        &tree_knn::OPERATOR,
     ],
 };

@@ -61,19 +61,27 @@ impl Operator {
                 return Err(format!("its file has no fallback for opsets after {newest}"));
             }
         }
-        let cost = self.cost.map_or(String::new(), |cost| format!(" ({cost})"));
         if route == Route::StandardOperators {
             let attributes = attributes.iter().map(|(_, value)| constant(b, value)).collect();
             let outputs = self.body.write(b, &Operands { contract, inputs, attributes });
-            return Ok((outputs, format!("became {name} in standard operators{cost}")));
+            return Ok((outputs, self.describe_inlining()));
         }
         let mut what = format!("became the {name} plugin");
         if route == Route::PluginAndFunction {
             b.require_opset(OLDEST_FUNCTION_OPSET);
-            what += &format!(", with a function to fall back on{cost}");
+            what += &format!(", with a function to fall back on{}", self.cost_note());
         }
         let outputs = b.node(call, contract.outputs.len());
         Ok((from_plugin(contract, &given, outputs), what))
+    }
+
+    /// What [`Self::write`] says for [`Route::StandardOperators`].
+    pub fn describe_inlining(&self) -> String {
+        format!("became {} in standard operators{}", self.contract.name, self.cost_note())
+    }
+
+    fn cost_note(&self) -> String {
+        self.cost.map_or(String::new(), |cost| format!(" ({cost})"))
     }
 
     /// A call that is not in the graph yet.

@@ -3,6 +3,7 @@ use trtmend_ir::graph::{Attribute, AttributeValue, Node};
 use super::replace;
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Phase, Rule, mine_if};
+use crate::rules::operator_call::{attributes_of, is_deferred};
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -22,12 +23,9 @@ operator's own attributes. Its masks may be bool or omitted; the plugin gets the
 fn apply(cx: &Context) -> Outcome {
     let (b, catalog) = (cx.b, &cx.options.catalog);
     let operator = catalog.operator_of(cx).ok_or(NotMine)?;
-    mine_if(cx.fits(&operator.contract))?;
-    let names: Vec<_> =
-        operator.contract.attributes.iter().map(|attribute| attribute.name).collect();
-    let given = names.iter().filter_map(|&name| Some((name, cx.attribute(name)?.to_contract()?)));
+    mine_if(cx.fits(&operator.contract) && !is_deferred(operator, cx))?;
     let opset = b.opset();
-    let patch = replace(operator, given, cx)?;
+    let patch = replace(operator, attributes_of(cx, operator), cx)?;
 
     let is_as_written = |written: &Node| {
         let is_same = |it: &Attribute| {

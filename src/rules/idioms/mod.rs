@@ -12,7 +12,6 @@ mod lifted_features;
 mod masked_scatter;
 mod pairs;
 mod repeat_interleave;
-mod sample_of_sample;
 mod sampled_attention;
 mod selection;
 mod sorted_prefix;
@@ -32,7 +31,6 @@ pub static RULES: &[&Rule] = &[
     &assignment::RULE,
     &masked_scatter::RULE,
     &furthest_points::RULE,
-    &sample_of_sample::RULE,
     &ball_query::RULE,
     &distance_matrix::RULE,
     &sorted_prefix::RULE,

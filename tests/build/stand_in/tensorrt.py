@@ -31,9 +31,9 @@ MAJOR = int(__version__.split(".")[0])
 FLAGS = {8: ["EXPLICIT_BATCH"], 10: ["EXPLICIT_BATCH", "STRONGLY_TYPED"], 11: ["STRONGLY_TYPED"]}
 NetworkDefinitionCreationFlag = enum.IntEnum("Flag", FLAGS.get(MAJOR, FLAGS[11]), start=0)
 if MAJOR < 11:
-    BuilderFlag = SimpleNamespace(FP16="FP16", INT8="INT8")
+    BuilderFlag = SimpleNamespace(FP16="FP16", INT8="INT8", OBEY_PRECISION_CONSTRAINTS="OBEY")
 LayerType = SimpleNamespace(QUANTIZE="QuantizeLinear", DEQUANTIZE="DequantizeLinear")
-float16 = onnx.TensorProto.FLOAT16
+float16, float32, int32 = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.INT32
 
 
 def note(*call):
@@ -58,18 +58,27 @@ def get_plugin_registry():
     return SimpleNamespace(load_library=lambda path: note("load_library", Path(path).name))
 
 
+class Layer:
+    def __init__(self, node, types):
+        self.type, self.num_inputs, self.num_outputs = node.op_type, len(node.input), 1
+        self.get_input = lambda at: SimpleNamespace(dtype=types.get(node.input[at]))
+        self.get_output = lambda at: SimpleNamespace(dtype=types.get(node.output[at]))
+        self.get_output_type = lambda at: self.get_output(at).dtype
+
+    precision = property(fset=lambda self, to: note("precision", self.type, to == float32))
+
+
 class Network:
     def read(self, model):
         def tensor(info, shape=None):
             dims = [it.dim_value or -1 for it in info.type.tensor_type.shape.dim]
             return SimpleNamespace(name=info.name, shape=shape or dims, is_shape_tensor=False)
 
-        def layer(node):
-            to = next((it.i for it in node.attribute if it.name == "to"), None)
-            return SimpleNamespace(type=node.op_type, num_outputs=1, get_output_type=lambda _: to)
-
         self.model, graph = model, model.graph
-        inputs, layers = list(map(tensor, graph.input)), list(map(layer, graph.node))
+        inferred = onnx.shape_inference.infer_shapes(model).graph
+        declared = [*inferred.input, *inferred.value_info, *inferred.output]
+        types = {it.name: it.type.tensor_type.elem_type for it in declared}
+        inputs, layers = list(map(tensor, graph.input)), [Layer(it, types) for it in graph.node]
         outputs = [tensor(it, SETTINGS.get("shape")) for it in graph.output]
         self.num_inputs, self.get_input = len(inputs), inputs.__getitem__
         self.num_outputs, self.get_output = len(outputs), outputs.__getitem__

@@ -6,7 +6,14 @@ use crate::common::distances::{coordinates, padded, squared_distances};
 use crate::common::query_chunks::in_chunks;
 
 pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
-    let [points, queries] = call.inputs();
+    vec![indices(b, call.inputs(), call)]
+}
+
+pub fn indices<'b>(
+    b: &'b Builder,
+    [points, queries]: [Expr<'b>; 2],
+    call: &Operands<'b>,
+) -> Expr<'b> {
     let Settings { samples, radius, min_radius, padding, inclusive, squared } = call.attributes();
 
     let [inner, outer] = [min_radius, radius].map(|it| b.choose(squared, [it * it, it]));
@@ -35,5 +42,5 @@ pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
     let first = hits.part(2, 0, 1);
     let [zero, minus_one] = [0, -1].map(|it| b.scalar(it).cast(Int32));
     let filler = b.choose(padding, [b.select(first.less(miss), first, zero), minus_one]);
-    vec![b.select(hits.less(miss), hits, filler)]
+    b.select(hits.less(miss), hits, filler)
 }

@@ -78,8 +78,10 @@ impl Collector for Hits<'_> {
     }
 }
 
+/// # Safety
+/// As for the kernels, and the whole block makes this call.
 #[inline(always)]
-unsafe fn scan(parameters: &Parameters) {
+pub unsafe fn scan(parameters: &Parameters) {
     let Parameters { search, indices, .. } = parameters;
     let first_slot = search.first_slot();
     let mut hits = Hits { parameters, first_slot, count: 0, first: u32::MAX };
@@ -111,8 +113,10 @@ impl Scoring for Parameters {
     }
 }
 
+/// # Safety
+/// As for the kernels, and the whole warp makes this call.
 #[inline(always)]
-unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
+pub unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
     if !call.search.has_query() {
         return;
     }

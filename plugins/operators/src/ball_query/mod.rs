@@ -1,10 +1,10 @@
 //! PointNet++'s neighbourhoods.
 
-mod fallback;
-mod kernel;
-mod launch;
+pub(crate) mod fallback;
+pub(crate) mod kernel;
+pub(crate) mod launch;
 
-use trtmend_sdk::contract::Extent::Attribute;
+use trtmend_sdk::contract::Extent::{self, Attribute};
 use trtmend_sdk::contract::{Contract, Element, Form, Output};
 use trtmend_sdk::{Operator, attributes};
 
@@ -43,6 +43,10 @@ const SPELLINGS: &[&str] = &[
     "*::BallQuery|ball_query=BallQuery,samples=@sample_num,radius=@max_radius,inputs=1:0 # its first input holds the queries",
 ];
 
+pub(crate) const INDICES: Output =
+    Output::new("indices", "Each query's hits, then padding.", Element::Int32);
+pub(crate) const S: Extent = Attribute(Settings::NAMES.samples);
+
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,
     name: "BallQuery",
@@ -56,6 +60,6 @@ The result is the first `samples` hits in the order of their indices, not the ne
     attributes: Settings::DECLARED,
     conditions: &[],
     inputs: &[POINTS, QUERIES],
-    outputs: &[Output::new("indices", "Each query's hits, then padding.", Element::Int32)],
-    forms: &[Form::new(&[POINTS_SHAPE, QUERIES_SHAPE], &[&[B, M, Attribute(Settings::NAMES.samples)]])],
+    outputs: &[INDICES],
+    forms: &[Form::new(&[POINTS_SHAPE, QUERIES_SHAPE], &[&[B, M, S]])],
 };

@@ -16,6 +16,7 @@ pub(crate) mod search;
 pub(crate) mod sparse;
 pub(crate) mod tree;
 
+pub use search::builds_a_tree as search_builds_a_tree;
 use trtmend_sdk::contract::{Condition, Extent, LARGEST_INT};
 
 /// The ONNX domain of our nodes, and the TensorRT namespace of our plugins.

@@ -5,10 +5,13 @@ use super::Settings;
 /// The outputs of a row that share one matrix product. Whole rows would be quadratic in the width.
 const STRIP: i64 = 32;
 
+pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
+    vec![volume(b, call.inputs(), call)]
+}
+
 /// Multiplies each strip of windows in `first` with all the windows in `second` that it can reach,
 /// and keeps the band that the displacements name. So no tensor has channels times displacements.
-pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
-    let [first, second] = call.inputs();
+pub fn volume<'b>(b: &'b Builder, [first, second]: [Expr<'b>; 2], call: &Operands<'b>) -> Expr<'b> {
     let settings @ Settings { normalize, flatten_patch, .. } = call.attributes();
     let [rows, columns] = [0, 1].map(|axis| Axis::new(b, first, &settings, axis));
     let (batch, strip) = (first.length(0), b.ints(&[STRIP]));
@@ -52,7 +55,7 @@ pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
         [[0, 2], [2, 3]].map(|it| b.choose(flatten_patch, it.map(|it| b.ints(&[it]))));
     let patch_axes = b.concat(&[rows.patch, columns.patch, patch]).slice(0, start, end);
     let shape = b.concat(&[batch, patch_axes, rows.outputs, columns.outputs]);
-    vec![scaled.reshape(shape).cast_like(first)]
+    scaled.reshape(shape).cast_like(first)
 }
 
 /// (B, C, H, W) as (B, 1 + H * W, C), where pixel 0 is zeros.

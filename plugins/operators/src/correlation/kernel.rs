@@ -36,6 +36,8 @@ pub struct Parameters<T> {
     pub channels: u32,
     /// What each sum is multiplied by.
     pub scale: f32,
+    /// What a negative one is then multiplied by.
+    pub negative_slope: f32,
     /// Height, then width.
     pub axes: [Axis; 2],
 }
@@ -94,6 +96,12 @@ fn take(position: &mut u32, length: NonZeroU32) -> u32 {
 }
 
 impl<T> Parameters<T> {
+    #[inline(always)]
+    fn result(&self, sum: f32) -> f32 {
+        let scaled = sum * self.scale;
+        if scaled < 0.0 { scaled * self.negative_slope } else { scaled }
+    }
+
     fn plane(&self) -> u64 {
         (self.axes[0].pixels * self.axes[1].pixels).into()
     }

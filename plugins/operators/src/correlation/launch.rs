@@ -4,14 +4,24 @@ use trtmend_sdk::launch::{Call, Geometry, Plan, Result, Scalar, Stream, count, d
 use super::Window;
 use super::kernel::{Axis, Correlators, FLOAT16, FLOAT32, MODULE, Parameters, TILE, Tiled, Tiling};
 
-pub static PLAN: Plan = Plan::new(&[&MODULE], |call, stream| match call.inputs[0].is_half() {
-    true => launch(&FLOAT16, call, stream),
-    false => launch(&FLOAT32, call, stream),
-});
+pub static PLAN: Plan = Plan::new(&[&MODULE], |call, stream| correlate(call, [1.0; 2], stream));
+
+/// Multiplies each result by the first of `factors` and, if it is then negative, by the second.
+pub fn correlate(call: &Call, factors: [f32; 2], stream: &Stream) -> Result<()> {
+    match call.inputs[0].is_half() {
+        true => launch(&FLOAT16, call, factors, stream),
+        false => launch(&FLOAT32, call, factors, stream),
+    }
+}
 
 const GENERAL_THREADS_PER_BLOCK: u32 = 128;
 
-fn launch<T: Scalar>(kernels: &Correlators<T>, call: &Call, stream: &Stream) -> Result<()> {
+fn launch<T: Scalar>(
+    kernels: &Correlators<T>,
+    call: &Call,
+    [scale, negative_slope]: [f32; 2],
+    stream: &Stream,
+) -> Result<()> {
     let ([first, second], [output]) = (call.inputs(), call.outputs());
     if output.is_empty() || first.is_empty() {
         return stream.clear(output);
@@ -30,7 +40,8 @@ fn launch<T: Scalar>(kernels: &Correlators<T>, call: &Call, stream: &Stream) -> 
         output: output.elements(),
         output_elements,
         channels,
-        scale: if settings.normalize { terms.recip() as f32 } else { 1.0 },
+        scale: if settings.normalize { (f64::from(scale) / terms) as f32 } else { scale },
+        negative_slope,
         axes,
     };
 

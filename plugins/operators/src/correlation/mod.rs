@@ -1,38 +1,47 @@
 //! The cost volume of optical flow. Attribute names and defaults are spatial-correlation-sampler's.
 
-mod fallback;
-mod kernel;
-mod launch;
+pub(crate) mod fallback;
+pub(crate) mod kernel;
+pub(crate) mod launch;
 
+use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::{self, Called, Count, Fixed, Item, Named};
 use trtmend_sdk::contract::{Condition, Contract, Element, Form, Input, Output};
-use trtmend_sdk::{Operator, attributes};
 
 use crate::common::NAMESPACE;
 
 /// Keeps every distance that follows from the attributes far below 2^31.
-const LARGEST: i64 = 4096;
+pub(crate) const LARGEST: i64 = 4096;
 
-attributes! {
-    pub struct Settings {
-        /// The taps of the compared windows.
-        kernel_size: Vec<i64> = [1], in 1..=LARGEST, count 1..=2;
-        /// The number of displacements, PH and PW.
-        patch_size: Vec<i64> = [1], in 1..=LARGEST, count 1..=2;
-        /// Pixels from one window to the next.
-        stride: Vec<i64> = [1], in 1..=LARGEST, count 1..=2;
-        /// Top, left, bottom and right. One or two numbers are repeated, and a negative one crops.
-        padding: Vec<i64> = [0], in -LARGEST..=LARGEST, count 1..=4;
-        /// Pixels from one tap to the next.
-        dilation: Vec<i64> = [1], in 1..=LARGEST, count 1..=2;
-        /// Pixels from one displacement to the next.
-        dilation_patch: Vec<i64> = [1], in 1..=LARGEST, count 1..=2;
-        /// Whether a sum is divided by its number of terms, channels times taps, as in FlowNet2.
-        normalize: bool = false;
-        /// Whether the displacements share one axis, as in FlowNet2.
-        flatten_patch: bool = false;
-    }
+/// Declares `Settings`, with any further attributes.
+macro_rules! settings {
+    ($($more:tt)*) => {
+        trtmend_sdk::attributes! {
+            pub struct Settings {
+                /// The taps of the compared windows.
+                kernel_size: Vec<i64> = [1], in 1..=$crate::correlation::LARGEST, count 1..=2;
+                /// The number of displacements, PH and PW.
+                patch_size: Vec<i64> = [1], in 1..=$crate::correlation::LARGEST, count 1..=2;
+                /// Pixels from one window to the next.
+                stride: Vec<i64> = [1], in 1..=$crate::correlation::LARGEST, count 1..=2;
+                /// Top, left, bottom and right. One or two numbers are repeated, and a negative one crops.
+                padding: Vec<i64> = [0], in -$crate::correlation::LARGEST..=$crate::correlation::LARGEST, count 1..=4;
+                /// Pixels from one tap to the next.
+                dilation: Vec<i64> = [1], in 1..=$crate::correlation::LARGEST, count 1..=2;
+                /// Pixels from one displacement to the next.
+                dilation_patch: Vec<i64> = [1], in 1..=$crate::correlation::LARGEST, count 1..=2;
+                /// Whether a sum is divided by its number of terms, channels times taps, as in FlowNet2.
+                normalize: bool = false;
+                /// Whether the displacements share one axis, as in FlowNet2.
+                flatten_patch: bool = false;
+                $($more)*
+            }
+        }
+    };
 }
+pub(crate) use settings;
+
+settings!();
 
 /// What the attributes say about the height or the width.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +97,7 @@ const fn flattened(wanted: bool) -> Condition {
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
 
-const CONTRACT: Contract = Contract {
+pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,
     name: "Correlation",
     summary: "Compares each window of one feature map with displaced windows of another.",

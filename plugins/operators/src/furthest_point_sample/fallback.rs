@@ -9,6 +9,10 @@ const NEVER: f32 = -1.0;
 
 pub fn write<'b>(b: &'b Builder, call: &Operands<'b>) -> Vec<Expr<'b>> {
     let [points] = call.inputs();
+    picks(b, points, call)
+}
+
+pub fn picks<'b>(b: &'b Builder, points: Expr<'b>, call: &Operands<'b>) -> Vec<Expr<'b>> {
     let Settings { samples, skip_near_origin: skips } = call.attributes();
     // One more point, which is skipped, gives an empty cloud a point 0.
     let end = points.length(1);

@@ -8,20 +8,26 @@ use crate::common::tree::kernel::FAN_OUT;
 use crate::common::tree::{self, Planting};
 
 pub static PLAN: Plan = Plan::new(&[&MODULE, &tree::kernel::MODULE, Sort::MODULE], launch)
-    .workspace(|_, inputs, scratch| pruning(&inputs[0], scratch).map(drop));
+    .workspace(|_, inputs, scratch| pruning(inputs, scratch).map(drop));
 
-/// The tree and the gaps of clouds that one block's registers cannot hold.
-fn pruning(points: &Tensor, scratch: &mut Scratch) -> Result<Option<(Planting, Global<f32>)>> {
-    if Rows::of(points)?.per_item <= HELD * MOST_THREADS {
+/// Whether one block's registers cannot hold a cloud of so many points.
+pub fn builds_a_tree(points: u64) -> bool {
+    points > (HELD * MOST_THREADS).into()
+}
+
+/// The tree and the gaps of such clouds.
+/// `TreeSample` has a second input.
+fn pruning(inputs: &[Tensor], scratch: &mut Scratch) -> Result<Option<(Planting, Global<f32>)>> {
+    if !builds_a_tree(Rows::of(&inputs[0])?.per_item.into()) {
         return Ok(None);
     }
-    let planting = Planting::new(points, scratch)?;
+    let planting = Planting::new(&inputs[0], inputs.get(1), scratch)?;
     let gaps = scratch.take(planting.entries);
     Ok(Some((planting, gaps)))
 }
 
 fn launch(call: &Call, stream: &Stream) -> Result<()> {
-    let ([points], [indices]) = (call.inputs(), call.outputs());
+    let (points, [indices]) = (&call.inputs[0], call.outputs());
     if points.is_empty() {
         return stream.clear(indices);
     }
@@ -37,7 +43,7 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     };
     let blocks_of = |threads_per_block| Geometry::blocks(rows.items, threads_per_block);
 
-    let Some((planting, gaps)) = pruning(points, &mut call.scratch())? else {
+    let Some((planting, gaps)) = pruning(call.inputs, &mut call.scratch())? else {
         // As few warps as hold the points: each one repeats the reductions.
         let threads = rows.per_item.div_ceil(HELD).next_multiple_of(LANES);
         return stream.launch(&IN_REGISTERS, blocks_of(threads), parameters);

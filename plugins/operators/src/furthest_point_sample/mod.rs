@@ -1,9 +1,10 @@
 //! PointNet++'s choice of centres.
 
-mod fallback;
+pub(crate) mod fallback;
 mod kernel;
-mod launch;
+pub(crate) mod launch;
 
+pub use launch::builds_a_tree;
 use trtmend_sdk::contract::Extent::Attribute;
 use trtmend_sdk::contract::{Contract, Element, Form, LARGEST_INT, Output};
 use trtmend_sdk::{Operator, attributes};
@@ -27,12 +28,12 @@ attributes! {
     }
 }
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
-    .plan(launch::PLAN)
-    .cost("a Loop that passes over all points for each sample")
-    .spellings(SPELLINGS);
+pub(crate) const COST: &str = "a Loop that passes over all points for each sample";
 
-const CONTRACT: Contract = Contract {
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(COST).spellings(SPELLINGS);
+
+pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,
     name: "FurthestPointSample",
     summary: "Picks points one by one, each the furthest from those before it.",

@@ -26,7 +26,8 @@ fn launch(call: &Call, stream: &Stream) -> Result<()> {
     }
     let elements = |it: &Tensor| count("coordinates", &it.shape);
     elements(points).and(elements(queries))?;
-    let searching = Searching { points, queries, slots: k as u32, scan: SCAN, descend: &[] };
+    let searching =
+        Searching { points, queries, tree: None, slots: k as u32, scan: SCAN, descend: &[] };
     searching.launch(&mut call.scratch(), stream, |search| AnyDimension {
         call: nearest::parameters(search, squared, call),
         dimensions: points.shape[2] as u32,

@@ -32,7 +32,7 @@ pub(crate) const fn outputs(queries: usize) -> [Output; 2] {
 }
 
 const D: Extent = AtLeast("D", &Fixed(1));
-const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
+pub(crate) const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
 
 pub static OPERATOR: Operator =
     Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR);

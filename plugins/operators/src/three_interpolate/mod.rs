@@ -1,8 +1,8 @@
 //! PointNet++'s feature propagation.
 
 mod fallback;
-mod kernel;
-mod launch;
+pub(crate) mod kernel;
+pub(crate) mod launch;
 
 use trtmend_sdk::Operator;
 use trtmend_sdk::contract::Extent::Fixed;

@@ -19,6 +19,7 @@ from .._operator import call, register
 register(Path(__file__).with_name("contracts.jsonl"))
 
 __all__ = [
+    "ball_group",
     "ball_query",
     "bev_pool",
     "correlation",
@@ -32,6 +33,9 @@ __all__ = [
     "grid_sampler",
     "group_points",
     "knn",
+    "leaky_correlation",
+    "nearest_interpolate",
+    "point_tree",
     "points_in_boxes",
     "rotated_iou",
     "rotated_nms",
@@ -43,6 +47,8 @@ __all__ = [
     "sparse_table",
     "three_interpolate",
     "three_nn",
+    "tree_knn",
+    "tree_sample",
     "voxelize",
 ]
 
@@ -622,3 +628,156 @@ def forward_warp(
         output: The warped images.
     """
     return cast(Tensor, call("ForwardWarp", locals()))
+
+
+def ball_group(
+    points: Tensor,
+    queries: Tensor,
+    tree: Tensor | None = None,
+    *,
+    samples: int,
+    radius: float,
+    min_radius: float = 0.0,
+    padding: Literal['first_hit', 'minus_one'] = 'first_hit',
+    inclusive: bool = False,
+    squared: bool = False,
+) -> tuple[Tensor, Tensor]:
+    r"""`BallQuery`, with the hits' coordinates grouped and centred, as PointNet++ feeds them to its layers.
+
+    Args:
+        points: The x, y and z of each point.
+        queries: The places to search around.
+        tree: The `PointTree` of `points`.
+        samples: How many hits to keep for each query. The limit is that of TensorRT's TopK.
+        radius: The ball's radius.
+        min_radius: Nearer points are no hits, except those at the query itself, as in mmcv.
+        padding: What follows the last hit: the first one, or 0 if there is none, as in pointnet2_ops, OpenPCDet and mmcv; or -1, as in PyTorch3D.
+        inclusive: Whether a point at exactly `radius` is a hit.
+        squared: Whether `radius` and `min_radius` are given already squared.
+
+    Returns:
+        indices: Each query's hits, then padding.
+        offsets: From each query to each of those.
+    """
+    return cast(tuple[Tensor, Tensor], call("BallGroup", locals()))
+
+
+def nearest_interpolate(
+    points: Tensor,
+    queries: Tensor,
+    features: Tensor,
+    tree: Tensor | None = None,
+    *,
+    epsilon: float = 1e-08,
+    squared: bool = False,
+) -> Tensor:
+    r"""`ThreeNN` and `ThreeInterpolate`, with PointNet++'s weights between them.
+
+    Args:
+        points: The x, y and z of each point.
+        queries: The places to search around.
+        features: The features of N points.
+        tree: The `PointTree` of `points`.
+        epsilon: What is added to each distance.
+        squared: Whether the distances are left squared.
+
+    Returns:
+        output: The features of M queries.
+    """
+    return cast(Tensor, call("NearestInterpolate", locals()))
+
+
+def leaky_correlation(
+    first: Tensor,
+    second: Tensor,
+    *,
+    kernel_size: int | Sequence[int] = 1,
+    patch_size: int | Sequence[int] = 1,
+    stride: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    dilation: int | Sequence[int] = 1,
+    dilation_patch: int | Sequence[int] = 1,
+    normalize: bool = False,
+    flatten_patch: bool = False,
+    scale: float = 1.0,
+    negative_slope: float = 0.1,
+) -> Tensor:
+    r"""`Correlation`, scaled, and then LeakyRelu.
+
+    Args:
+        first: The features that stay.
+        second: The features that move.
+        kernel_size: The taps of the compared windows.
+        patch_size: The number of displacements, PH and PW.
+        stride: Pixels from one window to the next.
+        padding: Top, left, bottom and right. One or two numbers are repeated, and a negative one crops.
+        dilation: Pixels from one tap to the next.
+        dilation_patch: Pixels from one displacement to the next.
+        normalize: Whether a sum is divided by its number of terms, channels times taps, as in FlowNet2.
+        flatten_patch: Whether the displacements share one axis, as in FlowNet2.
+        scale: What each result is multiplied by.
+        negative_slope: What one that is then negative is multiplied by.
+
+    Returns:
+        output: One sum for each displacement and window. The vertical displacement varies slowest.
+    """
+    return cast(Tensor, call("LeakyCorrelation", locals()))
+
+
+def point_tree(
+    points: Tensor,
+) -> Tensor:
+    r"""A spatial index that lets several searches of one cloud skip most of its points.
+
+    Args:
+        points: The x, y and z of each point.
+
+    Returns:
+        tree: The index, in a form that may change between releases.
+    """
+    return cast(Tensor, call("PointTree", locals()))
+
+
+def tree_sample(
+    points: Tensor,
+    tree: Tensor,
+    samples: int,
+    *,
+    skip_near_origin: bool = False,
+) -> Tensor:
+    r"""`FurthestPointSample` of a cloud whose tree is already built.
+
+    Args:
+        points: The x, y and z of each point.
+        tree: The `PointTree` of `points`.
+        samples: How many points to pick.
+        skip_near_origin: Whether points with `x*x + y*y + z*z <= 0.001` are passed over, as in pointnet2_ops and torch-points-kernels. mmcv, OpenPCDet and PyTorch3D skip none.
+
+    Returns:
+        indices: The picks, in order.
+    """
+    return cast(Tensor, call("TreeSample", locals()))
+
+
+def tree_knn(
+    points: Tensor,
+    queries: Tensor,
+    tree: Tensor,
+    k: int,
+    *,
+    squared: bool = False,
+) -> tuple[Tensor, Tensor]:
+    r"""`Knn` in a cloud whose tree is already built.
+
+    Args:
+        points: The x, y and z of each point.
+        queries: The places to search around.
+        tree: The `PointTree` of `points`.
+        k: How many neighbours to find for each query.
+        squared: Whether the distances are left squared.
+
+    Returns:
+        distances: Each query's distances to its neighbours, ascending.
+        indices: Those neighbours.
+    """
+    return cast(tuple[Tensor, Tensor], call("TreeKnn", locals()))

@@ -29,7 +29,7 @@ pub const DESCEND: &BySlots<InTree<Parameters>> = &[
 ];
 
 /// Floats that are not negative are ordered as their bits are.
-struct ByDistance;
+pub struct ByDistance;
 
 impl Scoring for ByDistance {
     #[inline(always)]
@@ -44,7 +44,7 @@ impl Scoring for ByDistance {
 }
 
 #[inline(always)]
-fn squared_distance_of(rank: Rank) -> f32 {
+pub fn squared_distance_of(rank: Rank) -> f32 {
     f32::from_bits(rank.score().min(f32::INFINITY.to_bits()))
 }
 

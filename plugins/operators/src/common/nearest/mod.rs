@@ -14,7 +14,7 @@ use crate::common::tree;
 pub const MODULES: &[&Module] = &[&kernel::MODULE, &tree::kernel::MODULE, Sort::MODULE];
 
 pub fn searching<'a>(points: &'a Tensor, queries: &'a Tensor, k: u32) -> Searching<'a, Parameters> {
-    Searching { points, queries, slots: k, scan: SCAN, descend: DESCEND }
+    Searching { points, queries, tree: None, slots: k, scan: SCAN, descend: DESCEND }
 }
 
 pub fn launch(

@@ -7,16 +7,19 @@ use trtmend_sdk::Rows;
 use trtmend_sdk::launch::{Geometry, Result, Scratch, Stream, Tensor, divisor};
 
 use self::kernel::{BySlots, InTree, QUERIES_PER_BLOCK, Search, THREADS_PER_BLOCK};
-use crate::common::tree::Planting;
+use crate::common::tree::{FEWEST_POINTS, Planting};
 
 /// Scanning this many points takes one warp about as long as building their tree takes a GPU.
-const LONG_SCAN: u32 = 1 << 15;
+const LONG_SCAN: u64 = 1 << 15;
 
 /// Likewise for a whole GPU, in pairs of a query and a point.
 const MANY_PAIRS: u64 = 1 << 27;
 
-/// Below this, a descent saves too little over a scan, however many queries there are.
-const FEWEST_POINTS_IN_A_TREE: u32 = 1 << 12;
+/// Whether a search of a cloud of `points` builds a tree for itself, with `queries` in the batch.
+pub fn builds_a_tree(points: u64, queries: u64) -> bool {
+    points >= LONG_SCAN
+        || points >= FEWEST_POINTS.into() && points.saturating_mul(queries) >= MANY_PAIRS
+}
 
 type Descent<P> = (Planting, &'static Kernel<InTree<P>>);
 
@@ -24,6 +27,7 @@ type Descent<P> = (Planting, &'static Kernel<InTree<P>>);
 pub struct Searching<'a, P: 'static> {
     pub points: &'a Tensor,
     pub queries: &'a Tensor,
+    pub tree: Option<&'a Tensor>,
     pub slots: u32,
     pub scan: &'static BySlots<P>,
     pub descend: &'static BySlots<InTree<P>>,
@@ -36,11 +40,13 @@ impl<P> Searching<'_, P> {
 
     /// If a tree pays. It then does for any larger inputs too, so the workspace covers smaller ones.
     fn descent(&self, scratch: &mut Scratch) -> Result<Option<Descent<P>>> {
-        let points = Rows::of(self.points)?.per_item;
-        let pairs = u64::from(points) * u64::from(Rows::of(self.queries)?.total);
-        let pays = points >= LONG_SCAN || points >= FEWEST_POINTS_IN_A_TREE && pairs >= MANY_PAIRS;
+        let (points, queries) = (Rows::of(self.points)?.per_item, Rows::of(self.queries)?.total);
+        let pays = builds_a_tree(points.into(), queries.into())
+            || self.tree.is_some_and(|it| Planting::is_built(self.points, it));
         let kernel = fitting(self.descend, self.slots).filter(|_| pays);
-        kernel.map(|kernel| Ok((Planting::new(self.points, scratch)?, kernel))).transpose()
+        kernel
+            .map(|kernel| Ok((Planting::new(self.points, self.tree, scratch)?, kernel)))
+            .transpose()
     }
 
     pub fn launch(

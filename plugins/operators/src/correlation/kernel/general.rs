@@ -19,7 +19,7 @@ pub unsafe fn general<T: Float>(call: &Parameters<T>) {
         } else {
             window_sum(call, call.second.cast::<f32>(), element)
         };
-        call.output.at(element).write(sum * call.scale);
+        call.output.at(element).write(call.result(sum));
     }
 }
 

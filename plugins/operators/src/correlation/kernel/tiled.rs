@@ -191,7 +191,7 @@ unsafe fn store<T: Float, const SPAN: usize>(
         for (row, &bits) in values.iter().enumerate() {
             let y = rows.output(row as u32);
             let element = ((first_plane + across) * height + y) * width + x;
-            let value = f32::from_bits(bits) * call.scale;
+            let value = call.result(f32::from_bits(bits));
             // SAFETY: every coordinate is in range, and no other thread has this element.
             unsafe { call.output.at(element).write_if(is_wanted && y < height, value) };
         }

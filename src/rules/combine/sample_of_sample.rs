@@ -3,10 +3,11 @@ use trtmend_ir::infer::InferredNode;
 use trtmend_ir::matching::Term;
 use trtmend_operators::furthest_point_sample::{self, Settings};
 use trtmend_operators::group_points;
-use trtmend_sdk::Operator;
 
+use super::{Cloud, made_by};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
+use crate::rules::operator_call::is_call;
 
 pub static RULE: Rule = Rule {
     about: About {
@@ -17,8 +18,7 @@ pub static RULE: Rule = Rule {
 A FurthestPointSample of the points that an earlier one has chosen becomes a count from 0, so a PointNet++ of several
 levels samples once. Where the distinct points run out, the count repeats an index just as the sampling would.
 
-The points must be taken with GroupPoints, between two Transposes. Without plugins, the nodes must be in the `trtmend` domain,
-as they are after a `fix` for trt10.7.",
+The points must be taken with GroupPoints, as the libraries' `gather_points` does.",
     },
     phase: Phase::Simplify,
     repairs: &[],
@@ -39,7 +39,7 @@ const MOST_LEVELS: usize = 16;
 fn apply(cx: &Context) -> Outcome {
     let (b, (samples, skips)) = (cx.b, settings(cx).ok_or(NotMine)?);
     let [points] = cx.terms().ok_or(NotMine)?;
-    let first = first_sampling(cx, points, MOST_LEVELS).ok_or(NotMine)?;
+    let first = first_sampling(cx, points, Cloud::of(points), MOST_LEVELS).ok_or(NotMine)?;
     let available = points.length(1).and_then(|it| it.known()).ok_or(NotMine)?;
     mine_if(skips == first.skips && samples <= available.min(first.samples))?;
 
@@ -57,13 +57,8 @@ fn apply(cx: &Context) -> Outcome {
         repeated = b.select(is_exhausted, 1, earliest);
     }
     let indices = b.select(is_last, repeated.cast(Element::Int32), places.cast(Element::Int32));
-    Ok(Patch::new([indices], format!("became the first {samples} of the sample before it")))
-}
-
-fn is_call(node: &InferredNode, operator: &Operator) -> bool {
-    node.domain == operator.contract.namespace
-        && node.op == operator.contract.name
-        && node.fits(&operator.contract)
+    Ok(Patch::new([indices], format!("became the first {samples} of the sample before it"))
+        .announced())
 }
 
 fn settings(node: &InferredNode) -> Option<(i64, bool)> {
@@ -71,28 +66,32 @@ fn settings(node: &InferredNode) -> Option<(i64, bool)> {
     Some((node.int(Settings::NAMES.samples)?, node.flag(Settings::NAMES.skip_near_origin)))
 }
 
-/// The sampling that chose `points`, on its own or through levels that this rule has replaced.
-fn first_sampling<'a>(cx: &Context, points: Term<'a>, levels: usize) -> Option<Sampling<'a>> {
-    let gathered = swapped(points)?;
-    let gather =
-        gathered.producer().filter(|it| is_call(&cx.b.inferred(it), &group_points::OPERATOR))?;
-    let (cloud, picks) =
-        (swapped(points.other(gather.input(0)?))?, points.other(gather.input(1)?).unwrapped());
-    (picks.shape()?[..] == points.shape()?[..2]).then_some(())?;
+/// The sampling that chose `cloud`, on its own or through levels that this rule has replaced.
+fn first_sampling<'a>(
+    cx: &Context,
+    points: Term<'a>,
+    cloud: Cloud,
+    levels: usize,
+) -> Option<Sampling<'a>> {
+    let gathered = Some(cloud).filter(|it| it.is_swapped)?;
+    let (_, [coordinates, picks]) =
+        made_by(cx, points.other(gathered.source), &group_points::OPERATOR)?;
+    let picks = Some(picks.unwrapped()).filter(|it| it.shape() == picks.shape())?;
 
-    let node = picks.producer()?;
-    if let Some((samples, skips)) = settings(&cx.b.inferred(node)) {
-        return (node.input(0) == Some(cloud.id)).then_some(Sampling { picks, samples, skips });
+    if let Some((node, [cloud])) = made_by(cx, picks, &furthest_point_sample::OPERATOR) {
+        let (samples, skips) = settings(&cx.b.inferred(node))?;
+        return (Cloud::of(cloud) == Cloud::of(coordinates).swapped()).then_some(Sampling {
+            picks,
+            samples,
+            skips,
+        });
     }
-    // A user's Where may hold anything, but this is the only rule that writes one on a sampling's picks.
-    let [is_last] = picks.made_by(&["Where"]).filter(|_| node.extras.is_none())?;
+    // A Where may hold anything, unless a rule wrote it, and no other rule writes one on a sampling's picks.
+    let [is_last] = picks
+        .made_by(&["Where"])
+        .filter(|_| picks.producer().is_some_and(|it| it.extras.is_none()))?;
     let [_, last] = is_last.made_by(&["Equal"])?;
     let [earlier_picks] = last.made_by(&["Slice"])?;
-    first_sampling(cx, cloud, levels.checked_sub(1)?).filter(|it| it.picks.id == earlier_picks.id)
-}
-
-/// What `value` is made from by swapping its last two axes.
-fn swapped(value: Term<'_>) -> Option<Term<'_>> {
-    (value.inferred(&["Transpose"])?.ints("perm")? == [0, 2, 1]).then_some(())?;
-    value.made_by(&["Transpose"]).map(|[it]| it)
+    first_sampling(cx, points, Cloud::of(coordinates).swapped(), levels.checked_sub(1)?)
+        .filter(|it| it.picks.id == earlier_picks.id)
 }
