@@ -77,9 +77,10 @@ fn check(Check { name, blocks, doc, .. }: &Check) -> Entry {
     (name, format!("## {name}\n\n{}. {doc}\n", if *blocks { "Blocker" } else { "Warning" }))
 }
 
-fn operator(Operator { contract: operator, spellings, .. }: &Operator) -> Entry {
+fn operator(Operator { contract: operator, spellings, known_as, .. }: &Operator) -> Entry {
     let Contract { name, summary, definition, .. } = operator;
     let mut lines = vec![format!("## {name}\n\n{summary}\n")];
+    lines.extend(known_as.map(|names| format!("Upstream, it is {names}.\n")));
     if operator.namespace != NAMESPACE {
         lines
             .push(format!("Its domain and its plugin's namespace are `{}`.\n", operator.namespace));

@@ -81,7 +81,11 @@ def test_a_release_that_is_not_known_needs_a_target(trtmend):
 @pytest.mark.parametrize(
     ("version", "network", "flags"),
     [
-        ("8.6.1", "EXPLICIT_BATCH", [["set_flag", "FP16"], ["set_flag", "OBEY"], ["precision", "Neg", True]]),
+        (
+            "8.6.1",
+            "EXPLICIT_BATCH",
+            [["set_flag", "FP16"], ["set_flag", "OBEY"], ["precision", "Neg", True]],
+        ),
         ("10.3.0", "STRONGLY_TYPED", []),
         ("11.4.0.106", "STRONGLY_TYPED", []),
     ],

@@ -5,21 +5,18 @@ import os
 import shlex
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import manual
+from cpp_tools import CMAKE, CUDA, headers, lay_out_rtx
 from operators import EXAMPLES
 from plugin_build import LIBRARY, ROOT, has_gpu
 
 pytestmark = pytest.mark.xdist_group("cpp")
 
-PACKAGES = Path(sysconfig.get_path("platlib"))
-CUDA = PACKAGES / "nvidia/cu13"
-CMAKE = Path(sys.prefix, "bin/cmake")
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 POINTNET = ROOT / "examples/pointnet.onnx"
 OPERATORS = sorted({case.op for case in EXAMPLES})
@@ -30,12 +27,6 @@ def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def headers(release):
-    """From the crates that plugins/headers has cargo download."""
-    cargo = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
-    return max(cargo.glob(f"registry/src/*/trtx-sys-*/TensorRT-Headers/TRT-{release}.*"))
 
 
 def lean(major):
@@ -169,19 +160,8 @@ def test_the_example_and_the_manuals_code_compile_for_full_tensorrt(prefix, majo
         output_of("c++", *flags, "-xc++", "-c", "-", "-o", os.devnull, input=code)
 
 
-@pytest.fixture
-def rtx_sdk(tmp_path):
-    """TensorRT-RTX and the CUDA runtime, from their wheels, laid out as NVIDIA's archives are."""
-    folder = tmp_path / "TensorRT"
-    (folder / "lib").mkdir(parents=True)
-    (folder / "include").symlink_to(headers("RTX-1"))
-    for library in [*PACKAGES.glob("tensorrt_rtx_libs/lib*.so.1"), CUDA / "lib/libcudart.so.13"]:
-        for name in library.name, library.stem:
-            (folder / "lib" / name).symlink_to(library)
-    return folder
-
-
-def test_the_manuals_commands_run_the_example_with_tensorrt_rtx(prefix, rtx_sdk, tmp_path):
+def test_the_manuals_commands_run_the_example_with_tensorrt_rtx(prefix, tmp_path):
+    rtx_sdk = lay_out_rtx(tmp_path / "TensorRT")
     for name, place in {".local": prefix, "cpp": ROOT / "cpp", "examples": POINTNET.parent}.items():
         (tmp_path / name).symlink_to(place)
     script = manual.block("docs/cpp.md", "cmake -S").replace("/path/to/TensorRT", str(rtx_sdk))

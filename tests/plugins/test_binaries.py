@@ -9,7 +9,8 @@ import toolkit
 from plugin_build import PTX_MODULES, binaries
 
 PTX = "".join(it.read_text() for it in PTX_MODULES)
-GPUS = [75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121]
+GPUS = [75, 87, 90, 120]
+GPUS += [pytest.param(it, marks=pytest.mark.slow) for it in (80, 86, 89, 100, 103, 110, 121)]
 
 
 def output_of(*command):

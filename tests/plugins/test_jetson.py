@@ -1,6 +1,7 @@
 """What JetPack 5 and DRIVE OS 6 have: CUDA 11.4, the V2 interface, and no 64-bit integers."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ def board():
 
 def call(host, case):
     inputs = [it.astype(np.int32) if it.dtype == np.int64 else it for it in case.inputs]
+    case = replace(case, make_inputs=lambda _: inputs)
     execution = host.call(case.op, "1", case.attributes, inputs)
     case.assert_right(execution.outputs)
     return execution.counts

@@ -60,7 +60,8 @@ def test_enqueue_only_launches_on_the_callers_stream(host, version, case):
     execution = host.call(case.op, version, case.attributes, case.inputs)
     case.assert_right(execution.outputs)
     counts = execution.counts
-    assert counts["launches"] > 0
+    # A small cloud's tree is only filled with zeros.
+    assert (counts["launches"] > 0) == (case.op != "PointTree")
     for forbidden in ("module_loads", "allocations", "synchronizations", "default_stream_uses"):
         assert counts[forbidden] == 0, forbidden
 

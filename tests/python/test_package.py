@@ -13,6 +13,7 @@ import pytest
 import trtmend
 from operators import EXAMPLES
 from plugin_build import ROOT
+from tutorial import follow_to_the_engine
 
 MODEL = ROOT / "examples/pointnet.onnx"
 LEAN_RUNTIMES = ROOT / ".venv/tensorrt-lean"
@@ -90,20 +91,6 @@ def test_load_plugins_explains_that_tensorrt_rtx_takes_none():
         trtmend.load_plugins()
 
 
-EXPORT = """
-import torch, trtmend
-
-class Model(torch.nn.Module):
-    def forward(self, x):
-        return trtmend.torch.ops.three_nn(x, x * 2)
-
-for dynamo in False, True:
-    report = trtmend.torch.export(Model(), torch.rand(1, 5, 3), "model.onnx", dynamo=dynamo)
-    assert report.verified and str(trtmend.plugin_library_path()) in report.next_command
-print(trtmend.plugin_library_path())
-"""
-
-
 @pytest.mark.install
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_works(tmp_path, source):
@@ -112,8 +99,8 @@ def test_an_installed_package_works(tmp_path, source):
     python = tmp_path / "env/bin/python"
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", ROOT, folder=tmp_path)
-        [requirement] = tmp_path.glob("trtmend-*.whl")
+        run(ROOT / "release.sh", "x86_64")
+        requirement = max(ROOT.glob("dist/*manylinux*_x86_64.whl"), key=os.path.getmtime)
     run(python, "-m", "pip", "install", requirement)
 
     outside = {"folder": tmp_path, "PATH": os.defpath}
@@ -124,4 +111,6 @@ def test_an_installed_package_works(tmp_path, source):
     assert set(loaded.split()) == {it.op for it in EXAMPLES}
     # PyTorch is borrowed from this environment, which does not have the package.
     borrowed = sysconfig.get_path("purelib")
-    assert f"{tmp_path}/env/" in run(python, "-c", EXPORT, PYTHONPATH=borrowed, **outside)
+    path = f"{python.parent}{os.pathsep}{os.defpath}"
+    assert not shutil.which("cargo", path=path)
+    assert f"{tmp_path}/env/" in follow_to_the_engine(tmp_path, PYTHONPATH=borrowed, PATH=path)

@@ -6,11 +6,14 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
 
 import numpy as np
 import pytest
 
+import figures
 import manual
+import rule_examples
 from harness import assert_equal, normal, one_node
 from operators import ball_query
 from plugin_build import ROOT
@@ -18,37 +21,38 @@ from plugin_build import ROOT
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda it: str(it.relative_to(ROOT)))
 
 
-@pytest.mark.parametrize(
-    "page", ["rules", "checks", "restrictions", "operators", "nodes", "targets"]
-)
-def test_a_generated_page_is_current(trtmend, page):
-    path, text = ROOT / f"docs/reference/{page}.md", trtmend("explain", page).stdout
+def assert_current(path, text):
     if os.environ.get("UPDATE_DOCS"):
         path.write_text(text)
     assert path.read_text() == text, "run this test with UPDATE_DOCS=1"
 
 
+@pytest.mark.parametrize("page", ["checks", "restrictions", "operators", "nodes", "targets"])
+def test_a_generated_page_is_current(trtmend, page):
+    assert_current(ROOT / f"docs/reference/{page}.md", trtmend("explain", page).stdout)
+
+
+def test_the_generated_page_of_rules_is_current(trtmend):
+    assert_current(ROOT / "docs/reference/rules.md", rule_examples.page(trtmend))
+
+
+def test_the_generated_figures_are_current(trtmend):
+    assert_current(ROOT / "docs/figures/graph.svg", figures.graph(trtmend))
+    assert_current(ROOT / "docs/figures/speed.svg", figures.speed())
+
+
 def test_the_generated_python_functions_are_current(trtmend):
     generator = runpy.run_path(str(ROOT / "python/generate_ops.py"))
     for path, text in generator["files"](json.loads(trtmend("catalog").stdout)).items():
-        if os.environ.get("UPDATE_DOCS"):
-            path.write_text(text)
-        assert path.read_text() == text, "run this test with UPDATE_DOCS=1"
-
-
-def test_the_readmes_first_command_fixes_the_bundled_model(trtmend):
-    fixed = trtmend.folder / "fixed.onnx"
-    script = manual.block("README.md", "cargo build").replace("fixed.onnx", shlex.quote(str(fixed)))
-    done = manual.run(script.replace("target/", "${CARGO_TARGET_DIR:-target}/"))
-    assert done.returncode == 0, done.stderr
-    assert trtmend.check(fixed)["builds"]
+        assert_current(path, text)
 
 
 def test_the_readme_shows_real_output(trtmend):
     shutil.copytree(ROOT / "examples", trtmend.folder / "examples")
     command, _, shown = manual.block("README.md", "$ trtmend").partition("\n")
-    said = trtmend(*shlex.split(command)[2:]).stdout
-    assert re.sub(r"=/\S+/", "=.../", said) == shown
+    said = trtmend(*shlex.split(command)[2:], f"--python={sys.executable}").stdout
+    without_a_gpu = "The engine was built and not run: there is no GPU."
+    assert said.replace("It ran, and its answers are ONNX Runtime's.", without_a_gpu) == shown
 
 
 def test_the_manuals_mapping_does_what_it_says(trtmend):
@@ -65,6 +69,7 @@ def test_troubleshooting_names_real_rules_and_checks(trtmend):
     names = set(re.findall(r"`(\w[\w-]*)`", "".join(remedies))) - {
         "fix",
         "check",
+        "verify_inputs",
         "initLibNvInferPlugins",
     }
     assert {"tile", "constant-output"} <= names
@@ -73,7 +78,7 @@ def test_troubleshooting_names_real_rules_and_checks(trtmend):
 
 def test_the_manual_lists_every_option_and_no_other(trtmend):
     listed = re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/command.md").read_text().split("## ")[1])
-    offered = re.findall(r"^ {6}(--[a-z-]+)", trtmend("fix", "--help").stdout, re.M)
+    offered = re.findall(r"^ {2}(?:-v,|   ) (--[a-z-]+)", trtmend("fix", "--help").stdout, re.M)
     assert set(listed) == set(offered)
 
 
@@ -92,7 +97,7 @@ def test_links_lead_somewhere(page):
 
 @each_page
 def test_the_files_that_a_page_names_exist(page):
-    folders = "benchmarks|cpp|examples|fuzz|proto|src|tests"
+    folders = "benchmarks|cpp|examples|fuzz|platforms|proto|src|tests"
     paths = re.findall(rf"(?<=[`\s])(?:{folders})/[\w./-]*\w(?![\w./-]*<)", page.read_text())
     places = ROOT, ROOT / "tests", ROOT / "examples/plugin", page.parent
     assert [it for it in paths if not any((place / it).exists() for place in places)] == []

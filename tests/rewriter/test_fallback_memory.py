@@ -117,7 +117,7 @@ def test_only_a_large_search_loops(trtmend, search):
     assert "Loop" in large.ops
 
 
-@pytest.mark.memory
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["function", "inlined", "inlined-dynamic"])
 @pytest.mark.parametrize("call", WORKLOADS, ids=str)
 def test_onnx_runtime_stays_under_the_limit(trtmend, tmp_path, call, route):

@@ -63,7 +63,10 @@ def test_the_plugin_node_suits_the_target(trtmend, flag, flags, version, functio
     node = fixed.node("Fold")
     attributes = {it.name: onnx.helper.get_attribute_value(it) for it in node.attribute}
     lookup = {"plugin_namespace": b"acme", "plugin_version": version.encode()}
-    assert (node.domain, attributes) == ("acme", {"scale": 2.0, "sign": 0, "float32_inputs": 1, **lookup})
+    assert (node.domain, attributes) == (
+        "acme",
+        {"scale": 2.0, "sign": 0, "float32_inputs": 3, **lookup},
+    )
     assert [it.name for it in fixed.model.functions] == functions
 
     standard = trtmend.fix(fixed.path, flag, "--plugins=never")

@@ -241,12 +241,7 @@ def test_plugins_are_told_which_inputs_are_coordinates(trtmend):
         (it.op_type, sum(own.i for own in it.attribute if own.name == "float32_inputs"))
         for it in nodes
     }
-    assert {
-        ("FurthestPointSample", 1),
-        ("BallQuery", 3),
-        ("ThreeNN", 3),
-        ("ThreeInterpolate", 4),
-    } < bits
+    assert {("FurthestPointSample", 1), ("BallGroup", 3), ("NearestInterpolate", 3)} < bits
     assert {("GroupPoints", 1), ("GroupPoints", 0)} < bits
 
 

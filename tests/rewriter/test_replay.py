@@ -31,7 +31,8 @@ def test_the_log_numbers_every_patch_and_changes_nothing(trtmend):
 
 def test_the_text_report_shows_the_log(trtmend):
     said = trtmend("check", trtmend.save(DETERMINANT), "--log").stdout
-    assert said.startswith("Patches:\n  1. ") and "y (Det)" in said.splitlines()[1]
+    first = said.partition("\nPatches:\n")[2].splitlines()[0]
+    assert first.startswith("  1. ") and "y (Det)" in first
 
 
 def test_a_stopped_run_is_the_start_of_the_whole_one_and_stays_valid(trtmend):

@@ -17,6 +17,8 @@ pub struct Operator {
     pub plan: Option<Plan>,
     /// Nodes that differ from it only in their spelling, written as `--map` takes them.
     pub spellings: &'static [&'static str],
+    /// What other libraries call it, for its documentation.
+    pub known_as: Option<&'static str>,
     pub(crate) body: Body,
     pub(crate) native: Option<Native>,
     pub(crate) cost: Option<&'static str>,
@@ -62,7 +64,15 @@ impl Operator {
     }
 
     pub(crate) const fn with_body(contract: Contract, body: Body) -> Self {
-        Self { contract, plan: None, spellings: &[], body, native: None, cost: None }
+        Self {
+            contract,
+            plan: None,
+            spellings: &[],
+            known_as: None,
+            body,
+            native: None,
+            cost: None,
+        }
     }
 
     /// Takes these nodes as the operator without `--map`, such as `*::my_op=MyOp,size=@n`.
@@ -74,6 +84,11 @@ impl Operator {
     /// `when read by OP` or `when unread`, which concern the first input and the first output.
     pub const fn spellings(self, spellings: &'static [&'static str]) -> Self {
         Self { spellings, ..self }
+    }
+
+    /// Has `trtmend explain` list these names, in Markdown.
+    pub const fn known_as(self, names: &'static str) -> Self {
+        Self { known_as: Some(names), ..self }
     }
 
     /// Prefers TensorRT's own layer, where `native` writes one.

@@ -35,7 +35,7 @@ unsafe fn scan(call: &Parameters) {
 unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
     // SAFETY: as in `scan`.
     unsafe {
-        ball_query::descend::<EACH>(&InTree { call: call.query, tree: *tree });
+        ball_query::search_tree::<EACH>(&call.query, tree);
         centre(call);
     }
 }
@@ -62,9 +62,10 @@ unsafe fn centre(Parameters { query, offsets }: &Parameters) {
         // SAFETY: the slot is in this warp's row.
         let index = unsafe { query.indices.at(place).load() };
         let point = if index < points.length { points.point(index) } else { [0.0; 3] };
-        for (axis, (to, from)) in (0..).zip(point.into_iter().zip(centre)) {
+        for axis in 0..3 {
+            let planes_before = 2 * u64::from(cloud) + axis as u64;
             // SAFETY: each earlier cloud has two more planes here than among the indices.
-            unsafe { offsets.write(place + (2 * u64::from(cloud) + axis) * plane, to - from) };
+            unsafe { offsets.write(place + planes_before * plane, point[axis] - centre[axis]) };
         }
         slot += LANES;
     }

@@ -14,7 +14,10 @@ use crate::common::query_chunks::EVERY_PAIR;
 use crate::common::{NAMESPACE, tree};
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback).plan(launch::PLAN).cost(EVERY_PAIR);
+    Operator::new(CONTRACT, fallback).plan(launch::PLAN).cost(EVERY_PAIR).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "the search and the centring of `QueryAndGroup` in pointnet2_ops, OpenPCDet and mmcv";
 
 const RESULTS: &[&[Extent]] = &[&[B, M, S], &[B, Fixed(3), M, S]];
 

@@ -5,6 +5,7 @@ use crate::common::search::kernel::descent::Scoring;
 use crate::common::search::kernel::ranking::Rank;
 use crate::common::search::kernel::scan::Collector;
 use crate::common::search::kernel::{BySlots, InTree, Search};
+use crate::common::tree::kernel::Tree;
 
 trtmend_device::module!();
 
@@ -113,10 +114,16 @@ impl Scoring for Parameters {
     }
 }
 
+#[inline(always)]
+unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
+    // SAFETY: no thread has returned.
+    unsafe { search_tree::<EACH>(call, tree) }
+}
+
 /// # Safety
 /// As for the kernels, and the whole warp makes this call.
 #[inline(always)]
-pub unsafe fn descend<const EACH: usize>(InTree { call, tree }: &InTree<Parameters>) {
+pub unsafe fn search_tree<const EACH: usize>(call: &Parameters, tree: &Tree) {
     if !call.search.has_query() {
         return;
     }

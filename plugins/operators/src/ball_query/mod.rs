@@ -33,7 +33,11 @@ attributes! {
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
     .cost(EVERY_PAIR)
-    .spellings(SPELLINGS);
+    .spellings(SPELLINGS)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`ball_query` in pointnet2_ops, OpenPCDet, mmcv and PyTorch3D, and `radius` in torch_cluster";
 
 /// Each library takes the points first in Python and the queries first in C++, so no domain tells.
 const SPELLINGS: &[&str] = &[

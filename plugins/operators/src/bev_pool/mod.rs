@@ -23,7 +23,11 @@ const I: Extent = Named("I");
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators hold the C channels of all N points");
+    .cost("the standard operators hold the C channels of all N points")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`bev_pool_v2` in BEVDet, `bev_pool` in BEVFusion, and `BEVPoolV2TRT` in BEVFormer_tensorrt";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -95,7 +95,10 @@ const fn flattened(wanted: bool) -> Condition {
     Condition::flag(NAMES.flatten_patch, wanted, "`flatten_patch` sets the rank")
 }
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`Correlation` in FlowNet2, PWC-Net and mmcv, and `spatial_correlation_sample` in spatial-correlation-sampler";
 
 pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

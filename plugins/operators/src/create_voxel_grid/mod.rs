@@ -45,7 +45,11 @@ const fn channels_first(wanted: bool) -> Condition {
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .spellings(&["*::CreateVoxelGrid=CreateVoxelGrid"]);
+    .spellings(&["*::CreateVoxelGrid=CreateVoxelGrid"])
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`PointPillarScatter` in OpenPCDet, `dense()` in spconv, and NVIDIA's `PillarScatterPlugin`";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

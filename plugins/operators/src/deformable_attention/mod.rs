@@ -17,7 +17,10 @@ const L: Extent = Named("L");
 const P: Extent = Named("P");
 const D: Extent = Named("D");
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`MSDeformAttnFunction` in Deformable DETR, `MultiScaleDeformableAttnFunction` in mmcv, and NVIDIA's `MultiscaleDeformableAttnPlugin_TRT`";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

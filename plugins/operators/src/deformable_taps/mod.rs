@@ -31,7 +31,11 @@ const K: Extent = Product(Settings::NAMES.kernel);
 const OUT_H: Extent = Named("oH");
 const OUT_W: Extent = Named("oW");
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "the first half of `deform_conv2d` in torchvision and mmcv, and of `DeformConv` in ONNX";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

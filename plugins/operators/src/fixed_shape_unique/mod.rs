@@ -18,7 +18,10 @@ pub(crate) const COST: &str = "the standard operators sort N rows in about log2(
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
     .cost(COST)
-    .spellings(&["*::FixedShapeUnique=FixedShapeUnique"]);
+    .spellings(&["*::FixedShapeUnique=FixedShapeUnique"])
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`unique` in PyTorch, and `Unique` in ONNX";
 
 pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

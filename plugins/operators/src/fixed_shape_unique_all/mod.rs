@@ -10,7 +10,9 @@ use trtmend_sdk::contract::{Contract, Element, Form, Output};
 use crate::fixed_shape_unique::{self, COST, K, N};
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(COST);
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(COST).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`unique` in PyTorch, `CustomUnique` in Autoware, and the first step of mmcv's `DynamicScatter`";
 
 const UNIQUE: Contract = fixed_shape_unique::CONTRACT;
 

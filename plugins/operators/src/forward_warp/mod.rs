@@ -27,7 +27,10 @@ const IMAGES: &[Extent] = &[B, Named("C"), H, W];
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort four rows for each pixel");
+    .cost("the standard operators sort four rows for each pixel")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`softsplat` in softmax-splatting";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -30,8 +30,13 @@ attributes! {
 
 pub(crate) const COST: &str = "a Loop that passes over all points for each sample";
 
-pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(COST).spellings(SPELLINGS);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
+    .cost(COST)
+    .spellings(SPELLINGS)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`furthest_point_sample` in pointnet2_ops, OpenPCDet and mmcv, `fps` in torch_cluster, and `sample_farthest_points` in PyTorch3D";
 
 pub(crate) const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -41,8 +41,12 @@ const NOT_BICUBIC: Condition = Condition::new(
     "bicubic interpolation is defined for 2-D inputs only",
 );
 
-pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).native(native::write);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
+    .native(native::write)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`grid_sample` in PyTorch, `GridSample` in ONNX, `grid_sampler` in mmdeploy, and `Resample2d` in FlowNet2";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

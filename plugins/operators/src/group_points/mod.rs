@@ -13,8 +13,12 @@ use crate::common::points::{B, C, FEATURES, M, N};
 
 const K: Extent = Named("K");
 
-pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(SPELLINGS);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
+    .spellings(SPELLINGS)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`grouping_operation` and `gather_operation` in pointnet2_ops and OpenPCDet, `gather_points` in mmcv, and `knn_gather` in PyTorch3D";
 
 /// Only PyTorch's libraries have the last two names.
 const SPELLINGS: &[&str] = &[

@@ -35,7 +35,10 @@ const D: Extent = AtLeast("D", &Fixed(1));
 pub(crate) const K_EACH: &[Extent] = &[B, M, Attribute(Settings::NAMES.k)];
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR);
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`knn` in mmcv, torch_cluster and torch-points-kernels, and `knn_points` in PyTorch3D";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -13,7 +13,9 @@ correlation::settings! {
     negative_slope: f32 = 0.1, in f32::MIN..=f32::MAX;
 }
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback).plan(PLAN);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback).plan(PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`Correlation` and the LeakyReLU after it in PWC-Net and FlowNetC";
 
 const CONTRACT: Contract = Contract {
     name: "LeakyCorrelation",

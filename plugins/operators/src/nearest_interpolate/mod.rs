@@ -22,7 +22,9 @@ attributes! {
 }
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback).plan(launch::PLAN).cost(EVERY_PAIR);
+    Operator::new(CONTRACT, fallback).plan(launch::PLAN).cost(EVERY_PAIR).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "the first half of `PointnetFPModule` in pointnet2_ops and OpenPCDet";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -20,7 +20,9 @@ attributes! {
 }
 
 pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR);
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).cost(EVERY_PAIR).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`points_in_boxes_gpu` in OpenPCDet, and `points_in_boxes_part` in mmcv";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -19,7 +19,10 @@ attributes! {
     }
 }
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`boxes_iou_bev` in OpenPCDet, and `box_iou_rotated` in mmcv";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -28,7 +28,11 @@ attributes! {
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators pass over N boxes once for each that may be kept");
+    .cost("the standard operators pass over N boxes once for each that may be kept")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`nms_gpu` in OpenPCDet, `nms_rotated` and `nms3d` in mmcv, and `circle_nms` in mmdetection3d";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

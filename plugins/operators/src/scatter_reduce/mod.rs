@@ -23,7 +23,10 @@ const M: Extent = Named("M");
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort M updates, and pass over them log2(M) times");
+    .cost("the standard operators sort M updates, and pass over them log2(M) times")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`scatter_reduce` and `index_add` in PyTorch, `scatter` in torch_scatter, and `ScatterElements` or `ScatterND` with a reduction in ONNX";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

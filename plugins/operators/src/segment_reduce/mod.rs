@@ -22,7 +22,10 @@ const SEGMENTS: &[Extent] = &[POINTERS.minus(&Fixed(1)), Any("S")];
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators pass over N rows log2(N) times");
+    .cost("the standard operators pass over N rows log2(N) times")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`segment_csr` in torch_scatter, and `segment_reduce` in PyTorch";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -23,7 +23,10 @@ const ROWS: &[Extent] = &[Named("B"), Named("N")];
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort N keys in about log2(N)^2 / 2 passes");
+    .cost("the standard operators sort N keys in about log2(N)^2 / 2 passes")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`sort` and `argsort` in PyTorch, and `Argsort` in Autoware";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -22,7 +22,10 @@ const C: Extent = AtLeast("C", &Fixed(1));
 const D: Extent = Named("D");
 const K: Extent = AtLeast("K", &Fixed(1));
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "the product of spconv's `SubMConv3d`, `SparseConv3d` and `SparseInverseConv3d`, and Autoware's `ImplicitGemm` and `IndiceConv`";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -19,7 +19,11 @@ window_attributes! {
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort every site that an input reaches");
+    .cost("the standard operators sort every site that an input reaches")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "the output indices of spconv's `SparseConv3d`, and of Autoware's `GetIndicePairs`";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -18,7 +18,11 @@ const TAPS: Extent = Called("K", &Product(Settings::NAMES.kernel));
 
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
-    .cost("the standard operators sort N sites, and search them in log2(N) passes");
+    .cost("the standard operators sort N sites, and search them in log2(N) passes")
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "spconv's index pairs, and Autoware's `GetIndicePairs` and `GetIndicePairsImplicitGemm`";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

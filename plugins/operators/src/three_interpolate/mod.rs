@@ -11,8 +11,13 @@ use trtmend_sdk::contract::{Contract, Element, Form, Input, Output};
 use crate::common::NAMESPACE;
 use crate::common::points::{B, C, FEATURES, M, N};
 
-pub static OPERATOR: Operator =
-    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).spellings(SPELLINGS);
+pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
+    .plan(launch::PLAN)
+    .spellings(SPELLINGS)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str =
+    "`three_interpolate` in pointnet2_ops, OpenPCDet, mmcv and torch-points-kernels";
 
 const SPELLINGS: &[&str] = &[
     "*::ThreeInterpolate|three_interpolate=ThreeInterpolate,channels=first # its features are (B, C, N), as in PyTorch's libraries",

@@ -24,7 +24,10 @@ const THREE_EACH: &[Extent] = &[B, M, Fixed(3)];
 pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write)
     .plan(launch::PLAN)
     .cost(EVERY_PAIR)
-    .spellings(SPELLINGS);
+    .spellings(SPELLINGS)
+    .known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`three_nn` in pointnet2_ops, OpenPCDet, mmcv and torch-points-kernels";
 
 /// A library's `ThreeNN` is its autograd Function, but its `three_nn` may be that or the kernel.
 const SPELLINGS: &[&str] = &[

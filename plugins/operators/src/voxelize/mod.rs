@@ -41,7 +41,10 @@ const N: Extent = Named("N");
 const P: Extent = Attribute(Settings::NAMES.max_num_points);
 const V: Extent = Attribute(Settings::NAMES.max_voxels);
 
-pub static OPERATOR: Operator = Operator::new(CONTRACT, fallback::write).plan(launch::PLAN);
+pub static OPERATOR: Operator =
+    Operator::new(CONTRACT, fallback::write).plan(launch::PLAN).known_as(KNOWN_AS);
+
+const KNOWN_AS: &str = "`Voxelization` and `hard_voxelize` in mmcv";
 
 const CONTRACT: Contract = Contract {
     namespace: NAMESPACE,

@@ -94,7 +94,7 @@ extern "C" fn cuPointerGetAttribute(id: Out<u64>, attribute: u32, address: u64) 
         if attribute != BUFFER_ID {
             return Err(Status::NOT_SUPPORTED);
         }
-        context.memory.read(address, 1).or(Err(Status::INVALID_VALUE))?;
+        context.memory.allocation(address).or(Err(Status::INVALID_VALUE))?;
         put(id, context.id.rotate_right(8) ^ address)
     })
 }
