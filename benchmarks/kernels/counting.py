@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 import baselines
-from networks import Network
 from operators import MODULES
 from operators._workload import Workload
 from plugin_host import Driver, Host
+from totals import Network
 
 
 class Counted(NamedTuple):
@@ -47,11 +47,11 @@ def count(workload: Workload) -> Counted:
 
 def count_network(network: Network) -> Counted:
     """The sums over its plugins."""
-    totals = Counter[str]()
+    sums = Counter[str]()
 
     def run(workload: Workload) -> list[np.ndarray]:
         outputs, counts, _ = count_plugin(workload)
-        totals.update(counts)
+        sums.update(counts)
         return outputs
 
-    return Counted(network(run), totals, {})
+    return Counted(network(run), sums, {})

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from networks import SparseBackbone
 from operators._sparse import LIDAR_GRID
 from operators._workload import Workload
+from totals import SparseBackbone
 
 Call = Callable[[], Any]
 Arrays = list[np.ndarray]

@@ -9,8 +9,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import counting
-import networks
 import toolkit
+import totals
 from operators import COUNTED, TIMED
 from operators._workload import Workload
 from plugin_build import PREBUILT, PTX_MODULES, cargo_build, has_gpu
@@ -36,12 +36,12 @@ def print_heading(*cells: str) -> None:
     print("|---" + "|--:" * (len(cells) - 1) + "|")
 
 
-def print_times(chosen: list[Workload], whole: list[networks.Network]) -> None:
+def print_times(chosen: list[Workload], whole: list[totals.Network]) -> None:
     import timing  # It needs PyTorch, which counting does not.
 
     print(f"Median microseconds on {timing.gpu_name()}, and how many times the plugin's that is.")
     print_heading("Workload", "Plugin", "Baseline", "Rivals", "Share of copy bandwidth")
-    for work in list[Workload | networks.Network]([*chosen, *whole]):
+    for work in list[Workload | totals.Network]([*chosen, *whole]):
         times = timing.time(work) if isinstance(work, Workload) else timing.time_network(work)
         own, baseline, rivals, copy = times
         cells = (f"{name} {beside(it, own) or 'is missing'}" for name, it in rivals.items())
@@ -53,10 +53,10 @@ def beside(other: float | None, own: float) -> str:
     return f"{other:,.1f} ({other / own:,.1f}x)" if other else ""
 
 
-def print_counts(chosen: list[Workload], whole: list[networks.Network]) -> None:
+def print_counts(chosen: list[Workload], whole: list[totals.Network]) -> None:
     print("Counts on the PTX executor, not times, in thousands: the plugin's / the baseline's.")
     print_heading("Workload", *COUNTS)
-    for work in list[Workload | networks.Network]([*chosen, *whole]):
+    for work in list[Workload | totals.Network]([*chosen, *whole]):
         _, *contenders = (
             counting.count(work) if isinstance(work, Workload) else counting.count_network(work)
         )
@@ -90,9 +90,9 @@ def main() -> None:
 
     has_networks = "Networks" in (arguments.operators or ["Networks"])
     if has_gpu() and not arguments.counts:
-        print_times(choose(TIMED), networks.TIMED * has_networks)
+        print_times(choose(TIMED), totals.TIMED * has_networks)
     else:
-        print_counts(choose(COUNTED), networks.COUNTED * has_networks)
+        print_counts(choose(COUNTED), totals.COUNTED * has_networks)
         print_resources()
 
 

@@ -14,9 +14,9 @@ import torch
 
 import baselines
 import rivals
-from networks import Network, SparseBackbone
 from operators._workload import Workload
 from plugin_host import Driver, Host
+from totals import Network, SparseBackbone
 
 CALLS_IN_A_GRAPH = 10
 TIMED_LAUNCHES = 9

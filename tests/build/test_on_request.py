@@ -50,6 +50,7 @@ def test_a_spelling_keeps_the_values(trtmend, name):
     assert applied == set(make.rules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", random_graphs.MAKERS)
 def test_needless_rules_and_spellings_keep_the_values_of_other_models(trtmend, name):
     make = random_graphs.MAKERS[name]

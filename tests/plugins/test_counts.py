@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import networks
+import totals
 from counting import count, count_network, count_plugin
 from operators import (
     COUNTED,
@@ -158,7 +158,7 @@ def test_the_other_workloads_give_their_rivals_values(workload):
 
 
 def test_a_pointnet_does_less_work_when_its_calls_are_combined():
-    combined, apart = map(count_network, networks.COUNTED[:2])
+    combined, apart = map(count_network, totals.COUNTED[:2])
     for got, expected in zip(combined.outputs, apart.outputs, strict=True):
         np.testing.assert_allclose(got, expected, 0, 2e-6)
     for name in "launches", "warp_instructions", "longest_block_instructions":

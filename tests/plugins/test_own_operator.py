@@ -36,11 +36,12 @@ def attempt(script, folder):
     """In a target folder of its own: it would put an unoptimized executor in the place of ours."""
     release = binaries().library.parent
     target = release.parent / "outside"
-    (release.parent / "ptx").mkdir(exist_ok=True)
     if not target.exists():
         target.mkdir()
-        # There, Rust's core library is already compiled for the GPU.
-        (target / "ptx").symlink_to("../ptx")
+        # These have the compiler of kernels and Rust's core library built already.
+        for shared in "debug", "ptx":
+            (release.parent / shared).mkdir(exist_ok=True)
+            (target / shared).symlink_to(f"../{shared}")
     return manual.run(
         script,
         folder,

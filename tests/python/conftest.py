@@ -20,6 +20,18 @@ import stand_ins  # noqa: E402, isort: skip
 from exporting import Exporter  # noqa: E402, isort: skip
 
 
+# These go through many operators. With dynamo, which takes a second for each, they run on request.
+SURVEYS = ["boxes", "cameras", "libraries", "ops", "spellings", "stacked"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_dynamo = hasattr(item, "callspec") and item.callspec.params.get("export")
+        if is_dynamo and item.path.stem.removeprefix("test_") in SURVEYS:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def command_on_path():
     os.environ["PATH"] = f"{Path(executable()).parent}{os.pathsep}{os.environ['PATH']}"

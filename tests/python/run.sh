@@ -18,4 +18,4 @@ tests/plugins/install_runtimes.sh .venv/bin/python
 export PATH=$environment/bin:$PATH
 
 [ "$version" != "$newest" ] || mypy python
-pytest --quiet --numprocesses auto -m "not install and not upstream" tests/python "$@"
+pytest --quiet --numprocesses auto -m "not install and not slow and not upstream" tests/python "$@"

@@ -26,7 +26,7 @@ def test_check_returns_the_commands_report():
     assert not report.builds
     for change in expected["changes"]:
         change["edits"] = [{"builder_said": None} | it for it in change["edits"]]
-    assert asdict(report).items() <= expected.items()
+    assert asdict(report).items() <= (expected | {"precision": None}).items()
 
 
 def test_a_report_prints_as_the_commands():

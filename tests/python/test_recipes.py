@@ -48,7 +48,7 @@ def test_pointnet(recipe, rtx, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_points_kernels", package)
     monkeypatch.setitem(sys.modules, "torch_points_kernels.torchpoints", library)
     model, exported = recipe("ThreeInterpolate")
-    assert {"FurthestPointSample", "BallQuery", "ThreeInterpolate"} <= set(exported.plugins)
+    assert {"FurthestPointSample", "BallQuery", "NearestInterpolate"} <= set(exported.plugins)
     points = torch.rand(1, 256, 3)
     exported.gives(points, model(points))
     exported.builds(rtx, points)

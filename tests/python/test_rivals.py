@@ -3,7 +3,6 @@
 import pytest
 
 import counting
-import networks
 import rivals
 from operators import COUNTED
 

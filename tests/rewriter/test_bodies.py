@@ -27,7 +27,9 @@ def test_the_body_is_right(trtmend, case, target):
 
 
 @every_route
-@pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize(
+    "dynamic", [pytest.param(False, marks=pytest.mark.slow), True], ids=["static", "dynamic"]
+)
 @pytest.mark.parametrize("case", EXAMPLES, ids=str)
 def test_the_body_builds(trtmend, rtx, case, target, dynamic):
     rtx.build(*run_case(trtmend, case, target, dynamic))

@@ -197,7 +197,7 @@ class Job:
                 f"arguments of `forward`, export a wrapper:\n\n{WRAPPER}"
             )
 
-    def _samples_to_measure(self, written: Written) -> dict[str, list[Path]]:
+    def _samples_to_measure(self, written: Written) -> dict[str, Any]:
         if self.narrowing["precision"] in (None, "fp32"):
             return {}
         paths = []
