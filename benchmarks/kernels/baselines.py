@@ -197,6 +197,8 @@ BY_OPERATOR: dict[str, Callable[..., Prepared]] = {
 
 
 def of(workload: Workload) -> Callable[..., Prepared] | None:
-    """The baselines have no float16, and only that of BevPool widens its inputs."""
+    """Only that of BevPool takes float16, and those of sampling and searches take one cloud."""
     is_narrow = workload.op != "BevPool" and any(it.dtype == "f2" for it in workload.inputs)
-    return None if is_narrow else BY_OPERATOR.get(workload.op)
+    prepare = BY_OPERATOR.get(workload.op)
+    has_clouds = prepare in (sample, ball_query, knn, three_nn) and len(workload.inputs[0]) > 1
+    return None if is_narrow or has_clouds else prepare

@@ -44,13 +44,13 @@ def print_times(chosen: list[Workload], whole: list[totals.Network]) -> None:
     for work in list[Workload | totals.Network]([*chosen, *whole]):
         times = timing.time(work) if isinstance(work, Workload) else timing.time_network(work)
         own, baseline, rivals, copy = times
-        cells = (f"{name} {beside(it, own) or 'is missing'}" for name, it in rivals.items())
+        cells = (f"{name} {beside(it, own)}" for name, it in rivals.items())
         share = f"{copy / own:.0%}" if copy else ""
         print_row(work, f"{own:,.1f}", beside(baseline, own), "; ".join(cells), share)
 
 
-def beside(other: float | None, own: float) -> str:
-    return f"{other:,.1f} ({other / own:,.1f}x)" if other else ""
+def beside(other: float | str | None, own: float) -> str:
+    return f"{other:,.1f} ({other / own:,.1f}x)" if isinstance(other, float) else other or ""
 
 
 def print_counts(chosen: list[Workload], whole: list[totals.Network]) -> None:

@@ -4,9 +4,9 @@ Every contender is captured in a CUDA graph, several calls in a row, so that no 
 The exceptions are the rivals that wait for the GPU.
 """
 
+import functools
 import statistics
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +29,8 @@ class Times(NamedTuple):
 
     plugin: float
     baseline: float | None
-    rivals: dict[str, float | None]
-    """By their modules. One that is not installed has None."""
+    rivals: dict[str, float | str]
+    """By their modules: a time, or why there is none."""
     copy: float | None
     """Of a copy that reads and writes as many bytes in all as the inputs and outputs have."""
 
@@ -70,8 +70,19 @@ def time_plugin(workload: Workload, calls: int) -> tuple[list[np.ndarray], float
     return execution.outputs, statistics.median(execution.nanoseconds) / 1000 / calls
 
 
+def time_rival(checked_call: Callable[[], rivals.Call], calls: int | None = None) -> float | str:
+    """In a graph of so many `calls`, or eagerly. One that does other work gets no time."""
+    try:
+        call = checked_call()
+    except ImportError:
+        return "is missing"
+    except AssertionError:
+        return "gives other values"
+    return time_in_graph(call, calls) if calls else time_eagerly(call)
+
+
 def time(workload: Workload) -> Times:
-    """Runs every contender, all of whose values must agree."""
+    """Runs every contender. The baseline's values must be the plugin's."""
     calls = 1 if workload.is_slow else CALLS_IN_A_GRAPH
     outputs, plugin = time_plugin(workload, CALLS_IN_A_GRAPH)
     baseline = copy = None
@@ -83,12 +94,14 @@ def time(workload: Workload) -> Times:
         workload.check(outputs, [device.download(it) for it in buffers])
         baseline = time_in_graph(enqueue, calls)
         device.free_all()
-    times = dict[str, float | None]()
-    for rival in (it for it in rivals.RIVALS if it.op == workload.op):
-        times[rival.module] = None
-        with suppress(ImportError):
-            call = rival.checked_call(workload, outputs, "cuda")
-            times[rival.module] = time_eagerly(call) if rival.waits else time_in_graph(call, calls)
+    times = {
+        rival.module: time_rival(
+            functools.partial(rival.checked_call, workload, outputs, "cuda"),
+            None if rival.waits else calls,
+        )
+        for rival in rivals.RIVALS
+        if rival.op == workload.op
+    }
     if workload.op in COPYING_OPERATORS:
         words = sum(it.nbytes for it in (*workload.inputs, *outputs)) // 8
         source, target = (torch.randn(words, device="cuda") for _ in range(2))
@@ -105,10 +118,8 @@ def time_network(network: Network) -> Times:
         parts.append(microseconds)
         return outputs
 
-    outputs, times = network(run), dict[str, float | None]()
+    outputs, times = network(run), {}
     if isinstance(network, SparseBackbone):
-        times["spconv_triton"] = None
-        with suppress(ImportError):
-            call = rivals.sparse_backbone(network, outputs, "spconv_triton", "cuda")
-            times["spconv_triton"] = time_eagerly(call)
+        rival = "spconv_triton"
+        times[rival] = time_rival(lambda: rivals.sparse_backbone(network, outputs, rival, "cuda"))
     return Times(sum(parts), None, times, None)

@@ -66,7 +66,7 @@ def detections(rng, count):
     return [np.float32(found[None]), rng.random((1, count), np.float32)]
 
 
-def workload(count, most):
+def workload(count: int, most: int) -> Workload:
     attributes = {"threshold": 0.01, "max_boxes": most}
     return Workload(OP, f"{count:,} to {most}", attributes, lambda rng: detections(rng, count))
 

@@ -97,7 +97,7 @@ def too_large(length):
     yield {"max_voxels": 2**16, "max_num_points": half >> 15}, [floats(1, 3)]
 
 
-def workload(points):
+def workload(points: int) -> Workload:
     attributes = {
         "voxel_size": [0.2, 0.2, 8.0],
         "point_cloud_range": [-51.2, -51.2, -5.0, 51.2, 51.2, 3.0],

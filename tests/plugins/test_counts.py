@@ -23,7 +23,7 @@ from operators import (
     voxelize,
 )
 from operators._sizes import ints
-from operators._workload import with_strays
+from operators._workload import harder_clouds, with_strays
 from plugin_host import Host
 
 SECTOR_BYTES = 32
@@ -163,3 +163,10 @@ def test_a_pointnet_does_less_work_when_its_calls_are_combined():
         np.testing.assert_allclose(got, expected, 0, 2e-6)
     for name in "launches", "warp_instructions", "longest_block_instructions":
         assert combined.plugin[name] <= 0.9 * apart.plugin[name], name
+
+
+@pytest.mark.parametrize("search", [ball_query, furthest_point_sample, knn], ids=lambda it: it.OP)
+def test_the_benchmarks_harder_clouds_give_the_baselines_values(search):
+    """Counting compares them. A batch has no baseline, and is held to the reference."""
+    counted = map(count, harder_clouds(search.workload(1500, 40)))
+    assert [bool(it.baseline) for it in counted] == [False, True, True]

@@ -4,6 +4,7 @@ import pytest
 
 import counting
 import rivals
+import totals
 from operators import COUNTED
 
 
@@ -25,5 +26,5 @@ def test_a_rival_does_the_same_work(rival):
 
 
 def test_the_sparse_backbone_gives_what_spconv_does():
-    network = networks.SparseBackbone(80)
+    network = totals.SparseBackbone(80)
     rivals.sparse_backbone(network, counting.count_network(network).outputs, "spconv", "cpu")

@@ -1,6 +1,7 @@
 """A small model that would grow without bound is refused, soon and within 1 GB of memory."""
 
 import resource
+import runpy
 import subprocess
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from onnx import helper
 
 from harness import executable, parse
+from plugin_build import ROOT
 
 FUNCTION = '<domain: "own", opset_import: ["": 17, "own": 1]>'
 
@@ -179,3 +181,24 @@ def test_time_is_linear_in_functions_and_outputs(trtmend, shape):
     executable()
     # Ten times the size takes a hundred times as long, if the time is quadratic.
     assert seconds(10_000) < 25 * max(seconds(1_000), 0.02)
+
+
+@pytest.mark.slow
+def test_ten_times_the_nodes_take_at_most_twelve_times_the_instructions(tmp_path):
+    write = runpy.run_path(str(ROOT / "benchmarks/rewriter/models.py"))["shape_arithmetic"]
+
+    def instructions(nodes):
+        write(tmp_path, nodes)
+        counter = [
+            "valgrind",
+            "--tool=cachegrind",
+            "--cache-sim=no",
+            "--cachegrind-out-file=counts",
+        ]
+        command = [*counter, executable(), "fix", "model.onnx", "-o", f"{nodes}.onnx"]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+        return int((tmp_path / "counts").read_text().split()[-1])
+
+    ratio = instructions(100_000) / instructions(10_000)
+    print(f"{ratio:.2f} times the instructions")
+    assert ratio <= 12
