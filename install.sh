@@ -13,8 +13,8 @@ cd "$(dirname "$0")"
 command=$(cargo build --release --locked --message-format=json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 built=$(dirname "$command")
-# Through cargo, which has an emulator run a command for another architecture.
-trtmend() { cargo run --quiet --release --locked -- "$@"; }
+# release.sh names an emulator for a command of another architecture.
+trtmend() { ${EMULATOR:+"$EMULATOR"} "$command" "$@"; }
 version=$(trtmend --version)
 version=${version#trtmend }
 library=libtrtmend_plugins

@@ -20,7 +20,7 @@ release() (
     ./install.sh "$work/$1"
     # Only a compiler as new as ours could link it.
     rm "$work/$1"/lib/*.a
-    name=$(cargo run --quiet --release --locked -- --version | tr ' ' -)-linux-$1
+    name=$(${EMULATOR:+"$EMULATOR"} "$work/$1/bin/trtmend" --version | tr ' ' -)-linux-$1
     tar --create --gzip --owner=0 --group=0 --file="dist/$name.tar.gz" \
         --directory="$work" --transform="s/^$1/$name/" "$1"
     .venv/bin/pip wheel --quiet --no-deps --wheel-dir=dist . \

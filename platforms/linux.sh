@@ -19,5 +19,5 @@ export "CARGO_TARGET_${target^^}_LINKER=$compiler-gcc"
 export "CXXSTDLIB_$target=static:-bundle=stdc++"
 if [ "$1" = aarch64 ]; then
     export QEMU_LD_PREFIX=$tools/$1-conda-linux-gnu/sysroot
-    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$tools/bin/qemu-aarch64
+    export EMULATOR=$tools/bin/qemu-aarch64
 fi

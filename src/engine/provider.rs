@@ -24,9 +24,12 @@ the provider cannot infer. With any other `--plugins`, trtmend's nodes move back
 
 /// Whether the provider would not know this plugin node, as it is written.
 pub fn is_misplaced(node: &Node, options: &Options) -> bool {
-    let is_plugin = options.catalog.operator_of(node).is_some()
-        || (node.names_a_plugin() || node.op.ends_with("_TRT")) && !is_standard_operator(&node.op);
-    options.plugins == Plugins::OnnxRuntime && is_plugin && node.domain != DOMAIN
+    let is_plugin = || {
+        options.catalog.operator_of(node).is_some()
+            || (node.names_a_plugin() || node.op.ends_with("_TRT"))
+                && !is_standard_operator(&node.op)
+    };
+    options.plugins == Plugins::OnnxRuntime && node.domain != DOMAIN && is_plugin()
 }
 
 /// Gives the known operators their own domains again, and says whether there were any.

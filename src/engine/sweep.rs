@@ -6,7 +6,7 @@
 use std::mem::take;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trtmend_ir::builder::Builder;
+use trtmend_ir::builder::{Builder, Written};
 use trtmend_ir::error::{Error, Result};
 use trtmend_ir::graph::{Graph, Node, PLUGIN_NAMESPACE, ValueId, Values};
 use trtmend_ir::infer::{Facts, InferredNode, NEWEST_OPSET};
@@ -24,11 +24,14 @@ use super::request::{LEFT_OUT, Numbered, Request};
 use super::restriction::Restriction;
 use super::rule::{Phase, Rule};
 use super::uses::Uses;
-use super::verify::apply_verified;
+use super::verify::{Verified, apply_verified};
 use crate::options::Options;
 
 /// How often a patch's nodes may be patched in turn. Only rules that undo each other get near it.
 const MOST_GENERATIONS: usize = 256;
+
+/// A verified patch, or why the rule declines.
+type Answer = std::result::Result<Verified, Box<Finding>>;
 
 /// Which nodes a rule is offered.
 #[derive(Clone, Copy)]
@@ -53,6 +56,14 @@ enum Withheld {
 }
 
 impl Withheld {
+    fn of(rule: &Rule, disabled: &[&Rule], options: &Options, patches: usize) -> Option<Self> {
+        if disabled.iter().any(|it| it.about.name == rule.about.name) {
+            return Some(Self::Disabled);
+        }
+        let last = options.stop_after.filter(|&last| patches >= last)?;
+        (rule.phase != Phase::Complete || last == 0).then_some(Self::StoppedAfter(last))
+    }
+
     fn refusal(self, rule: &Rule, restriction: &Restriction) -> NoPatch {
         let name = rule.about.name;
         let (cause, flag) = match self {
@@ -164,45 +175,10 @@ impl<'a> Sweep<'a> {
         }
         let is_theirs = self.is_anothers_plugin(node);
         let inferred = InferredNode::new(node, self.facts);
-        for rule in
-            self.rules.get(&node.op).iter().filter(|it| !is_theirs || it.phase == Phase::Inline)
+        let rules = self.rules.get(&node.op).iter().copied();
+        let mut rules = rules.filter(|it| !is_theirs || it.phase == Phase::Inline);
+        while let (Some((rule, outcome)), written) = self.next_answer(&inferred, queue, &mut rules)
         {
-            node.forget_reads();
-            let withheld = self.withheld(rule);
-            let (outcome, written) = Builder::run(self.values, self.facts, self.opset, node, |b| {
-                b.aim_at(self.options.target);
-                let cx = Context {
-                    node: &inferred,
-                    b,
-                    options: self.options,
-                    functions: self.functions,
-                    fallbacks: &[],
-                    spared: None,
-                    is_in_branch: self.is_in_branch,
-                    uses: &self.uses,
-                    earlier: &self.passed,
-                    queue,
-                    interface: &self.interface,
-                    lineage: &self.lineage,
-                    shared: &self.shared,
-                    defers_inlining: self.defers_inlining,
-                };
-                let called_for = || {
-                    rule.repairs.iter().find(|it| match self.offer {
-                        Offer::WhereNeeded => it.is_in(&cx),
-                        Offer::OnceAnyway(_) => it.describes(&cx),
-                    })
-                };
-                match withheld {
-                    Some(why) => {
-                        Err(called_for().map_or(NoPatch::NotMine, |it| why.refusal(rule, it)))
-                    }
-                    None => mine_if(
-                        rule.sees_every_node(self.offer.is_request()) || called_for().is_some(),
-                    )
-                    .and_then(|()| apply_verified(rule, &cx)),
-                }
-            });
             match outcome {
                 Ok(_) if let Some(omission) = self.omission(rule, node) => {
                     let what = format!("was not rewritten by {}", rule.about.name);
@@ -216,13 +192,65 @@ impl<'a> Sweep<'a> {
                     patch.superseded.into_iter().for_each(|[old, new]| self.alias(old, new));
                     return Some((patch.outputs, written.nodes));
                 }
-                Err(NoPatch::Declined(refusal)) => {
+                Err(refusal) => {
                     self.journal.refusals.insert(first_output, *refusal);
                 }
-                Err(NoPatch::NotMine) => {}
             }
         }
         None
+    }
+
+    /// The first of `rules` that patches the node or declines to, and what it has written.
+    fn next_answer(
+        &mut self,
+        node: &InferredNode,
+        queue: &[(Node, usize)],
+        rules: &mut impl Iterator<Item = &'static Rule>,
+    ) -> (Option<(&'static Rule, Answer)>, Written) {
+        let (offer, opset, patches) = (self.offer, self.opset, self.journal.patches);
+        Builder::run(self.values, self.facts, opset, node.node, |b| {
+            b.aim_at(self.options.target);
+            let cx = Context {
+                node,
+                b,
+                options: self.options,
+                functions: self.functions,
+                fallbacks: &[],
+                spared: None,
+                is_in_branch: self.is_in_branch,
+                uses: &self.uses,
+                earlier: &self.passed,
+                queue,
+                interface: &self.interface,
+                lineage: &self.lineage,
+                shared: &self.shared,
+                defers_inlining: self.defers_inlining,
+            };
+            rules.find_map(|rule| {
+                node.forget_reads();
+                b.start_over(opset);
+                let called_for = || {
+                    rule.repairs.iter().find(|it| match offer {
+                        Offer::WhereNeeded => it.is_in(&cx),
+                        Offer::OnceAnyway(_) => it.describes(&cx),
+                    })
+                };
+                let outcome = match Withheld::of(rule, self.disabled, self.options, patches) {
+                    Some(why) => {
+                        Err(called_for().map_or(NoPatch::NotMine, |it| why.refusal(rule, it)))
+                    }
+                    None => {
+                        mine_if(rule.sees_every_node(offer.is_request()) || called_for().is_some())
+                            .and_then(|()| apply_verified(rule, &cx))
+                    }
+                };
+                match outcome {
+                    Ok(patch) => Some((rule, Ok(patch))),
+                    Err(NoPatch::Declined(refusal)) => Some((rule, Err(refusal))),
+                    Err(NoPatch::NotMine) => None,
+                }
+            })
+        })
     }
 
     fn concerns(&self, request: &Request, node: &Node) -> bool {
@@ -240,14 +268,6 @@ impl<'a> Sweep<'a> {
             && !is_standard_operator(node.standard_op())
             && self.options.catalog.operator_of(node).is_none()
             && self.options.mapping(node).is_none()
-    }
-
-    fn withheld(&self, rule: &Rule) -> Option<Withheld> {
-        if self.disabled.iter().any(|it| it.about.name == rule.about.name) {
-            return Some(Withheld::Disabled);
-        }
-        let last = self.options.stop_after.filter(|&last| self.journal.patches >= last)?;
-        (rule.phase != Phase::Complete || last == 0).then_some(Withheld::StoppedAfter(last))
     }
 
     /// Connects a patch's nodes to the readers of `replaced`. `named` values must stay defined.

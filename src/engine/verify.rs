@@ -10,11 +10,10 @@ use super::declarations::Declared;
 use super::outcome::{NoPatch, Patch, declined, mine_if};
 use super::rule::{Phase, Rule};
 
-/// The rule's patch and, if the node is a custom one, how the file declares each of its results.
-pub fn apply_verified(
-    rule: &Rule,
-    cx: &Context,
-) -> Result<(Patch, Vec<(ValueId, Declared)>), NoPatch> {
+/// A patch and, if the node is a custom one, how the file declares each of its results.
+pub type Verified = (Patch, Vec<(ValueId, Declared)>);
+
+pub fn apply_verified(rule: &Rule, cx: &Context) -> Result<Verified, NoPatch> {
     let patch = (rule.apply)(cx)?;
     // A function's body is the definition of its calls, so it cannot misread one.
     let is_reading = rule.phase != Phase::Inline;

@@ -66,6 +66,13 @@ impl<'m> Builder<'m> {
         (result, Written { nodes: builder.nodes.into_inner(), opset: builder.opset.get() })
     }
 
+    /// Drops what has been added, to try something else at `opset`.
+    pub fn start_over(&self, opset: i64) {
+        self.nodes.borrow_mut().clear();
+        self.named.set(0);
+        self.opset.set(opset);
+    }
+
     pub fn last_added(&self) -> Option<Node> {
         self.nodes.borrow().last().cloned()
     }
