@@ -230,7 +230,10 @@ fn a_destroyed_context_passes_on_its_handle_but_not_its_id_or_modules() {
     with_fresh_driver(|| {
         let id = |context| {
             let mut id = 0;
-            ok!(cuCtxGetId(context, &mut id));
+            type GetId = extern "C" fn(CUcontext, &mut u64) -> CUresult;
+            // SAFETY: cuda.h declares it so, in a later release than that of the bindings.
+            let get_id = unsafe { sys::culib().get::<GetId>(c"cuCtxGetId") }.unwrap();
+            assert_eq!(get_id(context, &mut id), CUDA_SUCCESS);
             id
         };
         let old = new_context(0);
