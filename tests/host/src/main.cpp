@@ -44,7 +44,7 @@ public:
     std::string serve(Request request) {
         auto const command = request.word();
         if (command == "load") {
-            auto const withFinder = request.number() != 0 && gFinder;
+            auto const withFinder = request.number() != 0 && NV_TENSORRT_MAJOR >= 10;
             gGlobalLogger = withFinder ? nullptr : &gLog;
             mCreators.loadDirectly(path(request), withFinder ? gFinder : nullptr);
             return json(mCreators.identities());
