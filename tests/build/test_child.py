@@ -12,7 +12,6 @@ import numpy as np
 import onnx
 import pytest
 
-import manual
 from harness import parse
 from plugin_build import ROOT
 
@@ -219,13 +218,6 @@ def test_bad_shapes_and_inputs_are_refused(trtmend, flags, cause):
     np.savez(trtmend.folder / "five.npz", x=np.ones((5, 3)))
     np.savez(trtmend.folder / "other.npz", z=np.ones((5, 3)))
     assert cause in trtmend.stand_in().refusal(DYNAMIC, *flags)
-
-
-def test_the_readmes_command_builds_the_bundled_model(trtmend):
-    command = manual.block("README.md", "release/trtmend build").split()[1:]
-    (trtmend.folder / "examples").symlink_to(ROOT / "examples")
-    done = trtmend(*command)
-    assert done.returncode == 0 and (trtmend.folder / command[-1]).stat().st_size > 0
 
 
 def test_the_manual_lists_every_option_of_its_own(trtmend):

@@ -109,7 +109,7 @@ def test_the_page_leads_to_the_example(crate):
 
 def test_the_example_passes_the_projects_lints():
     shutil.copy(ROOT / "Cargo.lock", EXAMPLE)
-    succeed("cargo fmt --check; cargo clippy --release --all-targets -- --deny warnings", EXAMPLE)
+    succeed("cargo fmt --check; cargo clippy --all-targets -- --deny warnings", EXAMPLE)
 
 
 def test_cargo_test_runs_the_kernel(crate):

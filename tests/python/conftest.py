@@ -21,7 +21,7 @@ from exporting import Exporter  # noqa: E402, isort: skip
 
 
 # These go through many operators. With dynamo, which takes a second for each, they run on request.
-SURVEYS = ["boxes", "cameras", "libraries", "ops", "spellings", "stacked"]
+SURVEYS = ["boxes", "cameras", "libraries", "ops", "sparse", "spellings", "stacked"]
 
 
 @pytest.hookimpl(tryfirst=True)
