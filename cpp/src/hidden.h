@@ -3,7 +3,6 @@
 #pragma once
 
 // The C library's declarations must stay visible.
-#include <cassert>
 #include <cstdlib>
 #include <cstring>
 #include <string>

@@ -18,6 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let generated_headers = format!("{out}/cxxbridge/include");
     let configure = |build: &mut cc::Build, release: &Release| {
         release.configure(build).includes([CPP, &generated_headers]);
+        // The assertions in cxx's header would abort the host.
+        build.define("NDEBUG", None);
         build.flag("-include").flag(format!("{CPP}/hidden.h"));
     };
 
