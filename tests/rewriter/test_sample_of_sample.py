@@ -78,3 +78,32 @@ def test_a_librarys_own_nodes_sample_once_too(trtmend, route):
     assert [it["rule"] for it in fixed.report["patches"]].count("sample-of-a-sample") == 1
     samplings = [it for it in fixed.model.graph.node if "FurthestPoint" in it.name]
     assert sum(it.op_type in ("FurthestPointSample", "Loop") for it in samplings) == 1
+
+
+EXPANDED = "column = Unsqueeze (long, two) each = Expand (column, three)"
+TAKEN = {
+    "gather": f"{EXPANDED} x1 = GatherElements <axis = 1> (x0, each)",
+    "flat index": "flat = Flatten <axis = 2> (x0) at = Add (long, starts) x1 = Gather (flat, at)",
+    "pairs": """column = Unsqueeze (long, two) pairs = Concat <axis = 2> (rows, column)
+        x1 = GatherND (x0, pairs)""",
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(
+    ("way", "order"), [*((it, [0, 1]) for it in TAKEN), ("flat index", [1, 0]), ("pairs", [0, 0])]
+)
+def test_points_that_plain_pytorch_takes_are_a_sample_too(trtmend, route, way, order):
+    """Unless a cloud's picks are applied to another cloud."""
+    text = f"""g (float[2, 20, 3] x0) => (int32[2, 4] i1) {{
+        i0 = trtmend.FurthestPointSample <samples = 9> (x0)
+        long = Cast <to = 7> (i0)
+        {TAKEN[way]}
+        i1 = trtmend.FurthestPointSample <samples = 4> (x1) }}"""
+    rows = np.repeat(order, 9).reshape(2, 9, 1)
+    constants = {"two": [2], "three": [1, 1, 3], "rows": rows, "starts": rows[..., 0] * 20}
+    fixed = trtmend.fix(parse(text, domains=["trtmend"], **constants), route)
+    assert ("sample-of-a-sample" in fixed.rules) == (order == [0, 1])
+    for points in np.split(clouds()[:20], 10):
+        [_, second] = expected_picks(points, [9, 4], [0, 0], lambda it: it[order])
+        assert_picks(fixed, points, [second])

@@ -1,6 +1,7 @@
 //! Makes calls of our operators do less work together than they would apart.
 
 mod ball_group;
+mod gathering;
 mod interpolation;
 mod leaky_correlation;
 mod sample_of_sample;

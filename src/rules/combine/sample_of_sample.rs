@@ -2,8 +2,8 @@ use trtmend_ir::graph::Element;
 use trtmend_ir::infer::InferredNode;
 use trtmend_ir::matching::Term;
 use trtmend_operators::furthest_point_sample::{self, Settings};
-use trtmend_operators::group_points;
 
+use super::gathering::Gathering;
 use super::{Cloud, made_by};
 use crate::engine::NoPatch::NotMine;
 use crate::engine::{About, Context, Grade, Outcome, Patch, Phase, Rule, mine_if};
@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 A FurthestPointSample of the points that an earlier one has chosen becomes a count from 0, so a PointNet++ of several
 levels samples once. Where the distinct points run out, the count repeats an index just as the sampling would.
 
-The points must be taken with GroupPoints, as the libraries' `gather_points` does.",
+The points may be taken with a library's `gather_points`, with `torch.gather`, or by indexing.",
     },
     phase: Phase::Simplify,
     repairs: &[],
@@ -73,25 +73,18 @@ fn first_sampling<'a>(
     cloud: Cloud,
     levels: usize,
 ) -> Option<Sampling<'a>> {
-    let gathered = Some(cloud).filter(|it| it.is_swapped)?;
-    let (_, [coordinates, picks]) =
-        made_by(cx, points.other(gathered.source), &group_points::OPERATOR)?;
-    let picks = Some(picks.unwrapped()).filter(|it| it.shape() == picks.shape())?;
-
-    if let Some((node, [cloud])) = made_by(cx, picks, &furthest_point_sample::OPERATOR) {
+    let Gathering { source, source_length, picks } = Gathering::of(cx, points, cloud)?;
+    if let Some((node, [sampled])) = made_by(cx, picks, &furthest_point_sample::OPERATOR) {
         let (samples, skips) = settings(&cx.b.inferred(node))?;
-        return (Cloud::of(cloud) == Cloud::of(coordinates).swapped()).then_some(Sampling {
-            picks,
-            samples,
-            skips,
-        });
+        return (Cloud::of(sampled) == source).then_some(Sampling { picks, samples, skips });
     }
+    (picks.length(1)?.known()? <= source_length.known()?).then_some(())?;
     // A Where may hold anything, unless a rule wrote it, and no other rule writes one on a sampling's picks.
     let [is_last] = picks
         .made_by(&["Where"])
         .filter(|_| picks.producer().is_some_and(|it| it.extras.is_none()))?;
     let [_, last] = is_last.made_by(&["Equal"])?;
     let [earlier_picks] = last.made_by(&["Slice"])?;
-    first_sampling(cx, points, Cloud::of(coordinates).swapped(), levels.checked_sub(1)?)
+    first_sampling(cx, points, source, levels.checked_sub(1)?)
         .filter(|it| it.picks.id == earlier_picks.id)
 }
