@@ -18,5 +18,5 @@ PYTHONPATH=tests .venv/bin/python -c 'import sys, plugin_build; plugin_build.pac
 
 suites=(platforms/test_emulated_command.py tests/plugins/test_jetson.py)
 [ -v TENSORRT_INCLUDE_DIR ] || suites+=(tests/plugins/test_{life_cycle,refusals,sizes}.py)
-export TRTMEND_PREBUILT TRTMEND_HOST_WRAPPER=$EMULATOR
+export CC=$compiler-gcc TRTMEND_PREBUILT TRTMEND_HOST_WRAPPER=$EMULATOR
 .venv/bin/pytest --quiet --numprocesses auto "${suites[@]}" "$@"

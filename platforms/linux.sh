@@ -9,6 +9,8 @@ tools=$PWD/.venv/$platform
 packages=("gxx_impl_$platform=14" "sysroot_$platform=$GLIBC")
 [ "$1" = x86_64 ] || packages+=(qemu-execve-aarch64)
 [ -d "$tools" ] || micromamba create --quiet --yes --channel=conda-forge --prefix="$tools" "${packages[@]}"
+# This compiler would have every binary look for libraries in its own folder.
+sed -i -E 's/ -rpath [^ ]+//' "$tools"/lib/gcc/*/*/specs
 
 source platforms/rust_target.sh "$1-unknown-linux-gnu"
 compiler=$tools/bin/$1-conda-linux-gnu
@@ -19,5 +21,5 @@ export "CARGO_TARGET_${target^^}_LINKER=$compiler-gcc"
 export "CXXSTDLIB_$target=static:-bundle=stdc++"
 if [ "$1" = aarch64 ]; then
     export QEMU_LD_PREFIX=$tools/$1-conda-linux-gnu/sysroot
-    export EMULATOR=$tools/bin/qemu-aarch64
+    export EMULATOR=$tools/bin/qemu-execve-aarch64
 fi

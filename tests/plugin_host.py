@@ -124,7 +124,8 @@ class Host:
                 # The loader gives up at an empty file, so this hides a real driver too.
                 Path(self._drivers.name, name).touch()
             elif self.driver == Driver.STUB:
-                build = ["cc", "-shared", "-xc", "-", "-o", f"{self._drivers.name}/{name}"]
+                compiler = os.environ.get("CC", "cc")
+                build = [compiler, "-shared", "-xc", "-", "-o", f"{self._drivers.name}/{name}"]
                 subprocess.run(build, input=STUB_DRIVER, text=True, check=True)
         search_path = filter(None, [self._drivers.name, os.environ.get("LD_LIBRARY_PATH")])
         command = shlex.split(wrapper or os.environ.get("TRTMEND_HOST_WRAPPER", ""))
