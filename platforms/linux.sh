@@ -21,5 +21,6 @@ export "CARGO_TARGET_${target^^}_LINKER=$compiler-gcc"
 export "CXXSTDLIB_$target=static:-bundle=stdc++"
 if [ "$1" = aarch64 ]; then
     export QEMU_LD_PREFIX=$tools/$1-conda-linux-gnu/sysroot
+    ln -sf "$tools"/lib/gcc/*/*/lib{gcc_s.so.1,stdc++.so.6} "$QEMU_LD_PREFIX/lib64"
     export EMULATOR=$tools/bin/qemu-execve-aarch64
 fi
