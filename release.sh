@@ -20,6 +20,10 @@ release() (
     ./install.sh "$work/$1"
     # Only a compiler as new as ours could link it.
     rm "$work/$1"/lib/*.a
+    if readelf --dynamic "$work/$1"/{bin/trtmend,lib/*.so} | grep PATH; then
+        echo "error: a binary names a folder of this machine" >&2
+        exit 1
+    fi
     name=$(${EMULATOR:+"$EMULATOR"} "$work/$1/bin/trtmend" --version | tr ' ' -)-linux-$1
     tar --create --gzip --owner=0 --group=0 --file="dist/$name.tar.gz" \
         --directory="$work" --transform="s/^$1/$name/" "$1"

@@ -10,7 +10,7 @@ packages=("gxx_impl_$platform=14" "sysroot_$platform=$GLIBC")
 [ "$1" = x86_64 ] || packages+=(qemu-execve-aarch64)
 [ -d "$tools" ] || micromamba create --quiet --yes --channel=conda-forge --prefix="$tools" "${packages[@]}"
 # This compiler would have every binary look for libraries in its own folder.
-sed -i -E 's/ -rpath [^ ]+//' "$tools"/lib/gcc/*/*/specs
+sed -i -E 's/-rpath [^ }]+//' "$tools"/lib/gcc/*/*/specs
 
 source platforms/rust_target.sh "$1-unknown-linux-gnu"
 compiler=$tools/bin/$1-conda-linux-gnu

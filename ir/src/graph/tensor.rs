@@ -37,7 +37,9 @@ impl Tensor {
         let width = element.bits()? / 8;
         let mut bytes = Vec::new();
         for number in numbers {
-            match (number, element) {
+            // The sign of a computed NaN depends on the processor.
+            let is_nan = matches!(number, Number::Float(it) if it.is_nan());
+            match (if is_nan { Number::Float(f64::NAN) } else { number }, element) {
                 (Number::Float(value), Element::Double) => bytes.put_f64_le(value),
                 (Number::Float(value), Element::Float) => bytes.put_f32_le(value as f32),
                 (Number::Float(value), Element::Float16) => {
