@@ -13,8 +13,9 @@ from maturin import get_requires_for_build_wheel
 
 __all__ = ["build_wheel", "get_requires_for_build_wheel"]
 
-# Under `data` of pyproject.toml. It is installed beside the command, which looks there.
-SCRIPTS = Path("target/wheel/scripts")
+DATA = Path("target/wheel")
+"""As in pyproject.toml."""
+OPERATORS = Path("plugins/operators/src")
 
 
 def build_wheel(
@@ -22,11 +23,16 @@ def build_wheel(
     config_settings: Mapping[str, Any] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    if not Path("python/trtmend/torch/ops/_folders").is_dir():
-        raise OSError("This checkout lacks its links. Clone it with `-c core.symlinks=true`.")
-    SCRIPTS.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(DATA, ignore_errors=True)
+    # In a checkout `_folders` is a link, which maturin does not follow.
+    for source in OPERATORS.rglob("*.py"):
+        copy = DATA / "platlib/trtmend/torch/ops/_folders" / source.relative_to(OPERATORS)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, copy)
     if sys.platform == "linux":
-        shutil.copy(plugin_library(), SCRIPTS)
+        # It is thus installed beside the command, which looks there.
+        (DATA / "scripts").mkdir()
+        shutil.copy(plugin_library(), DATA / "scripts")
     return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
 
 
