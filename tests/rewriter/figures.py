@@ -75,7 +75,7 @@ def speed():
     page = (ROOT / "docs/performance.md").read_text()
     table = page.partition("## Times on a GPU")[2].partition("\n## ")[0]
     rows = [it.split("|")[1:-1] for it in table.splitlines() if re.match(r"\|.*x\)", it)]
-    left, decade, bottom = 330, 130, 44 + 22 * len(rows)
+    left, decade, bottom = 310, 125, 44 + 22 * len(rows)
     parts = [text(440, 20, "Times as fast as the strongest rival that was timed, on an H100")]
     for power in range(4):
         x = left + decade * power
