@@ -26,15 +26,16 @@ private:
     std::vector<std::string> mErrors;
 } gLog;
 
-#if NV_TENSORRT_MAJOR >= 10
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR < 806
+// That release has only a registry, which the host lacks. This tells the library who is calling.
+struct ILoggerFinder {
+    virtual ILogger* findLogger() = 0;
+};
+#endif
+
 struct Finder final : ILoggerFinder {
     ILogger* findLogger() override { return &gLog; }
-} gOwnFinder;
-ILoggerFinder* const gFinder = &gOwnFinder;
-#else
-// TensorRT 8.5 has none.
-void* const gFinder = nullptr;
-#endif
+} gFinder;
 
 ILogger* gGlobalLogger = nullptr;
 
@@ -44,9 +45,9 @@ public:
     std::string serve(Request request) {
         auto const command = request.word();
         if (command == "load") {
-            auto const withFinder = request.number() != 0 && NV_TENSORRT_MAJOR >= 10;
+            auto const withFinder = request.number() != 0;
             gGlobalLogger = withFinder ? nullptr : &gLog;
-            mCreators.loadDirectly(path(request), withFinder ? gFinder : nullptr);
+            mCreators.loadDirectly(path(request), withFinder ? &gFinder : nullptr);
             return json(mCreators.identities());
         }
 #if NV_TENSORRT_MAJOR >= 10
