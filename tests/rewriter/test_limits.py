@@ -197,7 +197,7 @@ def test_ten_times_the_nodes_take_at_most_twelve_times_the_instructions(tmp_path
         ]
         command = [*counter, executable(), "fix", "model.onnx", "-o", f"{nodes}.onnx"]
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-        return int((tmp_path / "out").read_text().split()[-1])
+        return int((tmp_path / "counts").read_text().split()[-1])
 
     ratio = instructions(100_000) / instructions(10_000)
     print(f"{ratio:.2f} times the instructions")
