@@ -176,7 +176,8 @@ impl<'a> Term<'a> {
         (from == to || (from, to) == (Element::Int32, Element::Int64)).then_some([source])
     }
 
-    fn leading<const N: usize>(self, node: &Node) -> Option<[Self; N]> {
+    /// The leading inputs of `node`, which is this value's producer or another before it.
+    pub fn leading<const N: usize>(self, node: &Node) -> Option<[Self; N]> {
         let inputs = (0..N).map(|position| Some(self.other(node.input(position)?)));
         inputs.collect::<Option<Vec<_>>>()?.try_into().ok()
     }

@@ -151,8 +151,7 @@ pub static UNKNOWN_TO_PROVIDER: Check = Check {
     doc: "With `--plugins onnxruntime`, a plugin node outside the domain `trt.plugins`. ONNX Runtime would not hand it to TensorRT as a plugin.",
     judge: Judge::AsRead(|model, options| {
         let cause = format!("ONNX Runtime knows plugins only in the domain {}", provider::DOMAIN);
-        let nodes = model.nodes();
-        let found = nodes.iter().any(|node| provider::is_misplaced(node, options));
+        let found = !provider::misplaced(model, options).is_empty();
         found.then(|| Finding::new(cause, "Move it there.")).into_iter().collect()
     }),
 };

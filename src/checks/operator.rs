@@ -7,6 +7,7 @@ use trtmend_ir::target::{Feature, is_standard_operator, support_of};
 use trtmend_sdk::plugin_version;
 
 use super::likely_mapping::likely_mapping;
+use crate::engine::provider::is_for_a_plugin;
 use crate::engine::{Check, Context, Finding, Judge};
 use crate::rules::is_outdated;
 
@@ -74,9 +75,7 @@ attribute, or NVIDIA's `_TRT` suffix. trtmend passes it on, and cannot tell whet
 };
 
 fn other_plugin(cx: &Context) -> Option<Finding> {
-    let is_plugin =
-        (cx.names_a_plugin() || cx.op.ends_with("_TRT")) && !is_standard_operator(&cx.op);
-    (is_plugin
+    (is_for_a_plugin(cx)
         && cx.options.catalog.operator_of(cx).is_none()
         && cx.options.target.has(Feature::Plugins))
     .then(|| {

@@ -22,14 +22,21 @@ With `--plugins onnxruntime`, every plugin node moves to that domain, and the gr
 the provider cannot infer. With any other `--plugins`, trtmend's nodes move back. [The recipe](../onnxruntime.md) shows how to load the file.",
 };
 
-/// Whether the provider would not know this plugin node, as it is written.
-pub fn is_misplaced(node: &Node, options: &Options) -> bool {
-    let is_plugin = || {
-        options.catalog.operator_of(node).is_some()
-            || (node.names_a_plugin() || node.op.ends_with("_TRT"))
-                && !is_standard_operator(&node.op)
-    };
-    options.plugins == Plugins::OnnxRuntime && node.domain != DOMAIN && is_plugin()
+/// Whether the node is meant for a plugin, by its attributes or by NVIDIA's suffix.
+pub fn is_for_a_plugin(node: &Node) -> bool {
+    (node.names_a_plugin() || node.op.ends_with("_TRT")) && !is_standard_operator(&node.op)
+}
+
+fn is_misplaced(node: &Node, options: &Options) -> bool {
+    node.domain != DOMAIN && (options.catalog.operator_of(node).is_some() || is_for_a_plugin(node))
+}
+
+/// The plugin nodes that the provider would not know as they are written, if the model is for it.
+pub fn misplaced<'a>(model: &'a Model, options: &Options) -> Vec<&'a Node> {
+    if options.plugins != Plugins::OnnxRuntime {
+        return Vec::new();
+    }
+    model.nodes().into_iter().filter(|node| is_misplaced(node, options)).collect()
 }
 
 /// Gives the known operators their own domains again, and says whether there were any.
@@ -52,7 +59,7 @@ pub(super) fn restore_plugins(model: &mut Model, options: &Options) -> bool {
 
 /// Notes in which domain the plugin nodes will be, unless they `were_there` before the run.
 pub(super) fn note(model: &Model, options: &Options, were_there: bool, journal: &mut Journal) {
-    let will_be = model.nodes().into_iter().any(|node| is_misplaced(node, options));
+    let will_be = !misplaced(model, options).is_empty();
     if will_be != were_there {
         let direction = if will_be { "to" } else { "out of" };
         journal.note(&PROVIDER_DOMAIN, format!("the plugin nodes were moved {direction} {DOMAIN}"));
@@ -65,8 +72,8 @@ pub(super) fn note(model: &Model, options: &Options, were_there: bool, journal: 
 
 /// The last change to a model before it is written.
 pub fn move_plugins(model: &mut Model, options: &Options) {
-    let nodes = model.nodes().into_iter().filter(|node| is_misplaced(node, options));
-    let left: Vec<_> = nodes.map(|node| node.domain.clone()).collect();
+    let left: Vec<_> =
+        misplaced(model, options).into_iter().map(|node| node.domain.clone()).collect();
     if left.is_empty() {
         return;
     }

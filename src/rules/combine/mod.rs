@@ -29,8 +29,7 @@ fn made_by<'a, const N: usize>(
     operator: &Operator,
 ) -> Option<(&'a Node, [Term<'a>; N])> {
     let node = value.producer().filter(|it| is_call(&cx.b.inferred(it), operator))?;
-    let inputs = (0..N).map(|position| Some(value.other(node.input(position)?)));
-    Some((node, inputs.collect::<Option<Vec<_>>>()?.try_into().ok()?))
+    Some((node, value.leading(node)?))
 }
 
 /// Whether no other node needs `value`, so that it is not computed twice after a fusion.
